@@ -1,0 +1,40 @@
+"""Texts from public data sets, read from the folder that docs/development.md describes."""
+
+import json
+import random
+from collections.abc import Iterable
+from pathlib import Path
+from xml.etree import ElementTree
+
+
+def reviews(data: Path, file: str) -> list[str]:
+    """Restaurant review sentences from a SemEval-2014 or MAMS file."""
+    sentences = ElementTree.parse(data / file).iter("sentence")
+    return _distinct(sentence.findtext("text", "") for sentence in sentences)
+
+
+def mixed_genres(data: Path, per_genre: int) -> dict[str, list[str]]:
+    """Training and development texts of five genres."""
+    news = (data / "mrpc/train.tsv").read_text(encoding="utf-8-sig").splitlines()[1:]
+    web = (data / "ud/en_ewt-ud-dev.conllu").read_text(encoding="utf-8").splitlines()
+    genres = {
+        "reviews": reviews(data, "rest14/Restaurants_Train_v2.xml"),
+        "news": _distinct(line.split("\t")[3] for line in news),
+        "questions": _first_texts(data / "qqp/train_9k.json"),
+        "fiction, speech and guides": _first_texts(data / "mnli/train_9k.json"),
+        "web": _distinct(
+            x.removeprefix("# text = ") for x in web if x.startswith("# text = ")
+        ),
+    }
+    return {genre: texts[:per_genre] for genre, texts in genres.items()}
+
+
+def _first_texts(path: Path) -> list[str]:
+    return _distinct(pair["text_a"] for pair in json.loads(path.read_bytes()).values())
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    """Without repeats, which the fast path would get for free, in a fixed random order."""
+    distinct = list({text.strip().lower(): text.strip() for text in texts}.values())
+    random.Random(0).shuffle(distinct)
+    return distinct

@@ -1,0 +1,44 @@
+"""NormNet for spaCy: reversibly replace unpredictable noun phrases with slots.
+
+The names in `__all__` are the public Python interface; all modules are internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .slots import Normalized, Occurrence, SlotMap
+
+if TYPE_CHECKING:
+    from .pipeline.display import render
+    from .pipeline.extensions import register_extensions
+    from .pipeline.normnet import NormNet
+    from .pipeline.pairs import make_pair
+    from .pipeline.rules import Replacement, replacement_rules
+
+__all__ = [
+    "NormNet",
+    "Normalized",
+    "Occurrence",
+    "Replacement",
+    "SlotMap",
+    "make_pair",
+    "register_extensions",
+    "render",
+    "replacement_rules",
+]
+
+# Imported on first use, so that slots and scoring work where spaCy is not installed.
+_NEED_SPACY = {
+    "NormNet": "normnet",
+    "Replacement": "rules",
+    "make_pair": "pairs",
+    "register_extensions": "extensions",
+    "render": "display",
+    "replacement_rules": "rules",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _NEED_SPACY:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(f".pipeline.{_NEED_SPACY[name]}", __name__), name)

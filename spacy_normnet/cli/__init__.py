@@ -1,0 +1,57 @@
+"""The `spacy-normnet` command. Heavy libraries are imported only once they are needed."""
+
+import logging
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from .calibrate import calibrate
+from .normalize import normalize
+from .restore import restore
+from .setup import setup
+
+app = typer.Typer(
+    help="Reversibly replace unpredictable noun phrases with slots.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (setup, normalize, restore, calibrate):
+    app.command()(command)
+
+
+class _Once(logging.Filter):
+    """Files are read twice, but what is said about them is worth saying once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return is_new
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.addFilter(_Once())
+    logger = logging.getLogger("spacy_normnet")
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(prog_name="spacy-normnet")
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        if isinstance(error, OSError) and error.filename is not None:
+            sys.exit(f"Error: {error.strerror}: '{os.fsdecode(error.filename)}'")
+        sys.exit(f"Error: {str(error).strip()}")

@@ -1,0 +1,59 @@
+"""The arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..formats.tables import FORMATS
+
+
+def _dash_is_stdout(path: Path | None) -> Path | None:
+    return None if str(path) == "-" else path
+
+
+Input = Annotated[
+    Path, Argument(metavar="INPUT", help="A file, or - for standard input.")
+]
+Output = Annotated[
+    Path | None,
+    Option(
+        "--output",
+        "-o",
+        callback=_dash_is_stdout,
+        help="Where to write; the suffix sets the format. Default: standard output.",
+    ),
+]
+PipelineOutput = Annotated[
+    Path, Option("--output", "-o", help="The folder to save to.")
+]
+Column = Annotated[str, Option(help="The column or key that holds the text.")]
+PairColumn = Annotated[
+    str | None, Option(help="The one that holds the second of a pair.")
+]
+Format = Annotated[
+    str | None,
+    Option(help=f"The input's format: {', '.join(FORMATS)}. Default: detected."),
+]
+Encoding = Annotated[
+    str | None, Option(help="The input's encoding. Default: detected.")
+]
+Sample = Annotated[
+    int, Option(min=1, help="Use at most this many rows, chosen at random.")
+]
+
+Pipeline = Annotated[
+    str,
+    Option(
+        help="A spaCy pipeline, by name or folder. normnet is added if it is missing."
+    ),
+]
+MaskedLM = Annotated[str | None, Option(help="The masked LM, by name or folder.")]
+Threshold = Annotated[
+    float | None, Option(help="Normalize above this variability, in nats.")
+]
+Replace = Annotated[str | None, Option(help="The replacement rule: core or chunk.")]
+Device = Annotated[str | None, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Precision = Annotated[
+    str | None, Option(help="auto, float32, bfloat16, float16 or int8.")
+]

@@ -1,0 +1,94 @@
+"""Replacing files and folders so that a failure leaves the old ones whole."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock, Timeout
+
+
+@contextmanager
+def replacing_folder(path: Path, *, keep_others: bool = False) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `path` once the block succeeds.
+
+    keep_others (bool): Carry over the entries of `path` that the block did not write.
+    """
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
+    new, old = scratch / "new", scratch / "old"
+    try:
+        new.mkdir()
+        yield new
+        if path.exists():
+            if keep_others:
+                written = [entry.name for entry in new.iterdir()]
+                shutil.copytree(
+                    path,
+                    new,
+                    symlinks=True,
+                    ignore=lambda folder, _: written if Path(folder) == path else [],
+                    dirs_exist_ok=True,
+                )
+            path.rename(old)
+        new.rename(path)
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[BinaryIO]:
+    """Yield a stream whose content takes the place of `path` once the block succeeds.
+
+    The temporary name is fixed, so the next run clears what a killed one left.
+    """
+    if path.is_dir():
+        raise IsADirectoryError(f"Cannot write the file '{path}': it is a folder.")
+    if path.exists() and not path.is_file():
+        with path.open("wb") as stream:  # A pipe or a device must not be replaced.
+            yield stream
+        return
+    path = path.resolve()
+    partial = beside(path, "partial")
+    with locked(partial, path):
+        try:
+            with partial.open("wb") as stream:
+                if path.exists():
+                    shutil.copymode(path, partial)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def beside(path: Path, purpose: str) -> Path:
+    """The name of a hidden file that belongs to `path`."""
+    path = path.resolve()
+    return path.with_name(f".{path.name}.{purpose}")
+
+
+@contextmanager
+def locked(path: Path, output: Path) -> Iterator[None]:
+    """Keep other processes away from `path`, a working file of `output`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{path}.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise OSError(
+            f"Another process is writing '{output}'. Wait for it to end."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()

@@ -1,0 +1,60 @@
+"""spaCy's DocBin. The format has no streaming: a file is held in memory whole."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, BinaryIO
+
+from .rows import Row
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+# Where a doc keeps the other columns of the row that it was made from.
+_COLUMNS = "normnet_columns"
+
+
+def read_docbin(stream: BinaryIO, name: str) -> Iterator[Row]:
+    try:
+        docs = docs_from_bytes(stream.read())
+    except (ValueError, KeyError, TypeError, zlib.error):
+        raise ValueError(f"{name} is not a spaCy DocBin, or it is damaged.") from None
+    for number, doc in enumerate(docs, 1):
+        values = dict(doc.user_data.get(_COLUMNS, {"text": doc.text}))
+        if doc.cats:
+            values.setdefault("cats", doc.cats)
+        yield Row(f"{name}, doc {number}", values, doc)
+
+
+def write_docbin(rows: Iterable[Row], stream: BinaryIO) -> None:
+    def docs() -> Iterator["Doc"]:
+        for row in rows:
+            if row.doc is None:
+                raise ValueError(
+                    "This output has no docs to put in a .spacy file. Write .jsonl."
+                )
+            yield row.doc
+
+    stream.write(docs_to_bytes(docs()))
+
+
+def keep_columns(doc: "Doc", row: Row) -> None:
+    doc.user_data[_COLUMNS] = {
+        # msgpack takes no subclass of str, and no dates.
+        str(column): value
+        if isinstance(value, dict | list | int | float | None)
+        else str(value)
+        for column, value in row.values.items()
+    }
+
+
+def docs_to_bytes(docs: Iterable["Doc"]) -> bytes:
+    from spacy.tokens import DocBin
+
+    return bytes(DocBin(store_user_data=True, docs=docs).to_bytes())
+
+
+def docs_from_bytes(data: bytes) -> Iterator["Doc"]:
+    from spacy.tokens import DocBin
+    from spacy.vocab import Vocab
+
+    return DocBin(store_user_data=True).from_bytes(data).get_docs(Vocab())

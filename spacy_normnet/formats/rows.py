@@ -1,0 +1,64 @@
+"""The shape that every format is read into."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+
+class Row(NamedTuple):
+    """One record of a file.
+
+    place (str): Where it stands, for messages: "reviews.csv, line 3".
+    values (dict[str, Any]): Its cells, by column.
+    doc (Doc | None): In a .spacy file, the doc itself.
+    """
+
+    place: str
+    values: dict[str, Any]
+    doc: "Doc | None" = None
+
+
+@dataclass
+class Table:
+    """An open file.
+
+    columns (list[str] | None): None where each row names its own, as in JSONL.
+    schema (Any): Parquet's column types, which a Parquet output keeps.
+    """
+
+    format: str
+    columns: list[str] | None
+    rows: Iterator[Row]
+    schema: Any = None
+
+
+class Verbatim(str):
+    """A cell as it stood in a CSV or TSV file, to be written back as it is."""
+
+
+def fold(name: str) -> str:
+    return name.strip().casefold()
+
+
+def match_column(columns: Iterable[str], name: str) -> str | None:
+    """Find a column by its exact name, else ignoring case and surrounding spaces."""
+    matches = [column for column in columns if fold(column) == fold(name)]
+    return name if name in matches else next(iter(matches), None)
+
+
+def require_column(row: Row, name: str) -> str:
+    column = match_column(row.values, name)
+    if column is None:
+        raise missing_column(row.place, name, list(row.values))
+    return column
+
+
+def missing_column(place: str, name: str, columns: Sequence[str]) -> ValueError:
+    shown = ", ".join(repr(column[:40]) for column in columns[:12]) or "none"
+    return ValueError(
+        f"{place}: there is no column '{name}' (found: {shown}). "
+        "Name the column to use with --column."
+    )

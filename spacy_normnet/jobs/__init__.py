@@ -1,0 +1,1 @@
+"""Running the pipeline over files: the work behind the commands."""

@@ -1,0 +1,153 @@
+"""Normalizing a file or a folder of shards, row for row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, groupby, tee
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..formats.docbin import keep_columns
+from ..formats.rows import Row, Table
+from ..formats.tables import Source, output_format, write_rows
+from .corpus import Corpus, progress
+from .journal import open_journal
+from .output import ADDED_COLUMNS, open_output
+from .settings import Settings
+
+_ANNOTATIONS = ("TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB")
+
+
+@dataclass
+class Shard:
+    """One input file and its output. `keys` are those of its rows, where known."""
+
+    source: Source
+    output: Path | None
+    keys: dict[str, None] = field(default_factory=dict)
+
+
+class Part(NamedTuple):
+    shard: Shard
+    table: Table
+    output_format: str
+    rows: list[Row]
+
+
+def normalize_corpus(corpus: Corpus, output: Path | None, settings: Settings) -> None:
+    """Write each row with its normalized text and slots."""
+    shards = _plan(corpus, output)
+    total = None
+    if all(shard.source.is_file for shard in shards):
+        # Reading is quick beside scoring: find a bad row now, not after hours.
+        total = sum(len(part.rows) for part in _read(corpus, shards))
+
+    from .worker import make_request, read_answer, run_here
+
+    backend = partial(run_here, settings)
+    ahead, parts = tee(_read(corpus, shards))
+    requests = (
+        make_request(
+            [corpus.texts(row) for row in part.rows],
+            [row.doc for row in part.rows if row.doc is not None],
+            wants_docs=part.output_format == "spacy",
+        )
+        for part in ahead
+    )
+    with ExitStack() as stack:
+        bar = stack.enter_context(progress(total))
+        if output is None:
+            answers = backend(requests)
+        else:
+            journal = stack.enter_context(open_journal(output, settings.fingerprint()))
+            answers = journal.answers(requests, backend)
+
+        def finish(group: Iterable[Part]) -> Iterator[Row]:
+            for part in group:
+                results = read_answer(next(answers))
+                for row, result in zip(part.rows, results, strict=True):
+                    is_doc = part.output_format == "spacy"
+                    yield (
+                        _with_doc(row, result)
+                        if is_doc
+                        else _with_columns(corpus, row, result)
+                    )
+                bar.update(len(part.rows))
+
+        stack.enter_context(closing(answers))  # type: ignore[type-var]
+        for shard, group in groupby(parts, key=lambda part: part.shard):
+            first = next(group)
+            columns = [*(first.table.columns or shard.keys), *_added_columns(corpus)]
+            with open_output(shard.output) as stream:
+                rows = finish(chain([first], group))  # noqa: B031
+                write_rows(
+                    rows, stream, first.output_format, columns, first.table.schema
+                )
+
+
+def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
+    root = corpus.source.path
+    if not root.is_dir():
+        return [Shard(corpus.source, output)]
+    if output is None or output.resolve().is_relative_to(root.resolve()):
+        raise ValueError(f"For the folder '{root}', give -o a folder outside it.")
+    shards = []
+    for source in corpus.shards():
+        target = output / source.path.relative_to(root)
+        if source.format == "text" or target.suffix.lower() == ".txt":
+            target = target.with_name(f"{target.name}.jsonl")
+        shards.append(Shard(source, target))
+    return shards
+
+
+def _read(corpus: Corpus, shards: Sequence[Shard]) -> Iterator[Part]:
+    added = _added_columns(corpus)
+    for shard in shards:
+        with shard.source.open() as table:
+            kind = output_format(shard.output, table.format)
+            if kind == "text":
+                raise ValueError(
+                    "Plain text has no room for slots. Write .jsonl, .csv or .tsv."
+                )
+            for rows in corpus.batches(table.rows):
+                for row in rows:
+                    if not row.values.keys() <= shard.keys.keys():
+                        _check_free(row, added)
+                        shard.keys.update(dict.fromkeys(row.values))
+                yield Part(shard, table, kind, rows)
+
+
+def _added_columns(corpus: Corpus) -> list[str]:
+    return list(chain(*ADDED_COLUMNS[: 1 if corpus.pair_column is None else 2]))
+
+
+def _check_free(row: Row, added: Iterable[str]) -> None:
+    for name in added:
+        if name in row.values:
+            raise ValueError(
+                f"{row.place}: the input already has a column '{name}', which would be "
+                "overwritten. Rename it, or run `spacy-normnet restore` first."
+            )
+
+
+def _with_columns(corpus: Corpus, row: Row, result: Sequence[Any]) -> Row:
+    values = dict(row.values)
+    for column, (text, slots), names in zip(
+        corpus.columns(row), result, ADDED_COLUMNS, strict=False
+    ):
+        values.update(zip(names, (text, {**slots, "column": column}), strict=True))
+    return row._replace(values=values)
+
+
+def _with_doc(row: Row, processed: Any) -> Row:
+    if row.doc is None:
+        keep_columns(processed, row)
+    elif any(map(row.doc.has_annotation, _ANNOTATIONS)):
+        # The results hang on character offsets, so they fit the user's own doc too.
+        row.doc.user_data = processed.user_data
+        return row
+    else:
+        processed.cats = row.doc.cats
+        processed.spans.from_bytes(row.doc.spans.to_bytes())
+    return row._replace(doc=processed)

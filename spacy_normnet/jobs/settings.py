@@ -1,0 +1,105 @@
+"""Building the pipeline that a command's flags describe."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..files import replacing_folder
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+    from ..pipeline.normnet import NormNet
+
+DEFAULT_PIPELINE = "en_core_web_sm"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves a value as the pipeline has it."""
+
+    pipeline: str = DEFAULT_PIPELINE
+    model: str | None = None
+    threshold: float | None = None
+    replace: str | None = None
+    device: str | None = None
+    precision: str | None = None
+
+    def load(self, *, clear_threshold: bool = False) -> tuple["Language", "NormNet"]:
+        """Load the pipeline, and add the component if it has none.
+
+        clear_threshold (bool): Drop a configured threshold, so that a calibration counts.
+        """
+        import spacy
+
+        config = _given(threshold=self.threshold, replace=self.replace)
+        if clear_threshold:
+            config["threshold"] = None
+        config["model"] = _given(
+            name=self.model, device=self.device, precision=self.precision
+        )
+        components = spacy.util.load_config(self._config_file()).get("components", {})
+        name = next(
+            (n for n, c in components.items() if c.get("factory") == "normnet"), None
+        )
+        if name is None:
+            nlp = spacy.load(self.pipeline)
+            normnet: Any = nlp.add_pipe("normnet", config=config)
+            return nlp, normnet
+        if self.model is not None:
+            raise ValueError(
+                f"'{self.pipeline}' holds its own model. Leave out --model."
+            )
+        overrides = spacy.util.dict_to_dot({"components": {name: config}})
+        nlp = spacy.load(self.pipeline, config=overrides)
+        nlp.enable_pipe(name)
+        normnet = nlp.get_pipe(name)
+        return nlp, normnet
+
+    def fingerprint(self) -> str:
+        """Differs between two runs if their results may."""
+        folders = [Path(name) for name in (self.pipeline, self.model) if name]
+        files = sorted(
+            f for folder in folders for f in folder.rglob("*") if f.is_file()
+        )
+        stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
+        return repr((self, stamps, version("spacy-normnet"), version("spacy")))
+
+    def _config_file(self) -> Path:
+        from spacy.util import get_package_path, is_package
+
+        folder = Path(self.pipeline)
+        if is_package(self.pipeline):
+            folder = get_package_path(self.pipeline)
+        for file in (folder / "config.cfg", *folder.glob("*/config.cfg")):
+            if file.is_file():
+                return file
+        if self.pipeline == DEFAULT_PIPELINE:
+            raise OSError(
+                f"{DEFAULT_PIPELINE} is not installed. Run: spacy-normnet setup"
+            )
+        raise OSError(
+            f"'{self.pipeline}' is neither an installed spaCy pipeline nor a folder "
+            "that holds one."
+        )
+
+
+def check_pipeline_output(path: Path) -> None:
+    """Refuse early to replace anything but an empty folder or a saved pipeline."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    if not all((path / name).exists() for name in ("config.cfg", "meta.json", "vocab")):
+        raise OSError(
+            f"'{path}' exists and is not a spaCy pipeline. Choose a new folder."
+        )
+
+
+def save_pipeline(nlp: "Language", path: Path) -> None:
+    """Replace a saved pipeline whole, and keep whatever else its folder holds."""
+    with replacing_folder(path, keep_others=True) as folder:
+        nlp.to_disk(folder)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

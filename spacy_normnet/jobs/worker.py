@@ -1,0 +1,95 @@
+"""Normalizing one batch of texts, in this process or another.
+
+Requests and answers are bytes, so that they can be sent and journaled as they are.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..formats.docbin import docs_from_bytes, docs_to_bytes
+from ..pipeline.pairs import make_pair
+from ..slots import Normalized
+from .settings import DEFAULT_PIPELINE, Settings
+
+Texts = Sequence[str | None]
+
+
+def make_request(
+    texts: Sequence[Texts], docs: Sequence[Doc], wants_docs: bool
+) -> bytes:
+    """docs (Sequence[Doc]): One for each text if the input is a DocBin, else none."""
+    request = {"texts": texts, "docs": docs_to_bytes(docs) if docs else None}
+    return bytes(srsly.msgpack_dumps({**request, "wants_docs": wants_docs}))
+
+
+def read_answer(answer: bytes) -> list[Any]:
+    """RETURNS (list): For each row, its Doc, or a [text, slots] for each of its texts."""
+    content: Any = srsly.msgpack_loads(answer)
+    return list(docs_from_bytes(content) if isinstance(content, bytes) else content)
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self._nlp, _ = settings.load()
+        # Lemmas serve only stored docs, and the lemmatizer's cache grows without end.
+        self._idle = ["lemmatizer"] if settings.pipeline == DEFAULT_PIPELINE else []
+
+    def __call__(self, request: bytes) -> bytes:
+        content: Any = srsly.msgpack_loads(request)
+        texts, wants_docs = content["texts"], content["wants_docs"]
+        originals = (
+            docs_from_bytes(content["docs"]) if content["docs"] else [None] * len(texts)
+        )
+        # The zone frees each batch's new words, which the vocab would otherwise keep.
+        with self._nlp.memory_zone():
+            docs = self._nlp.pipe(
+                (
+                    make_doc(self._nlp, *row)
+                    for row in zip(texts, originals, strict=True)
+                ),
+                disable=[] if wants_docs else self._idle,
+            )
+            if wants_docs:
+                return bytes(srsly.msgpack_dumps(docs_to_bytes(docs)))
+            return bytes(srsly.msgpack_dumps(list(map(_describe, docs, texts))))
+
+
+def run_here(settings: Settings, requests: Iterable[bytes]) -> Iterator[bytes]:
+    worker = None
+    for request in requests:
+        worker = worker or Worker(settings)
+        yield worker(request)
+
+
+def make_doc(nlp: Language, texts: Texts, original: Doc | None) -> Doc:
+    """A stored doc keeps its tokens, span groups and user data, and is parsed anew:
+    its own annotation may follow a scheme that gives no noun chunks.
+    """
+    if original is None:
+        first, *rest = (text or "" for text in texts)
+        return make_pair(nlp, first, *rest) if rest else nlp.make_doc(first)
+    doc = Doc(
+        nlp.vocab,
+        words=[token.text for token in original],
+        spaces=[bool(token.whitespace_) for token in original],
+        user_data=dict(original.user_data),
+    )
+    for key, group in original.spans.items():
+        doc.spans[key] = [
+            Span(doc, span.start, span.end, span.label_) for span in group
+        ]
+    return doc
+
+
+def _describe(doc: Doc, texts: Texts) -> list[tuple[str | None, dict[str, Any]]]:
+    parts = [Normalized(doc._.normalized_text, doc._.slots)]
+    if len(texts) == 2:
+        parts = doc._.normalized_pair
+    return [
+        (None if text is None else part.text, part.slots.to_json())
+        for text, part in zip(texts, parts, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Scoring phrases with a masked language model. Nothing here imports spaCy."""

@@ -1,0 +1,140 @@
+"""Loading and saving transformers checkpoints: safetensors only, no remote code."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import (
+    AutoConfig,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+    PreTrainedModel,
+)
+from transformers.utils import logging as transformers_logging
+
+_EXAMPLE = "Use a checkpoint such as 'google-bert/bert-base-uncased'."
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model, in float32 on the CPU, with its tokenizer. Neither is ever changed,
+    so that what is saved does not depend on the device or precision in use.
+    """
+
+    model: PreTrainedModel
+    tokenizer: Any
+
+    @property
+    def max_length(self) -> int:
+        """The most pieces that the model takes in one input."""
+        limit = int(self.tokenizer.model_max_length)
+        positions = getattr(self.model.config, "max_position_embeddings", None)
+        if positions is None:
+            return limit
+        return min(limit, int(positions) - first_position(self.model))
+
+    def save(self, folder: Path) -> None:
+        with _quiet():
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+
+
+def first_position(model: PreTrainedModel) -> int:
+    """RoBERTa and its kin count positions from after the padding index."""
+    embeddings = getattr(model.base_model, "embeddings", None)
+    table = getattr(embeddings, "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return 0 if padding is None else int(padding) + 1
+
+
+def load_masked_lm(name: str, revision: str | None = None) -> Checkpoint:
+    """Load a masked LM by its name on the Hugging Face Hub, or from a folder."""
+    config = _from_pretrained(AutoConfig, name, revision)
+    if (
+        config.is_encoder_decoder
+        or type(config) not in AutoModelForMaskedLM._model_mapping
+    ):
+        raise ValueError(
+            f"'{name}' is a {config.model_type} model, not an encoder with a "
+            f"masked-LM head. {_EXAMPLE}"
+        )
+    checkpoint, missing = load_checkpoint(AutoModelForMaskedLM, name, revision)
+    if missing:
+        raise ValueError(
+            f"'{name}' has no trained masked-LM head (missing: {missing[0]}), so its "
+            f"scores would be random. {_EXAMPLE}"
+        )
+    if checkpoint.tokenizer.mask_token_id is None:
+        raise ValueError(f"The tokenizer of '{name}' has no mask token. {_EXAMPLE}")
+    return checkpoint
+
+
+def load_checkpoint(
+    auto_class: Any, name: str, revision: str | None = None
+) -> tuple[Checkpoint, list[str]]:
+    """RETURNS (tuple[Checkpoint, list[str]]): Also the weights that it lacks."""
+    model, report = _from_pretrained(
+        auto_class,
+        name,
+        revision,
+        dtype=torch.float32,
+        use_safetensors=True,
+        output_loading_info=True,
+    )
+    tokenizer = _from_pretrained(AutoTokenizer, name, revision)
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise ValueError(
+            f"The tokenizer of '{name}' gives no character offsets, so phrases "
+            f"cannot be found among its pieces. {_EXAMPLE}"
+        )
+    # Without tokenizer files, transformers builds one that knows no words.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError(
+            f"'{name}' has no tokenizer files. Save the tokenizer beside the model."
+        )
+    model.eval().requires_grad_(False)
+    return Checkpoint(model, tokenizer), sorted(report["missing_keys"])
+
+
+def _from_pretrained(
+    auto_class: Any, name: str, revision: str | None, **options: Any
+) -> Any:
+    try:
+        with _quiet():
+            return auto_class.from_pretrained(
+                name, revision=revision, trust_remote_code=False, **options
+            )
+    except (OSError, ValueError, SafetensorError) as error:
+        if Path(name).is_dir():
+            problem = (
+                f"Cannot load a model from the folder '{name}'. It needs config.json, "
+                "tokenizer files and safetensors weights; pickled weights and custom "
+                "code are not loaded."
+            )
+        else:
+            problem = (
+                f"Cannot download the model '{name}', and there is no folder of that "
+                "name. Check the name, the revision and the connection. To work "
+                "offline, run `spacy-normnet setup` while online, or give the path of "
+                "a folder that holds the model."
+            )
+        raise OSError(f"{problem}\nCause: {error}") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide transformers' report on unused weights; missing ones are checked here."""
+    verbosity = transformers_logging.get_verbosity()
+    had_bars = transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers_logging.enable_progress_bar()

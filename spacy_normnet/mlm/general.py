@@ -1,0 +1,57 @@
+"""The general path: any transformers masked LM, through its own forward pass."""
+
+from copy import deepcopy
+from inspect import signature
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from .batches import Batch
+from .devices import upload
+
+
+class GeneralMaskedLM:
+    # Convolutions, pooling and Fourier mixing see padding despite an attention
+    # mask, which would make a score depend on the rest of its batch.
+    mixes_lengths = False
+
+    def __init__(
+        self, model: PreTrainedModel, device: torch.device, dtype: torch.dtype
+    ) -> None:
+        # Share the parameters that already have the right device and dtype. Buffers
+        # keep their dtype: rotary frequencies must stay in float32.
+        converted = {
+            id(p): torch.nn.Parameter(p.to(device, dtype), requires_grad=False)
+            for p in model.parameters()
+        }
+        self._model: torch.nn.Module = deepcopy(model, converted)
+        self._model.to(device)
+        self._device = device
+        self._takes_types = "token_type_ids" in signature(model.forward).parameters
+
+    def __call__(self, batch: Batch) -> Tensor:
+        """RETURNS (Tensor): [masks, vocabulary] The logits."""
+        shape = (len(batch.lengths), -1)
+        ids = upload(batch.ids, self._device).view(shape)
+        inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+        if self._takes_types and batch.types.any():
+            inputs["token_type_ids"] = upload(batch.types, self._device).view(shape)
+        masked = upload(batch.masked, self._device)
+        narrowed = False
+
+        def keep_masked(module: Any, arguments: Any, output: Any) -> None:
+            """Hand the head the masked positions only."""
+            nonlocal narrowed
+            if output[0].shape[:2] == ids.shape:
+                states = output[0].flatten(0, 1).index_select(0, masked)
+                output[next(iter(output))] = states.unsqueeze(0)
+                narrowed = True
+
+        encoder: Any = self._model.base_model
+        with encoder.register_forward_hook(keep_masked):
+            logits: Tensor = self._model(**inputs, return_dict=True).logits.flatten(
+                0, 1
+            )
+        return logits if narrowed else logits.index_select(0, masked)

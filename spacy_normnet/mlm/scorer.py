@@ -1,0 +1,175 @@
+"""What all scorers share: lazy loading, saving, and crossing process boundaries."""
+
+import json
+import multiprocessing
+import os
+import tempfile
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import torch
+
+from ..files import replacing_folder
+from .devices import check_settings, resolve_device
+from .passage import Passage, Scores
+
+WeightsT = TypeVar("WeightsT")
+EngineT = TypeVar("EngineT")
+
+
+class Scorer(ABC, Generic[WeightsT, EngineT]):
+    """Gives each phrase of a passage its variability.
+
+    A scorer has weights, which are what is saved, and an engine, which is those
+    weights made ready for one device in one process. Both are built on first use.
+    """
+
+    kind: str
+
+    def __init__(self, name: str, device: str, precision: str) -> None:
+        check_settings(device, precision)
+        self.name = name
+        self.device = device
+        self.precision = precision
+        self._weights: WeightsT | None = None
+        self._is_restored = False
+        self._engine: EngineT | None = None
+        self._lock = threading.Lock()
+        self._pid = os.getpid()
+
+    @abstractmethod
+    def _load(self, folder: Path | None) -> WeightsT:
+        """Read the weights that `_save` wrote or, without a folder, the named ones."""
+
+    @abstractmethod
+    def _save(self, weights: WeightsT, folder: Path) -> None: ...
+
+    @abstractmethod
+    def _start(self, weights: WeightsT, device: torch.device) -> EngineT: ...
+
+    @abstractmethod
+    def _score(
+        self, engine: EngineT, passages: Sequence[Passage], threshold: float | None
+    ) -> list[Scores]: ...
+
+    @property
+    @abstractmethod
+    def shipped_threshold(self) -> float | None:
+        """The threshold to use when none is configured or calibrated."""
+
+    def load(self) -> WeightsT:
+        """Load the weights, unless that is done."""
+        if self._weights is None:
+            self._weights = self._load(None)
+        return self._weights
+
+    def score(
+        self, passages: Sequence[Passage], threshold: float | None = None
+    ) -> list[Scores]:
+        """Score the phrases of some passages.
+
+        threshold (float | None): What the scores will be compared with. Approximate
+            scorers take more care near it.
+        RETURNS (list[Scores]): For each phrase, nats, or None if it cannot be scored.
+        """
+        if not any(passage.phrases for passage in passages):
+            return [[] for _ in passages]
+        if self._pid != os.getpid():
+            self._enter_worker()
+        with self._lock:
+            if self._engine is None:
+                self._engine = self._start(self.load(), self._resolve_device())
+            return self._score(self._engine, passages, threshold)
+
+    def to_disk(self, path: Path) -> None:
+        weights = self.load()
+        with replacing_folder(path) as folder:
+            self._save(weights, folder)
+            description = json.dumps({"kind": self.kind, "name": self.name})
+            (folder / "scorer.json").write_text(description, encoding="utf-8")
+            # safetensors files are private to their owner; the rest follow the umask.
+            mode = (folder / "scorer.json").stat().st_mode
+            for file in folder.rglob("*.safetensors"):
+                file.chmod(mode)
+
+    def from_disk(self, path: Path) -> None:
+        """Load at once, as spaCy does, so that the folder need not outlive the call."""
+        saved = json.loads((path / "scorer.json").read_text(encoding="utf-8"))
+        if saved["kind"] != self.kind:
+            raise ValueError(
+                f"The saved model is a {saved['kind']}, but the config asks for a "
+                f"{self.kind}. Leave the model's @architectures as it was saved."
+            )
+        self._weights = self._load(path)
+        self.name = saved["name"]
+        self._is_restored = True
+        self._reset()
+
+    def to_files(self) -> dict[str, bytes]:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch, "model")
+            self.to_disk(folder)
+            return {
+                file.relative_to(folder).as_posix(): file.read_bytes()
+                for file in sorted(folder.rglob("*"))
+                if file.is_file()
+            }
+
+    def from_files(self, files: Mapping[str, bytes]) -> None:
+        # Windows cannot delete weights that are mapped into memory.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch).resolve()
+            for name, content in files.items():
+                file = (folder / name).resolve()
+                if not file.is_relative_to(folder):
+                    raise ValueError(
+                        f"The saved model names a file outside itself: '{name}'."
+                    )
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+            self.from_disk(folder)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**vars(self), "_weights": None, "_engine": None, "_lock": None}
+        return {**state, "files": self.to_files() if self._is_restored else None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files = state.pop("files")
+        vars(self).update(state)
+        self._reset()
+        if files is not None:
+            self.from_files(files)
+        # A worker that is still being spawned has no parent yet, but has this flag.
+        process = multiprocessing.current_process()
+        if (
+            not getattr(process, "_inheriting", False)
+            and not multiprocessing.parent_process()
+        ):
+            self._pid = os.getpid()
+
+    def _reset(self) -> None:
+        self._engine = None
+        self._lock = threading.Lock()
+
+    def _resolve_device(self) -> torch.device:
+        return resolve_device("cpu" if self.precision == "int8" else self.device)
+
+    def _enter_worker(self) -> None:
+        # OpenMP's threads do not survive a fork, and waiting for them hangs for good.
+        # Spawned workers would only compete with each other for the same cores.
+        torch.set_num_threads(1)
+        if self._resolve_device().type == "cuda":
+            try:
+                torch.cuda.init()
+            except RuntimeError as error:
+                raise RuntimeError(
+                    "normnet cannot use CUDA in a forked process. Use n_process=1, "
+                    "which keeps a GPU busy, or call "
+                    "multiprocessing.set_start_method('spawn') first, or set the "
+                    "model's device to 'cpu'."
+                ) from error
+        self._reset()
+        self._pid = os.getpid()

@@ -1,0 +1,87 @@
+"""The scorers as Thinc models, so that a config can choose and set them."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from spacy.util import registry
+from thinc.api import Model, get_current_ops, get_torch_default_device
+from thinc.backends import context_ops
+
+from ..mlm.passage import Passage, Scores
+
+if TYPE_CHECKING:
+    from ..mlm.scorer import Scorer
+
+DEFAULT_MODEL = "google-bert/bert-base-uncased"
+
+# The passages, and the threshold that their scores will be compared with.
+Request = tuple[Sequence[Passage], float | None]
+ScorerModel = Model[Request, list[Scores]]
+
+# Thinc does not record whether the CPU was asked for or is only its default, which
+# it is even beside a GPU when cupy is missing. But each request makes a new backend
+# object, and spaCy imports this module before it needs the default one.
+_UNCHOSEN_OPS = get_current_ops() if context_ops.get() is None else None
+
+
+@registry.architectures("spacy-normnet.MaskedLMScorer.v1")
+def build_masked_lm_scorer(
+    name: str = DEFAULT_MODEL,
+    revision: str | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    window: int = 512,
+    batch_tokens: int | None = None,
+) -> Model:
+    """Score each phrase by masking it. The model is loaded on first use.
+
+    name (str): A masked LM on the Hugging Face Hub, or a folder.
+    revision (str | None): A branch, tag or commit on the Hub.
+    device (str): "auto", "cpu", "cuda", "cuda:N" or "mps".
+    precision (str): "auto", "float32", "bfloat16", "float16" or "int8".
+    window (int): The most word pieces in one input, if the model takes as many.
+    batch_tokens (int | None): The most word pieces in a batch; None suits the device.
+    """
+    from ..mlm.masked import MaskedLMScorer
+
+    return _wrap(
+        MaskedLMScorer(
+            name,
+            revision=revision,
+            device=_follow_spacy(device, precision),
+            precision=precision,
+            window=window,
+            batch_tokens=batch_tokens,
+        )
+    )
+
+
+def get_scorer(model: ScorerModel) -> "Scorer[Any, Any]":
+    if "scorer" not in model.attrs:
+        raise ValueError(
+            f"normnet cannot score with the model '{model.name}'. Use an architecture "
+            "such as 'spacy-normnet.MaskedLMScorer.v1'."
+        )
+    scorer: Scorer[Any, Any] = model.attrs["scorer"]
+    return scorer
+
+
+def _follow_spacy(device: str, precision: str) -> str:
+    """Let `spacy.require_gpu` and `spacy.require_cpu` settle "auto"."""
+    if device != "auto" or precision == "int8" or get_current_ops() is _UNCHOSEN_OPS:
+        return device
+    return str(get_torch_default_device())
+
+
+def _wrap(scorer: "Scorer[Any, Any]") -> ScorerModel:
+    return Model(scorer.kind, _forward, attrs={"scorer": scorer})
+
+
+def _forward(
+    model: ScorerModel, request: Request, is_train: bool
+) -> tuple[list[Scores], Callable[[Any], NoReturn]]:
+    return get_scorer(model).score(*request), _backprop
+
+
+def _backprop(gradient: Any) -> NoReturn:
+    raise ValueError("normnet's scorers are frozen and have no gradient.")

@@ -1,0 +1,114 @@
+"""What the component stores on a Doc.
+
+Everything is plain data in `doc.user_data`, under the keys of `Span._` extensions.
+Only those survive all of `Doc.to_bytes`, DocBin, `Doc.from_docs` and token merges.
+Slot names are not stored, since two docs that are joined may both have an "A".
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from spacy.tokens import Doc, Span
+
+FORMAT_VERSION = 1
+
+_RUN = "normnet_run"
+_SPAN = "normnet_span"
+_PAIR = "normnet_pair"
+
+
+class Cut(NamedTuple):
+    """Characters that a slot replaces. Cuts with one key share one slot."""
+
+    start: int
+    end: int
+    key: str
+
+
+class Record(NamedTuple):
+    """The result for the span between two character offsets."""
+
+    start: int
+    end: int
+    variability: float | None
+    cut: Cut | None
+
+
+def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
+    """Replace the doc's results."""
+    for key in [key for name in (_RUN, _SPAN) for key in _keys(doc, name)]:
+        del _data(doc)[key]
+    text = doc.text
+    _data(doc)["._.", _RUN, 0, len(text)] = {
+        "version": FORMAT_VERSION,
+        "slot_format": slot_format,
+    }
+    for start, end, variability, cut in records:
+        value: dict[str, Any] = {"text": text[start:end], "variability": variability}
+        if cut is not None:
+            value["cut"] = {
+                "offset": cut.start - start,
+                "text": text[cut.start : cut.end],
+                "key": cut.key,
+            }
+        _data(doc)["._.", _SPAN, start, end] = value
+
+
+def read_slot_format(doc: Doc) -> str | None:
+    """RETURNS (str | None): None if the component has not run on this doc."""
+    runs = [_data(doc)[key] for key in _keys(doc, _RUN)]
+    for run in runs:
+        if run["version"] != FORMAT_VERSION:
+            raise ValueError(
+                f"This Doc holds normnet results of format version {run['version']}, but "
+                f"this release reads version {FORMAT_VERSION}. Upgrade spacy-normnet."
+            )
+    return runs[0]["slot_format"] if runs else None
+
+
+def read_records(doc: Doc) -> list[Record]:
+    """RETURNS (list[Record]): In the order of the text."""
+    text = doc.text
+
+    def stands_at(start: int, surface: str) -> bool:
+        # Span.as_doc copies every user_data key, also those outside the span.
+        return start >= 0 and text.startswith(surface, start)
+
+    records = []
+    for key in sorted(_keys(doc, _SPAN)):
+        value, (start, end) = _data(doc)[key], key[2:]
+        if not stands_at(start, value["text"]):
+            continue
+        cut = None
+        if (stored := value.get("cut")) is not None:
+            first = start + stored["offset"]
+            if stands_at(first, stored["text"]):
+                cut = Cut(first, first + len(stored["text"]), stored["key"])
+        records.append(Record(start, end, value["variability"], cut))
+    return records
+
+
+def read_variability(span: Span) -> float | None:
+    value = _data(span.doc).get(("._.", _SPAN, span.start_char, span.end_char))
+    return None if value is None else value["variability"]
+
+
+def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:
+    _data(doc)["._.", _PAIR, 0, len(doc.text)] = {"gap": [first_end, second_start]}
+
+
+def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
+    """RETURNS (tuple[int, int] | None): What lies between the two texts of a pair."""
+    value = _data(doc).get(("._.", _PAIR, 0, len(doc.text)))
+    return None if value is None else tuple(value["gap"])
+
+
+def _data(doc: Doc) -> dict[Any, Any]:
+    """spaCy's stubs allow only strings as keys."""
+    return doc.user_data
+
+
+def _keys(doc: Doc, name: str) -> Iterator[tuple[str, str, int, int]]:
+    for key in _data(doc):
+        if isinstance(key, tuple) and key[:2] == ("._.", name):
+            yield key

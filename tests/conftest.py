@@ -1,0 +1,100 @@
+import functools
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import spacy
+from hypothesis import settings
+
+from spacy_normnet.cli import main
+
+from .tiny import save_tiny_model
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--all-models",
+        action="store_true",
+        help="also check every model with a shipped threshold (2.5 GB of downloads)",
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Maps an architecture's name to the folder of a tiny model."""
+    return functools.cache(
+        lambda kind: save_tiny_model(kind, tmp_path_factory.mktemp(kind))
+    )
+
+
+@pytest.fixture(scope="session")
+def parser():
+    """en_core_web_sm alone. Do not change it."""
+    return spacy.load("en_core_web_sm")
+
+
+@pytest.fixture
+def make_nlp(parser, tiny):
+    """en_core_web_sm with normnet on a tiny model. By default all is normalized."""
+
+    def make(model=None, **config):
+        nlp = spacy.blank("en", vocab=parser.vocab)
+        nlp.tokenizer = parser.tokenizer
+        for name in parser.pipe_names:
+            nlp.add_pipe(name, source=parser)
+        model = {"name": tiny("bert"), "device": "cpu", **(model or {})}
+        nlp.add_pipe("normnet", config={"threshold": 0.0, "model": model, **config})
+        return nlp
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def saved_pipeline(tiny, tmp_path_factory):
+    """The folder of a pipeline that normalizes every core."""
+    nlp = spacy.load("en_core_web_sm")
+    nlp.add_pipe("normnet", config={"threshold": 0.0, "model": {"name": tiny("bert")}})
+    folder = tmp_path_factory.mktemp("pipeline")
+    nlp.to_disk(folder)
+    return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsysbinary):
+    """Run the command in this process."""
+
+    def run(*arguments, stdin=b""):
+        capsysbinary.readouterr()
+        monkeypatch.setattr(sys, "argv", ["spacy-normnet", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = (text.decode() for text in capsysbinary.readouterr())
+        error = stop.value.code or None
+        return SimpleNamespace(out=out, err=err, error=error)
+
+    return run
+
+
+def run_python(*arguments, cwd=None, python=sys.executable, **environment):
+    """Run a new interpreter, and return what it printed."""
+    result = subprocess.run(
+        [python, *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout

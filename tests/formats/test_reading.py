@@ -1,0 +1,147 @@
+import gzip
+
+import pytest
+
+from spacy_normnet.formats import lines
+from spacy_normnet.formats.tables import Source
+
+from ..conftest import SHARED
+
+CLEAN = 'id,text\n1,"Café, “fine”."\n2,\n3,"Two\nlines"\n'
+ROWS = [["1", "Café, “fine”."], ["2", ""], ["3", "Two\nlines"]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="file.csv", column="text", **options):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        with Source(path, column, **options).open() as table:
+            return [list(row.values.values()) for row in table.rows]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"],
+)
+def test_encodings(read, encoding):
+    assert read(CLEAN.encode(encoding)) == ROWS
+
+
+def test_a_guessed_encoding_is_announced_and_can_be_overruled(
+    read, caplog, monkeypatch
+):
+    monkeypatch.setattr(lines.logger, "handlers", [caplog.handler])
+    content = "text\nЧай\n".encode("cp1251")
+    assert read(content, encoding="cp1251") == [["Чай"]]
+    assert not caplog.text
+    read(content)
+    assert "read as Windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text\r\n1,"Café, “fine”."\r\n2,\r\n3,"Two\nlines"\r\n\r\n',
+        'id,text\r1,"Café, “fine”."\r2,\r3,"Two\nlines"',
+        'id;text\n1;Café, “fine”.\n2;\n3;"Two\nlines"\n;\n',
+        'id\ttext\n1\tCafé, “fine”.\n2\t\n3\t"Two\nlines"\n',
+        'id, text\n1, "Café, “fine”."\n2, \n  \n3, "Two\nlines"\n',
+        CLEAN.replace("id,text", '"ID"," Text "'),
+        f"Reviews of May\n\n{CLEAN}",
+        f"Reviews of May,\n,\n{CLEAN}",
+        f"sep=,\n{CLEAN}",
+    ],
+)
+def test_tables_as_people_save_them(read, content):
+    assert read(content) == ROWS
+
+
+def test_one_column_keeps_its_empty_cells(read):
+    assert read('text\na; b\n\n""\nc\n\n') == [["a; b"], [""], [""], ["c"]]
+
+
+@pytest.mark.parametrize(
+    ("body", "texts"),
+    [
+        ('1\t"Open\n2\tplain\n3\tshut"\n', ['"Open', "plain", 'shut"']),
+        ('1\t"Hi," he said\n2\t"Bye"\n', ['"Hi," he said', '"Bye"']),
+        ('1\tplain\n2\t"a ""b"""\n', ["plain", 'a "b"']),
+        ('1\t"a\tb"\n2\t"c\nd"\n', ["a\tb", "c\nd"]),
+    ],
+)
+def test_tsv_with_and_without_quoting(read, body, texts):
+    assert [row[1] for row in read(f"id\ttext\n{body}", "file.tsv")] == texts
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "count"),
+    [
+        ("mrpc/train.tsv", "#1 String", 3668),
+        ("rte/train.tsv", "sentence1", 2490),
+        ("qqp/quora-dev.csv", "sentence1", 20214),
+        ("semeval2022/task6_isarcasm/train.En.csv", "tweet", 3468),
+        ("mnli/dev_matched.jsonl", "premise", 9815),
+    ],
+)
+def test_public_data_sets_lose_no_row(file, column, count):
+    if not SHARED.exists():
+        pytest.skip("needs ../shared/data")
+    with Source(SHARED / "data" / file, column).open() as table:
+        assert sum(1 for _ in table.rows) == count
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ('{"id": 1, "text": "a"}\n\n{"id": 2, "text": null}', [[1, "a"], [2, None]]),
+        ("id;Text\n1;a\n", [["1", "a"]]),
+        (
+            "Tea, please.\r\n\r\n{braces}\u2028too\n",
+            [["Tea, please."], [""], ["{braces}\u2028too"]],
+        ),
+    ],
+)
+def test_the_format_is_detected_without_a_suffix(read, content, rows):
+    assert read(content, "file") == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "f.csv", "is empty"),
+        (
+            "id;review\n1;a\n",
+            "f.csv",
+            "no column 'text' .found: 'id', 'review'.*--column",
+        ),
+        ("id,kind\n1,text\n2,image\n", "f.csv", "no column 'text'"),
+        ("text,text\na,b\n", "f.csv", "two columns are named 'text'"),
+        ("id,text\n1,a\n2,b, c\n", "f.csv", "line 3: this row has 3 field"),
+        ("id,text\n1\n", "f.csv", "line 2: this row has 1 field"),
+        ('id,text\n1,"a\n2,b\n', "f.csv", "line 2: the quotes"),
+        (
+            "é\n".encode() + "é\n".encode("cp1252"),
+            "f.txt",
+            "line 2: the file's encoding",
+        ),
+        (b"a\x81\n", "f.txt", "line 1: the file's encoding"),
+        ("a\nb".encode("utf-16")[:-1], "f.txt", "encoding is not utf-16"),
+        ('{"text": "a"}\n{"text": "b"', "f.jsonl", "line 2: expected one JSON object"),
+        ('[{"text": "a"}]', "f.json", "JSON array"),
+        (b"PK\x03\x04", "f.xlsx", "save it as CSV"),
+        (gzip.compress(b"a", mtime=0), "f.txt", "gzip"),
+        ("a", "f.spacy", "not a spaCy DocBin"),
+        ("a", "f.parquet", "not a Parquet file"),
+    ],
+)
+def test_bad_files_name_the_cause(read, content, name, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, name)
+
+
+def test_an_endless_line_is_refused(read):
+    with pytest.raises(ValueError, match="10,000,000 characters at most"):
+        read("a" * (lines.MAX_LINE + 1), "f.txt")

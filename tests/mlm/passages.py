@@ -1,0 +1,28 @@
+import re
+
+from spacy_normnet.mlm.passage import Passage
+
+from ..tiny import TEXTS
+
+
+def passage(text, *phrases, **more):
+    """A passage whose phrases are found by their text, ignoring case."""
+    ranges = [
+        [m.span() for m in re.finditer(re.escape(p), text, re.I)] for p in phrases
+    ]
+    return Passage(text, ranges, **more)
+
+
+PASSAGES = [
+    passage(TEXTS[0], "Great food", "Changsha", "we"),
+    passage(TEXTS[1], "The coffee", "the service"),
+    passage(TEXTS[2], "the kiln"),
+    passage(TEXTS[3], "the soup", "a sandwich", "New York"),
+    passage(TEXTS[4], "Maria", "Tom", "a long letter", "the old house", "Paris"),
+    passage(TEXTS[6]),
+    passage("Tom", "Tom"),
+]
+
+
+def flat(scores):
+    return [score for group in scores for score in group]

@@ -1,0 +1,49 @@
+import pytest
+
+from spacy_normnet.files import replacing_file, replacing_folder
+
+
+def write_and_fail(replacing, path):
+    with replacing(path) as target:
+        if replacing is replacing_file:
+            target.write(b"new")
+        else:
+            (target / "file").write_text("new")
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("replacing", [replacing_file, replacing_folder])
+def test_a_failure_leaves_the_old_content_and_no_litter(tmp_path, replacing):
+    file = tmp_path / "out" / "file"
+    file.parent.mkdir()
+    file.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_and_fail(replacing, file if replacing is replacing_file else file.parent)
+    assert file.read_text() == "old"
+    assert sorted(tmp_path.rglob("*")) == [file.parent, file]
+
+
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    file = tmp_path / "private"
+    file.touch(0o600)
+    with replacing_file(file) as stream:
+        stream.write(b"new")
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    with (
+        replacing_file(tmp_path / "file"),
+        pytest.raises(OSError, match="Another process"),
+        replacing_file(tmp_path / "file"),
+    ):
+        pass
+
+
+def test_other_entries_of_a_folder_can_be_kept(tmp_path):
+    for name in ("notes", "part/stale"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    with replacing_folder(tmp_path, keep_others=True) as folder:
+        (folder / "part").mkdir()
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["notes", "part"]

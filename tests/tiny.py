@@ -1,0 +1,78 @@
+"""Tiny masked LMs with random weights, built on the spot."""
+
+import json
+import string
+
+import torch
+import transformers
+from tokenizers import ByteLevelBPETokenizer
+
+TEXTS = [
+    "Great food, but we flew to Changsha for it.",
+    "The coffee is ok, but the service is slow.",
+    "The kiln cracked before the kiln cooled.",
+    "We ordered the soup and a sandwich in New York.",
+    "Maria sent Tom a long letter about the old house near the river in Paris.",
+    "No refund arrived.",
+    "Run!",
+]
+_WORDS = sorted({w.strip(string.punctuation) for t in TEXTS[1:] for w in t.split()})
+_CHARACTERS = [c for c in string.printable if not c.isspace()]
+
+_SIZE = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "intermediate_size": 64,
+}
+FAST = ["bert", "distilbert", "roberta", "xlm-roberta"]
+GENERAL = ["modernbert", "albert", "electra", "convbert", "deberta-v2"]
+
+
+def make_tokenizer(kind):
+    specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    if kind == "roberta":
+        bpe = ByteLevelBPETokenizer()
+        bpe.train_from_iterator(
+            TEXTS * 2, 400, special_tokens=specials, show_progress=False
+        )
+        model = json.loads(bpe.to_str())["model"]
+        merges = [tuple(merge) for merge in model["merges"]]
+        return transformers.RobertaTokenizer(vocab=model["vocab"], merges=merges)
+    if kind == "xlm-roberta":
+        pieces = dict.fromkeys(["▁", *_CHARACTERS, *(f"▁{word}" for word in _WORDS)])
+        vocab = [(s, 0.0) for s in specials] + [(piece, -5.0) for piece in pieces]
+        return transformers.XLMRobertaTokenizer(vocab=vocab)
+    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    pieces = [*_CHARACTERS, *(f"##{c}" for c in _CHARACTERS), *map(str.lower, _WORDS)]
+    vocab = {piece: i for i, piece in enumerate(dict.fromkeys(specials + pieces))}
+    if kind in ("distilbert", "modernbert"):
+        return transformers.DistilBertTokenizer(vocab=vocab)
+    return transformers.BertTokenizer(vocab=vocab)
+
+
+def save_tiny_model(
+    kind, folder, *, auto=transformers.AutoModelForMaskedLM, seed=0, **more
+):
+    tokenizer = make_tokenizer(kind)
+    size = dict(_SIZE)
+    if kind == "distilbert":
+        size = {"dim": 32, "n_layers": 3, "n_heads": 4, "hidden_dim": 64}
+    if kind == "modernbert":
+        size.update(bos_token_id=2, eos_token_id=3, cls_token_id=2, sep_token_id=3)
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=len(tokenizer),
+        pad_token_id=tokenizer.pad_token_id,
+        **{"max_position_embeddings": 128, **size, **more},
+    )
+    torch.manual_seed(seed)
+    model = auto.from_config(config)
+    # Fresh weights are too small for context to matter, and their biases are zero:
+    # a wrong mask, position or bias would go unnoticed.
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.add_(0.15 * torch.randn_like(parameter))
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
