@@ -13,20 +13,42 @@ def reviews(data: Path, file: str) -> list[str]:
     return _distinct(sentence.findtext("text", "") for sentence in sentences)
 
 
+def web_text(data: Path, split: str) -> list[str]:
+    """Sentences of the English Web Treebank."""
+    lines = (data / f"ud/en_ewt-ud-{split}.conllu").read_text("utf-8").splitlines()
+    return _distinct(
+        x.removeprefix("# text = ") for x in lines if x.startswith("# text = ")
+    )
+
+
+def training_reviews(data: Path) -> list[str]:
+    """What the one-pass scorer is distilled on, and what settings were chosen on."""
+    files = ("rest14/Restaurants_Train_v2.xml", "mams/train.xml", "mams/val.xml")
+    return _distinct(text for file in files for text in reviews(data, file))
+
+
+def held_out_reviews(data: Path) -> list[str]:
+    """Rest14's test sentences, less those that are among the training reviews."""
+    seen = {_letters(text) for text in training_reviews(data)}
+    texts = reviews(data, "rest14/Restaurants_Test_Gold.xml")
+    return [text for text in texts if _letters(text) not in seen]
+
+
 def mixed_genres(data: Path, per_genre: int) -> dict[str, list[str]]:
     """Training and development texts of five genres."""
     news = (data / "mrpc/train.tsv").read_text(encoding="utf-8-sig").splitlines()[1:]
-    web = (data / "ud/en_ewt-ud-dev.conllu").read_text(encoding="utf-8").splitlines()
     genres = {
         "reviews": reviews(data, "rest14/Restaurants_Train_v2.xml"),
         "news": _distinct(line.split("\t")[3] for line in news),
         "questions": _first_texts(data / "qqp/train_9k.json"),
         "fiction, speech and guides": _first_texts(data / "mnli/train_9k.json"),
-        "web": _distinct(
-            x.removeprefix("# text = ") for x in web if x.startswith("# text = ")
-        ),
+        "web": web_text(data, "dev"),
     }
     return {genre: texts[:per_genre] for genre, texts in genres.items()}
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _first_texts(path: Path) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from .calibrate import calibrate
+from .distill import distill
 from .normalize import normalize
 from .restore import restore
 from .setup import setup
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (setup, normalize, restore, calibrate):
+for command in (setup, normalize, restore, calibrate, distill):
     app.command()(command)
 
 

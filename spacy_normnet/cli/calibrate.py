@@ -31,13 +31,14 @@ def calibrate(
     replace: options.Replace = None,
     device: options.Device = None,
     precision: options.Precision = None,
+    cache: options.Cache = None,
 ) -> None:
     """Save a pipeline whose threshold is fitted to a corpus."""
     check_ratio(ratio)
     check_pipeline_output(output)
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     rows = corpus.sample(sample)
-    settings = Settings(pipeline, model, None, replace, device, precision)
+    settings = Settings(pipeline, model, None, replace, device, precision, cache)
     nlp, normnet = settings.load(clear_threshold=True)
     threshold = normnet.calibrate(corpus.parse(rows, nlp), ratio, on=on)
     save_pipeline(nlp, output)

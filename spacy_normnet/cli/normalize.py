@@ -1,6 +1,11 @@
+from typing import Annotated
+
+from typer import Option
+
 from ..formats.tables import Source
 from ..jobs.corpus import Corpus
 from ..jobs.normalize import normalize_corpus
+from ..jobs.ray_data import RayBackend
 from ..jobs.settings import DEFAULT_PIPELINE, Settings
 from . import options
 
@@ -18,11 +23,28 @@ def normalize(
     replace: options.Replace = None,
     device: options.Device = None,
     precision: options.Precision = None,
+    cache: options.Cache = None,
+    margin: options.Margin = None,
+    ray: Annotated[
+        bool, Option("--ray", help="Run on Ray Data, on this machine.")
+    ] = False,
+    ray_address: Annotated[
+        str | None, Option(help="Run on the Ray cluster at this address.")
+    ] = None,
+    workers: Annotated[
+        int | None,
+        Option(min=1, help="Ray's workers. Default: one for each GPU, else core."),
+    ] = None,
 ) -> None:
     """Add normalized_text and slots to each row of a file or a folder of files.
 
     With --output, an interrupted run resumes when the command is repeated.
     """
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
-    settings = Settings(pipeline, model, threshold, replace, device, precision)
-    normalize_corpus(corpus, output, settings)
+    settings = Settings(
+        pipeline, model, threshold, replace, device, precision, cache, margin
+    )
+    backend = RayBackend(settings, ray_address, workers) if ray or ray_address else None
+    if workers is not None and backend is None:
+        raise ValueError("--workers counts Ray's workers. Add --ray.")
+    normalize_corpus(corpus, output, settings, backend)

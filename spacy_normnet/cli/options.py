@@ -57,3 +57,10 @@ Device = Annotated[str | None, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[
     str | None, Option(help="auto, float32, bfloat16, float16 or int8.")
 ]
+Cache = Annotated[
+    str | None, Option(help="A folder in which to keep scores for later runs.")
+]
+Margin = Annotated[
+    float | None,
+    Option(help="One-pass scores this near the threshold are redone by the masked LM."),
+]

@@ -12,7 +12,7 @@ from ..formats.docbin import keep_columns
 from ..formats.rows import Row, Table
 from ..formats.tables import Source, output_format, write_rows
 from .corpus import Corpus, progress
-from .journal import open_journal
+from .journal import Backend, open_journal
 from .output import ADDED_COLUMNS, open_output
 from .settings import Settings
 
@@ -35,8 +35,16 @@ class Part(NamedTuple):
     rows: list[Row]
 
 
-def normalize_corpus(corpus: Corpus, output: Path | None, settings: Settings) -> None:
-    """Write each row with its normalized text and slots."""
+def normalize_corpus(
+    corpus: Corpus,
+    output: Path | None,
+    settings: Settings,
+    backend: Backend | None = None,
+) -> None:
+    """Write each row with its normalized text and slots.
+
+    backend (Backend | None): What runs the pipeline; by default, this process.
+    """
     shards = _plan(corpus, output)
     total = None
     if all(shard.source.is_file for shard in shards):
@@ -45,7 +53,7 @@ def normalize_corpus(corpus: Corpus, output: Path | None, settings: Settings) ->
 
     from .worker import make_request, read_answer, run_here
 
-    backend = partial(run_here, settings)
+    backend = backend or partial(run_here, settings)
     ahead, parts = tee(_read(corpus, shards))
     requests = (
         make_request(

@@ -1,9 +1,9 @@
 """Building the pipeline that a command's flags describe."""
 
-from dataclasses import dataclass
+import dataclasses
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ..files import replacing_folder
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 DEFAULT_PIPELINE = "en_core_web_sm"
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Settings:
     """None leaves a value as the pipeline has it."""
 
@@ -25,6 +25,8 @@ class Settings:
     replace: str | None = None
     device: str | None = None
     precision: str | None = None
+    cache: str | None = None
+    margin: float | None = None
 
     def load(self, *, clear_threshold: bool = False) -> tuple["Language", "NormNet"]:
         """Load the pipeline, and add the component if it has none.
@@ -37,12 +39,23 @@ class Settings:
         if clear_threshold:
             config["threshold"] = None
         config["model"] = _given(
-            name=self.model, device=self.device, precision=self.precision
+            name=self.model,
+            device=self.device,
+            precision=self.precision,
+            cache=self.cache,
+            margin=self.margin,
         )
         components = spacy.util.load_config(self._config_file()).get("components", {})
         name = next(
             (n for n, c in components.items() if c.get("factory") == "normnet"), None
         )
+        architecture = (
+            components.get(name, {}).get("model", {}).get("@architectures", "")
+        )
+        if self.margin is not None and "OnePassScorer" not in architecture:
+            raise ValueError(
+                "--margin needs a --pipeline that `spacy-normnet distill` saved."
+            )
         if name is None:
             nlp = spacy.load(self.pipeline)
             normnet: Any = nlp.add_pipe("normnet", config=config)
@@ -57,6 +70,15 @@ class Settings:
         normnet = nlp.get_pipe(name)
         return nlp, normnet
 
+    def with_absolute_paths(self) -> Self:
+        """For processes that have another working directory."""
+        paths: dict[str, Any] = {
+            key: str(Path(name).resolve())
+            for key in ("pipeline", "model", "cache")
+            if (name := getattr(self, key)) and (key == "cache" or Path(name).exists())
+        }
+        return dataclasses.replace(self, **paths)
+
     def fingerprint(self) -> str:
         """Differs between two runs if their results may."""
         folders = [Path(name) for name in (self.pipeline, self.model) if name]
@@ -64,7 +86,14 @@ class Settings:
             f for folder in folders for f in folder.rglob("*") if f.is_file()
         )
         stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
-        return repr((self, stamps, version("spacy-normnet"), version("spacy")))
+        return repr(
+            (
+                dataclasses.replace(self, cache=None),
+                stamps,
+                version("spacy-normnet"),
+                version("spacy"),
+            )
+        )
 
     def _config_file(self) -> Path:
         from spacy.util import get_package_path, is_package

@@ -4,6 +4,7 @@ Requests and answers are bytes, so that they can be sent and journaled as they a
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import srsly
@@ -33,10 +34,16 @@ def read_answer(answer: bytes) -> list[Any]:
 
 
 class Worker:
+    """Loads its pipeline when the first request comes."""
+
     def __init__(self, settings: Settings) -> None:
-        self._nlp, _ = settings.load()
+        self._settings = settings
         # Lemmas serve only stored docs, and the lemmatizer's cache grows without end.
         self._idle = ["lemmatizer"] if settings.pipeline == DEFAULT_PIPELINE else []
+
+    @cached_property
+    def _nlp(self) -> Language:
+        return self._settings.load()[0]
 
     def __call__(self, request: bytes) -> bytes:
         content: Any = srsly.msgpack_loads(request)
@@ -59,10 +66,7 @@ class Worker:
 
 
 def run_here(settings: Settings, requests: Iterable[bytes]) -> Iterator[bytes]:
-    worker = None
-    for request in requests:
-        worker = worker or Worker(settings)
-        yield worker(request)
+    yield from map(Worker(settings), requests)
 
 
 def make_doc(nlp: Language, texts: Texts, original: Doc | None) -> Doc:

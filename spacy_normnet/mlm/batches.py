@@ -1,5 +1,6 @@
 """Grouping variants into batches without padding."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -40,15 +41,21 @@ class Batch:
     rows: Ints
     targets: Ints
 
-    def runs(self) -> list[Run]:
+    def runs(self, most_pieces: int | None = None) -> list[Run]:
+        """most_pieces (int | None): Split larger runs, as evenly as they allow."""
         runs = []
         sequence = piece = mask = 0
         for length, members in groupby(self.lengths.tolist()):
-            size = len(list(members))
-            pieces = slice(piece, piece + size * length)
-            masks = int(self.counts[sequence : sequence + size].sum())
-            runs.append(Run(size, length, pieces, slice(mask, mask + masks)))
-            sequence, piece, mask = sequence + size, pieces.stop, mask + masks
+            total = len(list(members))
+            parts = min(
+                total, math.ceil(total * length / (most_pieces or math.inf)) or 1
+            )
+            for part in range(parts):
+                size = (total + part) // parts
+                pieces = slice(piece, piece + size * length)
+                masks = int(self.counts[sequence : sequence + size].sum())
+                runs.append(Run(size, length, pieces, slice(mask, mask + masks)))
+                sequence, piece, mask = sequence + size, pieces.stop, mask + masks
         return runs
 
 
@@ -66,8 +73,11 @@ def group_identical(variants: Sequence[Variant]) -> list[list[int]]:
     return sorted(groups.values(), key=lambda group: -len(variants[group[0]].ids))
 
 
-def pack(groups: Sequence[Sequence[Variant]], mask_id: int) -> Batch:
-    """Make a batch with one sequence for each group of identical variants."""
+def pack(groups: Sequence[Sequence[Variant]], mask_id: int | None) -> Batch:
+    """Make a batch with one sequence for each group of identical variants.
+
+    mask_id (int | None): None leaves the pieces as they are.
+    """
     firsts = [group[0] for group in groups]
     lengths = np.array([len(variant.ids) for variant in firsts], np.int64)
     counts = np.array([len(variant.positions) for variant in firsts], np.int64)
@@ -76,7 +86,8 @@ def pack(groups: Sequence[Sequence[Variant]], mask_id: int) -> Batch:
     positions = np.arange(len(ids)) - starts.repeat(lengths)
     seconds = np.array([variant.second for variant in firsts]).repeat(lengths)
     masked = np.concatenate([v.positions for v in firsts]) + starts.repeat(counts)
-    ids[masked] = mask_id
+    if mask_id is not None:
+        ids[masked] = mask_id
 
     sizes = [len(group) for group in groups]
     widths = counts.repeat(sizes)

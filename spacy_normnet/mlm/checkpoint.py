@@ -1,8 +1,10 @@
 """Loading and saving transformers checkpoints: safetensors only, no remote code."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,18 @@ class Checkpoint:
         if positions is None:
             return limit
         return min(limit, int(positions) - first_position(self.model))
+
+    def fingerprint(self) -> str:
+        """A digest of all that the model computes with, wherever it was loaded from."""
+        config = self.model.config.to_dict()
+        incidental = ("_name_or_path", "architectures", "dtype", "transformers_version")
+        settings = {
+            key: value for key, value in config.items() if key not in incidental
+        }
+        digest = sha256(json.dumps(settings, sort_keys=True, default=str).encode())
+        for tensor in self.model.state_dict().values():
+            digest.update(tensor.contiguous().numpy().data)
+        return digest.hexdigest()
 
     def save(self, folder: Path) -> None:
         with _quiet():
@@ -74,7 +88,7 @@ def load_masked_lm(name: str, revision: str | None = None) -> Checkpoint:
 
 
 def load_checkpoint(
-    auto_class: Any, name: str, revision: str | None = None
+    auto_class: Any, name: str, revision: str | None = None, **options: Any
 ) -> tuple[Checkpoint, list[str]]:
     """RETURNS (tuple[Checkpoint, list[str]]): Also the weights that it lacks."""
     model, report = _from_pretrained(
@@ -84,6 +98,7 @@ def load_checkpoint(
         dtype=torch.float32,
         use_safetensors=True,
         output_loading_info=True,
+        **options,
     )
     tokenizer = _from_pretrained(AutoTokenizer, name, revision)
     if not hasattr(tokenizer, "backend_tokenizer"):

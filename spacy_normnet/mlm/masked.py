@@ -1,26 +1,54 @@
 """The paper's Equation 1: how badly a masked LM predicts a phrase."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
 import torch
 
+from .cache import ScoreCache
 from .checkpoint import Checkpoint, load_masked_lm
 from .devices import resolve_precision
+from .networks import build_network
 from .passage import Passage, Scores
 from .pieces import PieceTokenizer, Variant
-from .runner import Floats, Runner, build_network
+from .runner import Floats, Runner, mean_losses
 from .scorer import Scorer
-
-Phrase = list[Variant]
 
 
 class MaskedLMEngine:
-    def __init__(self, pieces: PieceTokenizer, runner: Runner) -> None:
-        self.pieces = pieces
-        self.runner = runner
+    """A checkpoint made ready for one device."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, device: torch.device, scorer: "MaskedLMScorer"
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._device = device
+        self._batch_tokens = scorer.batch_tokens
+        self._precision = resolve_precision(scorer.precision, device)
+        self._pieces = PieceTokenizer(
+            checkpoint.tokenizer, min(scorer.window, checkpoint.max_length)
+        )
+        self._cache = None
+        if scorer.cache is not None:
+            model = f"{checkpoint.fingerprint()} {self._precision}"
+            self._cache = ScoreCache(Path(scorer.cache).expanduser(), model)
+
+    def __call__(self, passages: Sequence[Passage]) -> list[Scores]:
+        return mean_losses(map(self._pieces.phrases, passages), self._totals)
+
+    def _totals(self, variants: Sequence[Variant]) -> Floats:
+        if self._cache is None:
+            return self._runner(variants)
+        return self._cache.get_or_compute(variants, lambda new: self._runner(new))
+
+    @cached_property
+    def _runner(self) -> Runner:
+        """Not built until the cache lacks something."""
+        network = build_network(self._checkpoint, self._device, self._precision)
+        return Runner(self._checkpoint, network, self._device, self._batch_tokens)
 
 
 class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
@@ -37,19 +65,16 @@ class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
         precision: str = "auto",
         window: int = 512,
         batch_tokens: int | None = None,
+        cache: str | None = None,
     ) -> None:
-        super().__init__(name, device, precision)
+        super().__init__(name, device, precision, batch_tokens)
         if window < 16:
             raise ValueError(
                 f"window must be at least 16 word pieces, but it is {window}."
             )
-        if batch_tokens is not None and batch_tokens < 1:
-            raise ValueError(
-                f"batch_tokens must be positive or null, but it is {batch_tokens}."
-            )
         self.revision = revision
         self.window = window
-        self.batch_tokens = batch_tokens
+        self.cache = cache
 
     @property
     def shipped_threshold(self) -> float | None:
@@ -69,13 +94,7 @@ class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
         weights.save(folder)
 
     def _start(self, weights: Checkpoint, device: torch.device) -> MaskedLMEngine:
-        pieces = PieceTokenizer(weights.tokenizer, min(self.window, weights.max_length))
-        network = build_network(
-            weights, device, resolve_precision(self.precision, device)
-        )
-        return MaskedLMEngine(
-            pieces, Runner(weights, network, device, self.batch_tokens)
-        )
+        return MaskedLMEngine(weights, device, self)
 
     def _score(
         self,
@@ -83,20 +102,4 @@ class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
         passages: Sequence[Passage],
         threshold: float | None,
     ) -> list[Scores]:
-        phrases = [engine.pieces.phrases(passage) for passage in passages]
-        scores = iter(
-            _mean_losses([p for group in phrases for p in group], engine.runner)
-        )
-        return [[next(scores) for _ in group] for group in phrases]
-
-
-def _mean_losses(
-    phrases: Sequence[Phrase], run: Callable[[Sequence[Variant]], Floats]
-) -> Scores:
-    totals = iter(run([variant for phrase in phrases for variant in phrase]).tolist())
-    return [
-        sum(next(totals) for _ in phrase) / sum(len(v.positions) for v in phrase)
-        if phrase
-        else None
-        for phrase in phrases
-    ]
+        return engine(passages)

@@ -1,16 +1,27 @@
 """The fast path: BERT-like models run on batches without padding."""
 
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, gelu, layer_norm, linear
+from torch.nn.functional import embedding, layer_norm, linear
 from transformers import PreTrainedModel
 
 from .attention import Attention, choose_attention
 from .batches import Batch
 from .devices import upload
-from .weights import Affine, Layer, read_encoder, read_head
+from .weights import Affine, Layer, read_encoder
+
+
+class Activations(NamedTuple):
+    """The inputs of a layer's four products."""
+
+    entry: Tensor
+    context: Tensor
+    middle: Tensor
+    hidden: Tensor
 
 
 class PackedEncoder:
@@ -19,69 +30,97 @@ class PackedEncoder:
     def __init__(
         self, model: PreTrainedModel, device: torch.device, dtype: torch.dtype
     ) -> None:
-        self._weights = read_encoder(
+        self.weights = read_encoder(
             model, partial(Tensor.to, device=device, dtype=dtype)
         )
         self._device = device
-        self._width = self._weights.words.shape[1]
+        self._width = self.weights.words.shape[1]
         self._attention = choose_attention(
-            device, dtype, self._width // self._weights.heads
+            device, dtype, self._width // self.weights.heads
         )
+        self._scratch = self.weights.words.new_empty(0)
 
     def __call__(self, batch: Batch) -> Tensor:
         """RETURNS (Tensor): [masks, width]"""
-        weights, device = self._weights, self._device
-        attention = self._attention(batch, device)
+        attention = self._attention(batch, self._device)
+        states = self.normalize(self.embed(batch), self.weights.embedding_norm)
+        for layer in self.weights.layers[:-1]:
+            states, _ = self._layer(layer, states, attention)
+        return self._last_layer(states, upload(batch.masked, self._device), attention)
+
+    def trace(self, batch: Batch) -> Iterator[Activations]:
+        """Yield what each layer computes, for all pieces. Valid until the next."""
+        attention = self._attention(batch, self._device)
+        states = self.normalize(self.embed(batch), self.weights.embedding_norm)
+        for layer in self.weights.layers:
+            states, activations = self._layer(layer, states, attention)
+            yield activations
+
+    def embed(self, batch: Batch) -> Tensor:
+        """RETURNS (Tensor): [pieces, width] Before their layer norm."""
+        weights, device = self.weights, self._device
         states = embedding(upload(batch.ids, device), weights.words)
         if weights.types is not None:
             states += embedding(upload(batch.types, device), weights.types)
-        states += embedding(upload(batch.positions, device), weights.positions)
-        states = self.normalize(states, weights.embedding_norm)
-
-        for layer in weights.layers[:-1]:
-            query, key, value = self._split_heads(linear(states, *layer.qkv))
-            context = attention(query, key, value, masked_only=False)
-            states = self._finish_layer(layer, states, context)
-        return self._last_layer(states, upload(batch.masked, device), attention)
+        return states.add_(
+            embedding(upload(batch.positions, device), weights.positions)
+        )
 
     def normalize(self, states: Tensor, norm: Affine) -> Tensor:
-        return layer_norm(states, (self._width,), *norm, eps=self._weights.epsilon)
+        return layer_norm(states, (self._width,), *norm, eps=self.weights.epsilon)
+
+    def _layer(
+        self, layer: Layer, states: Tensor, attention: Attention
+    ) -> tuple[Tensor, Activations]:
+        query, key, value = self._split_heads(self._widen(states, *layer.qkv))
+        return self._finish(
+            layer, states, attention(query, key, value, masked_only=False)
+        )
 
     def _last_layer(
         self, states: Tensor, masked: Tensor, attention: Attention
     ) -> Tensor:
-        layer, width = self._weights.layers[-1], self._width
+        layer, width = self.weights.layers[-1], self._width
         weight, bias = layer.qkv
-        key, value = self._split_heads(linear(states, weight[width:], bias[width:]))
+        key, value = self._split_heads(
+            self._widen(states, weight[width:], bias[width:])
+        )
         states = states.index_select(0, masked)
         (query,) = self._split_heads(linear(states, weight[:width], bias[:width]))
-        context = attention(query, key, value, masked_only=True)
-        return self._finish_layer(layer, states, context)
+        return self._finish(
+            layer, states, attention(query, key, value, masked_only=True)
+        )[0]
 
-    def _split_heads(self, projected: Tensor) -> tuple[Tensor, ...]:
-        heads = self._weights.heads
-        return projected.view(len(projected), -1, heads, self._width // heads).unbind(1)
+    def _finish(
+        self, layer: Layer, states: Tensor, context: Tensor
+    ) -> tuple[Tensor, Activations]:
+        context = context.flatten(1)
+        middle = self._add_and_norm(
+            states, context, layer.attention_out, layer.attention_norm
+        )
+        hidden = torch.ops.aten.gelu_(self._widen(middle, *layer.up))
+        output = self._add_and_norm(middle, hidden, layer.down, layer.output_norm)
+        return output, Activations(states, context, middle, hidden)
 
-    def _finish_layer(self, layer: Layer, states: Tensor, context: Tensor) -> Tensor:
-        states = linear(context.flatten(1), *layer.attention_out).add_(states)
-        states = self.normalize(states, layer.attention_norm)
-        hidden = torch.ops.aten.gelu_(linear(states, *layer.up))
+    def _add_and_norm(
+        self, skipped: Tensor, inputs: Tensor, product: Affine, norm: Affine
+    ) -> Tensor:
         return self.normalize(
-            linear(hidden, *layer.down).add_(states), layer.output_norm
+            (skipped + product.bias).addmm_(inputs, product.weight.T), norm
         )
 
+    def _widen(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """A product into the one scratch buffer, valid until the next such product.
 
-class PackedMaskedLM:
-    mixes_lengths = True
+        Fresh tensors of this size come from the operating system page by page, which
+        costs the CPU several percent.
+        """
+        size = len(states) * len(weight)
+        if len(self._scratch) < size:
+            self._scratch = states.new_empty(size)
+        output = self._scratch[:size].view(len(states), -1)
+        return torch.addmm(bias, states, weight.T, out=output)
 
-    def __init__(
-        self, model: PreTrainedModel, device: torch.device, dtype: torch.dtype
-    ) -> None:
-        self._encoder = PackedEncoder(model, device, dtype)
-        self._head = read_head(model, partial(Tensor.to, device=device, dtype=dtype))
-
-    def __call__(self, batch: Batch) -> Tensor:
-        """RETURNS (Tensor): [masks, vocabulary] The logits."""
-        states = gelu(linear(self._encoder(batch), *self._head.dense))
-        states = self._encoder.normalize(states, self._head.norm)
-        return linear(states, *self._head.decoder)
+    def _split_heads(self, projected: Tensor) -> tuple[Tensor, ...]:
+        heads = self.weights.heads
+        return projected.view(len(projected), -1, heads, self._width // heads).unbind(1)

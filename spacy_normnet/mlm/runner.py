@@ -1,21 +1,20 @@
 """Running variants through a network in batches that fit the device."""
 
 import math
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .batches import Batch, group_identical, pack
+from .batches import group_identical, pack
 from .checkpoint import Checkpoint
 from .devices import is_out_of_memory, upload
-from .general import GeneralMaskedLM
-from .packed import PackedMaskedLM
+from .networks import Network
+from .passage import Scores
 from .pieces import Variant
-from .weights import has_fast_path
 
 Floats = NDArray[np.float64]
 
@@ -23,21 +22,6 @@ Floats = NDArray[np.float64]
 _BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
 # A batch may hold this many logits for each piece of its budget.
 _LOGITS_PER_TOKEN = 8192
-
-
-class Network(Protocol):
-    """Maps a batch to the logits of its masked pieces."""
-
-    mixes_lengths: bool
-
-    def __call__(self, batch: Batch) -> Tensor: ...
-
-
-def build_network(
-    checkpoint: Checkpoint, device: torch.device, precision: str
-) -> Network:
-    network = PackedMaskedLM if has_fast_path(checkpoint.model) else GeneralMaskedLM
-    return network(checkpoint.model, device, getattr(torch, precision))
 
 
 class Runner:
@@ -66,7 +50,7 @@ class Runner:
         totals = np.zeros(len(variants))
         if not variants:
             return totals
-        indices = group_identical(variants)
+        indices = self.group(variants)
         groups = [[variants[i] for i in group] for group in indices]
         # Nothing in this loop waits for a GPU, so it computes one batch while the
         # next is packed. The losses come back in one copy at the end.
@@ -75,7 +59,7 @@ class Runner:
         while start < len(groups):
             end = self._batch_end(groups, start)
             try:
-                parts.append(self.losses(pack(groups[start:end], self._mask_id)))
+                parts.append(self.losses(groups[start:end]))
                 start = end
             except RuntimeError as error:
                 if not is_out_of_memory(error):
@@ -84,7 +68,7 @@ class Runner:
         losses = torch.cat(parts).cpu().numpy().astype(np.float64)
         if not np.isfinite(losses).all():
             raise ValueError(
-                "The masked LM gave scores that are not finite. In float16 that is "
+                "The model gave scores that are not finite. In float16 that is "
                 "an overflow: set its precision to 'bfloat16' or 'float32'."
             )
         order = [i for group in indices for i in group]
@@ -92,8 +76,13 @@ class Runner:
         totals[order] = np.add.reduceat(losses, widths.cumsum() - widths)
         return totals
 
-    def losses(self, batch: Batch) -> Tensor:
+    def group(self, variants: Sequence[Variant]) -> list[list[int]]:
+        """The indices of the variants that one input serves, longest input first."""
+        return group_identical(variants)
+
+    def losses(self, groups: Sequence[Sequence[Variant]]) -> Tensor:
         """RETURNS (Tensor): [targets] In float32, whatever the network's dtype."""
+        batch = pack(groups, self._mask_id)
         log_probabilities = self.network(batch).log_softmax(-1, dtype=torch.float32)
         targets = upload(batch.targets, self.device)
         losses = -log_probabilities[upload(batch.rows, self.device), targets]
@@ -127,3 +116,26 @@ class Runner:
                 "`device` to 'cpu'."
             ) from error
         self.batch_tokens = pieces // 2
+
+
+def mean_losses(
+    passages: Iterable[Sequence[Sequence[Variant]]],
+    run: Callable[[Sequence[Variant]], Floats],
+) -> list[Scores]:
+    """Average each phrase's losses over all its pieces, in all its windows.
+
+    passages (Iterable): By passage, then by phrase, the variants.
+    run (Callable): Gives each variant's summed loss.
+    """
+    passages = list(passages)
+    variants = [v for phrases in passages for phrase in phrases for v in phrase]
+    totals = iter(run(variants).tolist())
+    return [
+        [
+            sum(islice(totals, len(phrase))) / sum(len(v.positions) for v in phrase)
+            if phrase
+            else None
+            for phrase in phrases
+        ]
+        for phrases in passages
+    ]

@@ -29,11 +29,18 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
 
     kind: str
 
-    def __init__(self, name: str, device: str, precision: str) -> None:
+    def __init__(
+        self, name: str, device: str, precision: str, batch_tokens: int | None
+    ) -> None:
         check_settings(device, precision)
+        if batch_tokens is not None and batch_tokens < 1:
+            raise ValueError(
+                f"batch_tokens must be positive or null, but it is {batch_tokens}."
+            )
         self.name = name
         self.device = device
         self.precision = precision
+        self.batch_tokens = batch_tokens
         self._weights: WeightsT | None = None
         self._is_restored = False
         self._engine: EngineT | None = None
@@ -81,8 +88,11 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
             self._enter_worker()
         with self._lock:
             if self._engine is None:
-                self._engine = self._start(self.load(), self._resolve_device())
+                self._engine = self._start(self.load(), self.resolve_device())
             return self._score(self._engine, passages, threshold)
+
+    def resolve_device(self) -> torch.device:
+        return resolve_device("cpu" if self.precision == "int8" else self.device)
 
     def to_disk(self, path: Path) -> None:
         weights = self.load()
@@ -103,8 +113,12 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
                 f"The saved model is a {saved['kind']}, but the config asks for a "
                 f"{self.kind}. Leave the model's @architectures as it was saved."
             )
-        self._weights = self._load(path)
+        self.adopt(self._load(path))
         self.name = saved["name"]
+
+    def adopt(self, weights: WeightsT) -> None:
+        """Take weights that the scorer's name cannot bring back."""
+        self._weights = weights
         self._is_restored = True
         self._reset()
 
@@ -154,14 +168,11 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
         self._engine = None
         self._lock = threading.Lock()
 
-    def _resolve_device(self) -> torch.device:
-        return resolve_device("cpu" if self.precision == "int8" else self.device)
-
     def _enter_worker(self) -> None:
         # OpenMP's threads do not survive a fork, and waiting for them hangs for good.
         # Spawned workers would only compete with each other for the same cores.
         torch.set_num_threads(1)
-        if self._resolve_device().type == "cuda":
+        if self.resolve_device().type == "cuda":
             try:
                 torch.cuda.init()
             except RuntimeError as error:

@@ -30,6 +30,7 @@ class Head(NamedTuple):
     dense: Affine
     norm: Affine
     decoder: Affine
+    epsilon: float
 
 
 class Encoder(NamedTuple):
@@ -96,7 +97,7 @@ def read_encoder(model: PreTrainedModel, convert: Convert = torch.detach) -> Enc
         blocks, names = base.encoder.layer, _BERT_LAYER
     layers = []
     for block in blocks:
-        parts = [_affine(block, name, convert) for name in names]
+        parts = [read_affine(block, name, convert) for name in names]
         qkv = Affine(*(torch.cat(tensors) for tensors in zip(*parts[:3], strict=True)))
         layers.append(Layer(qkv, *parts[3:]))
     embeddings = base.embeddings
@@ -107,7 +108,7 @@ def read_encoder(model: PreTrainedModel, convert: Convert = torch.detach) -> Enc
             embeddings.position_embeddings.weight[first_position(model) :]
         ),
         types=None if types is None else convert(types.weight),
-        embedding_norm=_affine(embeddings, "LayerNorm", convert),
+        embedding_norm=read_affine(embeddings, "LayerNorm", convert),
         layers=layers,
         heads=model.config.num_attention_heads,
         epsilon=embeddings.LayerNorm.eps,
@@ -116,9 +117,11 @@ def read_encoder(model: PreTrainedModel, convert: Convert = torch.detach) -> Enc
 
 def read_head(model: PreTrainedModel, convert: Convert = torch.detach) -> Head:
     names = _HEADS[model.config.model_type]
-    return Head(*(_affine(model, name, convert) for name in names))
+    dense, norm, decoder = (read_affine(model, name, convert) for name in names)
+    module: Any = model.get_submodule(names[1])
+    return Head(dense, norm, decoder, module.eps)
 
 
-def _affine(parent: nn.Module, name: str, convert: Convert) -> Affine:
+def read_affine(parent: nn.Module, name: str, convert: Convert) -> Affine:
     module: Any = parent.get_submodule(name)
     return Affine(convert(module.weight), convert(module.bias))

@@ -32,6 +32,7 @@ def build_masked_lm_scorer(
     precision: str = "auto",
     window: int = 512,
     batch_tokens: int | None = None,
+    cache: str | None = None,
 ) -> Model:
     """Score each phrase by masking it. The model is loaded on first use.
 
@@ -41,6 +42,7 @@ def build_masked_lm_scorer(
     precision (str): "auto", "float32", "bfloat16", "float16" or "int8".
     window (int): The most word pieces in one input, if the model takes as many.
     batch_tokens (int | None): The most word pieces in a batch; None suits the device.
+    cache (str | None): A folder in which to keep scores for later runs.
     """
     from ..mlm.masked import MaskedLMScorer
 
@@ -52,6 +54,34 @@ def build_masked_lm_scorer(
             precision=precision,
             window=window,
             batch_tokens=batch_tokens,
+            cache=cache,
+        )
+    )
+
+
+@registry.architectures("spacy-normnet.OnePassScorer.v1")
+def build_one_pass_scorer(
+    margin: float = 0.0,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_tokens: int | None = None,
+    cache: str | None = None,
+) -> Model:
+    """Predict all scores of a text in one pass. `spacy-normnet distill` trains it.
+
+    margin (float): Scores this near the threshold are redone by the masked LM.
+    The rest are as for `MaskedLMScorer.v1`, and hold for both models; only the
+    masked LM's scores are cached.
+    """
+    from ..mlm.one_pass import OnePassScorer
+
+    return _wrap(
+        OnePassScorer(
+            margin,
+            device=_follow_spacy(device, precision),
+            precision=precision,
+            batch_tokens=batch_tokens,
+            cache=cache,
         )
     )
 

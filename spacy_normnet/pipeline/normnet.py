@@ -101,7 +101,7 @@ class NormNet(Pipe):
         self.name = name
         self.model = model
         self._scorer = get_scorer(model)
-        self._get_spans = get_spans
+        self.get_spans = get_spans
         self._replacer = replacer
         # Kept apart, so that loading a calibration cannot undo a config override.
         self._configured = threshold
@@ -143,14 +143,14 @@ class NormNet(Pipe):
 
         RETURNS (list[list[float | None]]): The variability of each span of each doc.
         """
-        spans = [list(self._get_spans(doc)) for doc in docs]
+        spans = [list(self.get_spans(doc)) for doc in docs]
         return self._score(docs, spans, self.threshold)
 
     def set_annotations(self, docs: Sequence[Doc], scores: Sequence[Scores]) -> None:
         """Decide and replace, given scores such as those of `predict`."""
         threshold = self.threshold
         for doc, values in zip(docs, scores, strict=True):
-            spans = list(self._get_spans(doc))
+            spans = list(self.get_spans(doc))
             if len(values) != len(spans):
                 raise ValueError(
                     f"Expected a score for each of {len(spans)} spans, got {len(values)}."
@@ -180,7 +180,7 @@ class NormNet(Pipe):
         check_ratio(ratio)
         if on not in ("entities", "chunks"):
             raise ValueError(f"Calibrate on 'entities' or 'chunks', not on {on!r}.")
-        get_spans = get_entities if on == "entities" else self._get_spans
+        get_spans = get_entities if on == "entities" else self.get_spans
         scores: list[float] = []
         self._is_calibrating = True
         try:

@@ -34,8 +34,8 @@ def test_a_guessed_encoding_is_announced_and_can_be_overruled(
     read, caplog, monkeypatch
 ):
     monkeypatch.setattr(lines.logger, "handlers", [caplog.handler])
-    content = "text\nЧай\n".encode("cp1251")
-    assert read(content, encoding="cp1251") == [["Чай"]]
+    content = "text\nЩи\n".encode("cp1251")
+    assert read(content, encoding="cp1251") == [["Щи"]]
     assert not caplog.text
     read(content)
     assert "read as Windows-1252" in caplog.text

@@ -1,6 +1,8 @@
 import re
 
+from spacy_normnet.mlm.masked import MaskedLMScorer
 from spacy_normnet.mlm.passage import Passage
+from spacy_normnet.mlm.pieces import PieceTokenizer
 
 from ..tiny import TEXTS
 
@@ -26,3 +28,12 @@ PASSAGES = [
 
 def flat(scores):
     return [score for group in scores for score in group]
+
+
+def scorer(name, **options):
+    return MaskedLMScorer(name, **{"device": "cpu", **options})
+
+
+def variants_of(checkpoint, passages=PASSAGES):
+    pieces = PieceTokenizer(checkpoint.tokenizer, 128)
+    return flat(flat(map(pieces.phrases, passages)))

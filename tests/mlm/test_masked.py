@@ -3,15 +3,9 @@ import math
 import pytest
 import torch
 
-from spacy_normnet.mlm.masked import MaskedLMScorer
-
 from ..reference import Reference
 from ..tiny import FAST, GENERAL
-from .passages import PASSAGES, flat, passage
-
-
-def scorer(name, **options):
-    return MaskedLMScorer(name, **{"device": "cpu", **options})
+from .passages import PASSAGES, flat, passage, scorer
 
 
 @pytest.mark.parametrize("kind", FAST + GENERAL)

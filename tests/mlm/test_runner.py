@@ -2,12 +2,11 @@ import pytest
 import torch
 
 from spacy_normnet.mlm.checkpoint import load_masked_lm
-from spacy_normnet.mlm.packed import PackedMaskedLM
-from spacy_normnet.mlm.pieces import PieceTokenizer
-from spacy_normnet.mlm.runner import Runner, build_network
+from spacy_normnet.mlm.networks import PackedMaskedLM, build_network
+from spacy_normnet.mlm.runner import Runner
 
 from ..tiny import FAST
-from .passages import PASSAGES, flat, passage
+from .passages import passage, variants_of
 
 CPU = torch.device("cpu")
 
@@ -30,11 +29,6 @@ class Watched:
 @pytest.fixture(scope="module")
 def bert(tiny):
     return load_masked_lm(tiny("bert"))
-
-
-def variants_of(checkpoint, passages=PASSAGES):
-    pieces = PieceTokenizer(checkpoint.tokenizer, 128)
-    return flat(flat(map(pieces.phrases, passages)))
 
 
 @pytest.mark.parametrize("kind", FAST)

@@ -1,0 +1,31 @@
+"""Distill the pipeline that the other benchmarks measure. A stopped run resumes.
+
+python -m benchmarks.distill DATA
+"""
+
+from pathlib import Path
+
+import spacy
+import typer
+
+from spacy_normnet.cli.distill import distill
+
+from .corpora import training_reviews
+
+FOLDER = Path(__file__).parents[1] / "build/benchmarks"
+DISTILLED = FOLDER / "distilled"
+
+
+def main(data: Path) -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    texts = FOLDER / "training.txt"
+    texts.write_text("\n".join(training_reviews(data)), encoding="utf-8")
+    distill(texts, DISTILLED, device="cpu", cache=str(FOLDER / "cache"))
+    # What is timed later must start cold.
+    config = spacy.util.load_config(DISTILLED / "config.cfg")
+    config["components"]["normnet"]["model"]["cache"] = None
+    config.to_disk(DISTILLED / "config.cfg")
+
+
+if __name__ == "__main__":
+    typer.run(main)

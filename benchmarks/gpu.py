@@ -1,0 +1,118 @@
+"""Check the GPU path against float32, and time it beside sorted half-precision batches.
+
+python -m benchmarks.gpu
+
+It needs torch and transformers, but no spaCy and no download: the weights are
+random, in BERT-base's shape, and so are the sentences.
+"""
+
+import argparse
+import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+from transformers import BertConfig, BertForMaskedLM
+
+from spacy_normnet.mlm.checkpoint import Checkpoint
+from spacy_normnet.mlm.devices import resolve_device
+from spacy_normnet.mlm.networks import build_network
+from spacy_normnet.mlm.pieces import Variant
+from spacy_normnet.mlm.runner import Runner
+
+from .baseline import SortedBatches
+from .measuring import Targets, time_in_turns
+
+TARGET_RATIO = 2
+HALF_PRECISIONS = ("float16", "bfloat16")
+# Against float32, the fast path may err this many times as much as transformers does.
+MOST_ERROR_RATIO = 3
+CHECKED_VARIANTS = 1000
+
+
+def random_bert(**size: int) -> Checkpoint:
+    torch.manual_seed(0)
+    model = BertForMaskedLM(BertConfig(**size)).eval().requires_grad_(False)
+    # Fresh attention is nearly even and adds little, so its faults would not show.
+    for layer in model.bert.encoder.layer:
+        for product in layer.attention.self.children():
+            if isinstance(product, torch.nn.Linear):
+                product.weight.normal_(std=product.in_features**-0.5)
+    tokenizer = SimpleNamespace(pad_token_id=0, unk_token_id=1, mask_token_id=2)
+    return Checkpoint(model, tokenizer)
+
+
+def random_variants(sentences: int, vocabulary: int) -> list[Variant]:
+    """Shaped like review sentences: about 20 pieces, and a short phrase in every six."""
+    random = np.random.default_rng(0)
+    variants = []
+    for length in random.lognormal(2.85, 0.5, sentences).clip(8, 128).astype(int):
+        ids = random.integers(3, vocabulary, length)
+        for start in range(1, length - 5, 6):
+            positions = np.arange(start, start + random.integers(1, 5))
+            variants.append(Variant(ids, length, positions))
+    return variants
+
+
+@contextmanager
+def forbidding_synchronization(device: torch.device) -> Iterator[None]:
+    if device.type != "cuda":
+        yield
+        return
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+def run(
+    checkpoint: Checkpoint, device: torch.device, precision: str, sentences: int
+) -> Targets:
+    variants = random_variants(sentences, checkpoint.model.config.vocab_size)
+    fast = Runner(checkpoint, build_network(checkpoint, device, precision), device)
+    baseline = SortedBatches(checkpoint, device, getattr(torch, precision))
+    some = variants[:CHECKED_VARIANTS]
+    exact = SortedBatches(checkpoint, device, torch.float32)(some)
+    widths = np.array([len(variant.positions) for variant in some])
+    error, baseline_error = (
+        np.abs((score(some) - exact) / widths).max() for score in (fast, baseline)
+    )
+    with torch.inference_mode(), forbidding_synchronization(device):
+        fast.losses([[variant] for variant in some[:100]])
+
+    # Both end by copying their results to the host, so the clock sees all their work.
+    jobs = {"sorted": partial(baseline, variants), "packed": partial(fast, variants)}
+    seconds, _ = time_in_turns(jobs, rounds=4)
+    sorted_time, packed_time = (statistics.median(seconds[name][1:]) for name in jobs)
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    print(f"{name}, {precision}, torch {torch.__version__}, {len(variants)} variants")
+    print(f"Sorted batches: {sentences / sorted_time:,.0f} sentences/s")
+    print(f"Fast path:      {sentences / packed_time:,.0f} sentences/s")
+    print(f"Largest error of sorted batches: {baseline_error:.4f} nats")
+    targets = Targets()
+    targets.at_most(
+        "Largest error, in nats", error, round(MOST_ERROR_RATIO * baseline_error, 4)
+    )
+    targets.at_least("Speed ratio", sorted_time / packed_time, TARGET_RATIO)
+    return targets
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--precision", default="float16", choices=HALF_PRECISIONS)
+    parser.add_argument("--sentences", type=int, default=20_000)
+    arguments = parser.parse_args()
+    try:
+        device = resolve_device(arguments.device)
+    except ValueError as error:
+        parser.error(str(error))
+    run(random_bert(), device, arguments.precision, arguments.sentences).exit()
+
+
+if __name__ == "__main__":
+    main()

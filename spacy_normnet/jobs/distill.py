@@ -1,0 +1,137 @@
+"""Replacing a pipeline's masked LM with a student trained on the user's corpus."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.language import Language
+from spacy.util import minibatch
+
+from ..formats.rows import Row
+from ..mlm.distill import train_student
+from ..mlm.masked import MaskedLMScorer
+from ..mlm.one_pass import Distilled, OnePassScorer, is_doubtful
+from ..mlm.passage import Passage, Scores
+from ..mlm.student import new_student
+from ..pipeline.architectures import get_scorer
+from ..pipeline.normnet import NormNet
+from ..pipeline.passages import make_passage
+from .corpus import Corpus
+
+MIN_TEXTS = 10
+_HELD_OUT_SHARE = 0.1
+_MARGINS = (0.0, 0.25, 0.5, 1.0, 2.0)
+
+
+class Cascade(NamedTuple):
+    """The shares of phrases that a margin sends to the masked LM, and decides as it does."""
+
+    margin: float
+    redone: float
+    agreement: float
+
+
+class Report(NamedTuple):
+    """majority (float): The agreement of always taking the commoner decision."""
+
+    trained_phrases: int
+    held_out_phrases: int
+    mean_error: float
+    majority: float
+    cascades: list[Cascade]
+
+
+def distill_pipeline(
+    nlp: Language,
+    normnet: NormNet,
+    corpus: Corpus,
+    rows: list[Row],
+    *,
+    student_name: str,
+    epochs: int,
+    margin: float,
+) -> Report:
+    """Change `nlp` in place. A pipeline that is distilled already gets a new student."""
+    threshold = normnet.threshold
+    scorer = get_scorer(normnet.model)
+    teacher = scorer.load().teacher if isinstance(scorer, OnePassScorer) else scorer
+    assert isinstance(teacher, MaskedLMScorer)
+    distilled = Distilled(new_student(student_name), teacher)
+    one_pass = _replace_scorer(nlp, normnet, margin)
+
+    passages, scores = _teach(nlp, normnet, teacher, corpus, rows)
+    held = max(1, round(_HELD_OUT_SHARE * len(passages)))
+    device = teacher.resolve_device()
+    train_student(distilled, passages[held:], scores[held:], epochs, device)
+    one_pass.adopt(distilled)
+
+    alone = OnePassScorer(device=teacher.device, precision=teacher.precision)
+    alone.adopt(distilled)
+    pairs = [
+        (guess, exact)
+        for both in zip(alone.score(passages[:held], threshold), scores, strict=False)
+        for guess, exact in zip(*both, strict=True)
+        if guess is not None and exact is not None
+    ]
+    trained = sum(score is not None for row in scores[held:] for score in row)
+    return _report(pairs, trained, threshold, sorted({*_MARGINS, margin}))
+
+
+def _replace_scorer(nlp: Language, normnet: NormNet, margin: float) -> Any:
+    config = dict(nlp.get_pipe_config(normnet.name))
+    del config["factory"]
+    kept = ("device", "precision", "batch_tokens", "cache")
+    config["model"] = {
+        "@architectures": "spacy-normnet.OnePassScorer.v1",
+        "margin": margin,
+        **{key: value for key, value in config["model"].items() if key in kept},
+    }
+    replacement: Any = nlp.replace_pipe(normnet.name, "normnet", config=config)
+    replacement.from_bytes(normnet.to_bytes(exclude=["model"]))
+    return get_scorer(replacement.model)
+
+
+def _teach(
+    nlp: Language,
+    normnet: NormNet,
+    teacher: MaskedLMScorer,
+    corpus: Corpus,
+    rows: list[Row],
+) -> tuple[list[Passage], list[Scores]]:
+    """RETURNS (tuple): The distinct texts that have a score, shuffled, and their scores."""
+    # A text that is repeated could otherwise be trained on and held out at once.
+    distinct = {repr(corpus.texts(row)).casefold(): row for row in rows}
+    rows = random.Random(0).sample(list(distinct.values()), len(distinct))
+    passages, scores = [], []
+    later = nlp.pipe_names[nlp.pipe_names.index(normnet.name) :]
+    with nlp.select_pipes(disable=later):
+        for docs in minibatch(corpus.parse(rows, nlp), size=256):
+            batch = [make_passage(doc, list(normnet.get_spans(doc))) for doc in docs]
+            for passage, row in zip(batch, teacher.score(batch), strict=True):
+                if any(score is not None for score in row):
+                    passages.append(passage)
+                    scores.append(row)
+    if len(passages) < MIN_TEXTS:
+        raise ValueError(
+            f"Too few distinct texts with phrases to train on: found {len(passages)}, "
+            f"need {MIN_TEXTS}. A useful student takes thousands."
+        )
+    return passages, scores
+
+
+def _report(
+    pairs: Sequence[tuple[float, float]],
+    trained: int,
+    threshold: float,
+    margins: Sequence[float],
+) -> Report:
+    guesses, exact = np.array(pairs).T
+    same = (guesses > threshold) == (exact > threshold)
+    cascades = []
+    for margin in margins:
+        redone = np.array([is_doubtful(guess, threshold, margin) for guess in guesses])
+        cascades.append(Cascade(margin, redone.mean(), (same | redone).mean()))
+    above = (exact > threshold).mean()
+    error = np.abs(guesses - exact).mean()
+    return Report(trained, len(pairs), error, max(above, 1 - above), cascades)
