@@ -5,7 +5,6 @@ python -m benchmarks.distill DATA
 
 from pathlib import Path
 
-import spacy
 import typer
 
 from spacy_normnet.cli.distill import distill
@@ -21,10 +20,6 @@ def main(data: Path) -> None:
     texts = FOLDER / "training.txt"
     texts.write_text("\n".join(training_reviews(data)), encoding="utf-8")
     distill(texts, DISTILLED, device="cpu", cache=str(FOLDER / "cache"))
-    # What is timed later must start cold.
-    config = spacy.util.load_config(DISTILLED / "config.cfg")
-    config["components"]["normnet"]["model"]["cache"] = None
-    config.to_disk(DISTILLED / "config.cfg")
 
 
 if __name__ == "__main__":

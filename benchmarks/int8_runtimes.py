@@ -34,6 +34,10 @@ class OpenVINOGraph(GraphBuilder):
         weight = self.add("DequantizeLinear", product.weight, product.scale, axis=1)
         return self.add("Mul", self.add("MatMul", inputs, weight), row_scale)
 
+    def divide(self, x: str, scale: str, zero_point: str) -> str:
+        scaled = self.add("Mul", x, self.add("Reciprocal", scale))
+        return self.add("QuantizeLinear", scaled, np.float32(1), zero_point)
+
     def attend(self, query: str, key: str, value: str) -> str:
         split = np.array([0, 0, self.heads, 64])
         query, key, value = (
@@ -137,7 +141,7 @@ class TorchEncoder(Int8Encoder):
         )
 
 
-def main(data: Path, sentences: int = 256, rounds: int = 3) -> None:
+def main(data: Path, sentences: int = 128, rounds: int = 3) -> None:
     workload = Workload(held_out_reviews(data)[:sentences])
     checkpoint = workload.checkpoint
     scorers = {}

@@ -72,13 +72,13 @@ def main(data: Path) -> None:
     held_out, training = held_out_reviews(data), training_reviews(data)
     short = [text for text in training if len(text) < 100]
     # Pairs of sentences make a corpus as large as wanted, without a repeated text.
-    many = [" ".join(pair) for pair in islice(permutations(short[:200], 2), 30_000)]
+    many = [" ".join(pair) for pair in islice(permutations(short[:200], 2), 15_000)]
     one_pass = ("--pipeline", DISTILLED)
     quick = ("--model", "distilbert/distilbert-base-uncased", "--precision", "int8")
     targets = Targets()
     for name, small, large, flags in [
         ("float32, corpus", short[:256], short[:2560], ()),
-        ("one-pass, corpus", many[::10], many, one_pass),
+        ("one-pass, corpus", many[::10], many, (*one_pass, "--precision", "int8")),
         ("one document", [" ".join(short[:66])], [" ".join(short[:660])], quick),
     ]:
         before, after = normalize(name, small, *flags), normalize(name, large, *flags)

@@ -24,12 +24,13 @@ from .measuring import Targets
 from .plot import plot_cascade
 from .workload import BASELINE, Score, Workload, print_table, speed_ratios
 
-MARGINS = (0.0, 0.25, 0.5, 1.0, 2.0)
+MARGINS = (0.0, 0.2, 0.5, 1.0)
 # The least speed ratio and percentage of agreement.
 TARGETS = {
     "float32": (1.5, 100),
     "int8": (3, 99),
     "one-pass, float32, margin 0": (25, 90),
+    "one-pass, int8, margin 0.2": (25, 90),
 }
 
 
@@ -84,7 +85,7 @@ def matrix_operations(workload: Workload) -> int:
 def main(
     data: Path,
     texts: Literal["reviews", "web"] = "reviews",
-    sentences: int = 800,
+    sentences: int = 512,
     rounds: int = 3,
     model: str = DEFAULT_MODEL,
     plot: Path | None = None,

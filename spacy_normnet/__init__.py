@@ -11,8 +11,8 @@ from .slots import Normalized, Occurrence, SlotMap
 if TYPE_CHECKING:
     from .pipeline.display import render
     from .pipeline.extensions import register_extensions
+    from .pipeline.inputs import make_aspect, make_pair
     from .pipeline.normnet import NormNet
-    from .pipeline.pairs import make_pair
     from .pipeline.rules import Replacement, replacement_rules
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Occurrence",
     "Replacement",
     "SlotMap",
+    "make_aspect",
     "make_pair",
     "register_extensions",
     "render",
@@ -31,7 +32,8 @@ __all__ = [
 _NEED_SPACY = {
     "NormNet": "normnet",
     "Replacement": "rules",
-    "make_pair": "pairs",
+    "make_aspect": "inputs",
+    "make_pair": "inputs",
     "register_extensions": "extensions",
     "render": "display",
     "replacement_rules": "rules",

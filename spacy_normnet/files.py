@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -67,6 +67,34 @@ def replacing_file(path: Path) -> Iterator[BinaryIO]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def capture_folder(save: Callable[[Path], object]) -> dict[str, bytes]:
+    """RETURNS (dict[str, bytes]): The files of the folder that `save` writes."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "saved")
+        save(folder)
+        return {
+            file.relative_to(folder).as_posix(): file.read_bytes()
+            for file in sorted(folder.rglob("*"))
+            if file.is_file()
+        }
+
+
+def replay_folder(files: Mapping[str, bytes], load: Callable[[Path], object]) -> None:
+    """Let `load` read what `capture_folder` gave."""
+    # Windows cannot delete weights that are mapped into memory.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch).resolve()
+        for name, content in files.items():
+            file = (folder / name).resolve()
+            if not file.is_relative_to(folder):
+                raise ValueError(
+                    f"The saved model names a file outside itself: '{name}'."
+                )
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        load(folder)
 
 
 def beside(path: Path, purpose: str) -> Path:

@@ -81,14 +81,14 @@ class SlotMap(Mapping[str, str]):
 
         A span that holds part of a replaced phrase grows to the whole slot.
         """
-        return _map_span(start, end, [o[2:] for o in self._occurrences])
+        return map_span(start, end, [o[2:] for o in self._occurrences])
 
     def to_original(self, start: int, end: int) -> tuple[int, int]:
         """Map character offsets from the normalized text to the original one.
 
         A span that holds part of a slot grows to the whole phrase.
         """
-        return _map_span(start, end, [(*o[4:], *o[2:4]) for o in self._occurrences])
+        return map_span(start, end, [(*o[4:], *o[2:4]) for o in self._occurrences])
 
     def to_json(self) -> dict[str, Any]:
         """RETURNS (dict[str, Any]): Plain data, for `json.dumps` and `from_json`."""
@@ -237,9 +237,7 @@ def _checksum(text: str) -> str:
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=6).hexdigest()
 
 
-def _map_span(
-    start: int, end: int, edits: Sequence[tuple[int, ...]]
-) -> tuple[int, int]:
+def map_span(start: int, end: int, edits: Sequence[tuple[int, ...]]) -> tuple[int, int]:
     """edits: For each slot, its start and end here, then its start and end there."""
     if not 0 <= start <= end:
         raise ValueError(

@@ -25,7 +25,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--all-models",
         action="store_true",
-        help="also check every model with a shipped threshold (2.5 GB of downloads)",
+        help="also check BART and every model with a shipped threshold (3 GB of downloads)",
     )
 
 

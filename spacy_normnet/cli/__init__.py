@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from .calibrate import calibrate
+from .convert import convert
 from .distill import distill
 from .normalize import normalize
 from .restore import restore
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (setup, normalize, restore, calibrate, distill):
+for command in (setup, normalize, restore, calibrate, distill, convert):
     app.command()(command)
 
 

@@ -18,9 +18,9 @@ def distill(
     output: options.PipelineOutput,
     student: Annotated[
         str, Option(help="The small encoder to train, by name or folder.")
-    ] = "sentence-transformers/all-MiniLM-L6-v2",
+    ] = "sentence-transformers/all-MiniLM-L12-v2",
     epochs: Annotated[int, Option(min=1, help="Passes over the sample.")] = 3,
-    margin: options.Margin = 0.0,
+    margin: options.Margin = None,
     sample: options.Sample = 10_000,
     pipeline: options.Pipeline = DEFAULT_PIPELINE,
     column: options.Column = "text",
@@ -53,7 +53,7 @@ def distill(
         rows,
         student_name=student,
         epochs=epochs,
-        margin=margin or 0.0,
+        margin=margin,
     )
     save_pipeline(nlp, output)
     lines = [

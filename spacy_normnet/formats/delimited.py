@@ -13,12 +13,16 @@ from .rows import Row, Verbatim, fold, match_column, missing_column
 logger = logging.getLogger(__name__)
 
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 20
+HEADER_WITHIN = 20
 _QUOTING_SAMPLE = 1000
+_BETWEEN_FIELDS = rf'[{_DELIMITERS}] ?(?=[^"]*(?:"[^"]*"[^"]*)*$)'
 _CSV_FIELD = re.compile(r'[^"]*|"(?:[^"]|"")*+"')
 
 
 class Header(NamedTuple):
+    """It takes the lines from `first_line` to `line`, counted from 1."""
+
+    first_line: int
     line: int
     cells: list[str]
     delimiter: str
@@ -33,27 +37,25 @@ def read_delimited(
     delimiter (str): The one to try first.
     column (str): A column that the header must have; that is how it is found.
     """
-    csv.field_size_limit(MAX_LINE)
-    top = list(islice(lines, _HEADER_WITHIN))
+    top = list(islice(lines, HEADER_WITHIN))
     if not "".join(top).strip():
         raise ValueError(f"{name} is empty: it has no header row.")
     header = find_header(top, delimiter, column)
     if header is None:
-        first = next(line for line in top if line.strip())
-        cells = max((_split(first, d) for d in _DELIMITERS), key=len)
-        raise missing_column(name, column, cells)
-    if any(line.strip() for line in top[: header.line - 1]):
+        raise _no_header(top, name, column)
+    if any(line.strip() for line in top[: header.first_line - 1]):
         logger.warning(
             "%s: the header is on line %d; the lines above it are left out.",
             name,
-            header.line,
+            header.first_line,
         )
     columns = _name_columns(header.cells, f"{name}, line {header.line}")
     return columns, _read_rows(chain(top[header.line :], lines), name, header, columns)
 
 
 def find_header(top: Sequence[str], delimiter: str, column: str) -> Header | None:
-    for i, line in enumerate(top):
+    csv.field_size_limit(MAX_LINE)
+    for i, line, end in _header_candidates(top):
         for candidate in delimiter + _DELIMITERS:
             cells = _split(line, candidate)
             if match_column(cells, column) is None:
@@ -66,12 +68,47 @@ def find_header(top: Sequence[str], delimiter: str, column: str) -> Header | Non
             has_spaces = (
                 len(cells) > 1 and line.count(f"{candidate} ") >= len(cells) - 1
             )
-            return Header(i + 1, cells, candidate, has_spaces)
+            return Header(i + 1, end, cells, candidate, has_spaces)
     return None
 
 
+def _header_candidates(top: Sequence[str]) -> Iterator[tuple[int, str, int]]:
+    """Yield each line's index, its text, and its end. A wrapped heading spans lines."""
+    for i, line in enumerate(top):
+        if line.count('"') % 2:
+            for end in range(i + 2, len(top) + 1):
+                if (joined := "".join(top[i:end])).count('"') % 2 == 0:
+                    if all(
+                        map(
+                            _CSV_FIELD.fullmatch,
+                            re.split(_BETWEEN_FIELDS, joined.strip()),
+                        )
+                    ):
+                        yield i, joined, end
+                    break
+        yield i, line, i + 1
+
+
+def _no_header(top: Sequence[str], name: str, column: str) -> ValueError:
+    error = missing_column(name, column, first_cells(top))
+    for number, line in enumerate(top, 1):
+        if has_header(line, column):
+            return ValueError(
+                f"{error} If line {number} is the header, remove the lines above it: they "
+                "are as wide as the table, and so pass for a part of it."
+            )
+    return error
+
+
+def first_cells(lines: Iterable[str]) -> list[str]:
+    """The likely header of a table whose wanted column was not found."""
+    first = next(line for line in lines if line.strip())
+    return max((_split(first, d) for d in _DELIMITERS), key=len)
+
+
 def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    lines = line.splitlines(keepends=True) if "\n" in line[:-1] else [line]
+    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])
 
 
 def _filled(line: str, delimiter: str) -> int:
@@ -84,7 +121,7 @@ def _name_columns(cells: Sequence[str], place: str) -> list[str]:
         column = cell.strip()
         if column and column in columns:
             raise ValueError(f"{place}: two columns are named '{column}'. Rename one.")
-        columns.append(f"column {i}" if column in columns else column)
+        columns.append(Verbatim(f"column {i}" if column in columns else column))
     return columns
 
 
@@ -102,7 +139,11 @@ def _read_rows(
             blank.append(Row(place, {columns[0]: Verbatim()}))
         elif width > 1 and is_blank:
             skipped += len(cells) > 1
-        elif len(cells) < width or "".join(cells[width:]).strip():
+        elif (
+            len(cells) < width
+            or "".join(cells[width:]).strip()
+            or len(cells) > width == 1
+        ):
             raise ValueError(
                 f"{place}: this row has {len(cells)} field(s), but the header has {width}. "
                 f"A text that holds {header.delimiter!r} or a line break needs double "

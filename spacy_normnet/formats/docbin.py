@@ -1,9 +1,11 @@
 """spaCy's DocBin. The format has no streaming: a file is held in memory whole."""
 
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
+from .jsonl import to_json
 from .rows import Row
 
 if TYPE_CHECKING:
@@ -19,7 +21,8 @@ def read_docbin(stream: BinaryIO, name: str) -> Iterator[Row]:
     except (ValueError, KeyError, TypeError, zlib.error):
         raise ValueError(f"{name} is not a spaCy DocBin, or it is damaged.") from None
     for number, doc in enumerate(docs, 1):
-        values = dict(doc.user_data.get(_COLUMNS, {"text": doc.text}))
+        stored = doc.user_data.get(_COLUMNS)
+        values = {"text": doc.text} if stored is None else json.loads(stored)
         if doc.cats:
             values.setdefault("cats", doc.cats)
         yield Row(f"{name}, doc {number}", values, doc)
@@ -38,13 +41,8 @@ def write_docbin(rows: Iterable[Row], stream: BinaryIO) -> None:
 
 
 def keep_columns(doc: "Doc", row: Row) -> None:
-    doc.user_data[_COLUMNS] = {
-        # msgpack takes no subclass of str, and no dates.
-        str(column): value
-        if isinstance(value, dict | list | int | float | None)
-        else str(value)
-        for column, value in row.values.items()
-    }
+    # msgpack, which stores user data, takes no dates and no very large numbers.
+    doc.user_data[_COLUMNS] = to_json(row.values).encode("utf-8", "backslashreplace")
 
 
 def docs_to_bytes(docs: Iterable["Doc"]) -> bytes:

@@ -1,6 +1,7 @@
 """JSON Lines: one object a line."""
 
 import json
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
@@ -33,9 +34,13 @@ def write_jsonl(rows: Iterable[Row], stream: BinaryIO) -> None:
         stream.write(to_json(row.values).encode("utf-8", "backslashreplace") + b"\n")
 
 
+def to_text(value: Any) -> str:
+    """For what Parquet can hold and JSON cannot: dates, decimals, bytes."""
+    return b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
 def to_json(value: Any) -> str:
-    """Dates and decimals, which Parquet can hold, become strings."""
-    text = json.dumps(value, ensure_ascii=False, default=str)
+    text = json.dumps(value, ensure_ascii=False, default=to_text)
     # Some readers end a line at these.
     for character in "\x85\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")

@@ -38,16 +38,22 @@ def write_parquet(
     arrow, parquet = _import()
     typed = {field.name: field for field in source_schema or []}
     schema = arrow.schema(typed.get(c, arrow.field(c, arrow.string())) for c in columns)
+    if source_schema is not None:
+        schema = schema.with_metadata(source_schema.metadata or {})
     remaining = iter(rows)
     with parquet.ParquetWriter(stream, schema) as writer:
         while group := list(islice(remaining, _GROUP_ROWS)):
             cells = {c: [row.values.get(c) for row in group] for c in columns}
             for column in cells.keys() - typed.keys():
-                cells[column] = [
-                    value if isinstance(value, str | None) else to_json(value)
-                    for value in cells[column]
-                ]
+                cells[column] = list(map(_to_string, cells[column]))
             writer.write_table(arrow.table(cells, schema))
+
+
+def _to_string(value: Any) -> bytes | None:
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else to_json(value)
+    return text.encode("utf-8", "backslashreplace")
 
 
 def _import() -> tuple[Any, Any]:

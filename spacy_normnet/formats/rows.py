@@ -56,9 +56,24 @@ def require_column(row: Row, name: str) -> str:
     return column
 
 
+def show_columns(columns: Sequence[str]) -> str:
+    return ", ".join(repr(column[:40]) for column in columns[:12]) or "none"
+
+
 def missing_column(place: str, name: str, columns: Sequence[str]) -> ValueError:
-    shown = ", ".join(repr(column[:40]) for column in columns[:12]) or "none"
     return ValueError(
-        f"{place}: there is no column '{name}' (found: {shown}). "
+        f"{place}: there is no column '{name}' (found: {show_columns(columns)}). "
         "Name the column to use with --column."
     )
+
+
+def check_text(cell: object, subject: str) -> None:
+    if not isinstance(cell, str | None):
+        raise ValueError(f"{subject} must be a string, but it is {cell!r:.40}.")
+    try:
+        (cell or "").encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{subject} has half of a surrogate pair at character {error.start}, as when "
+            "an emoji is cut in two. Remove it."
+        ) from None

@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any, BinaryIO
 
-from .jsonl import to_json
+from .jsonl import to_json, to_text
 from .rows import Row, Verbatim
 
 # Apostrophes count too, so that adding one can always be undone.
@@ -41,8 +42,8 @@ def write_delimited(
 
 
 def _to_cell(value: Any) -> str:
-    if isinstance(value, Verbatim):
-        return value
+    if isinstance(value, Verbatim | Decimal):
+        return str(value)
     if isinstance(value, dict | list | bool | int | float):
         return to_json(value)
-    return "" if value is None else guard(str(value))
+    return "" if value is None else guard(to_text(value))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from ..formats.rows import Row, require_column
+from ..formats.rows import Row, check_text, match_column, require_column
 from ..formats.tables import SUFFIXES, Source
 
 if TYPE_CHECKING:
@@ -35,14 +35,20 @@ class Corpus:
         if not folder.is_dir():
             return [self.source]
         # Spark and Ray put markers such as _SUCCESS beside their shards.
-        files = [
-            file
-            for file in sorted(folder.rglob("*"))
-            if file.is_file()
-            and not any(
-                part.startswith((".", "_")) for part in file.relative_to(folder).parts
+        entries = [
+            entry
+            for entry in sorted(folder.rglob("*"))
+            if not any(
+                part.startswith((".", "_")) for part in entry.relative_to(folder).parts
             )
         ]
+        for entry in entries:
+            if entry.is_symlink() and not entry.is_file():
+                raise ValueError(
+                    f"'{entry}' is a link to a folder or to nothing, and is not followed. "
+                    "Remove it, or link to its files."
+                )
+        files = [entry for entry in entries if entry.is_file()]
         if not files:
             raise ValueError(f"The folder '{folder}' holds no files.")
         for file in files:
@@ -60,7 +66,11 @@ class Corpus:
                 raise ValueError(
                     "A .spacy file has no columns. Leave out --pair-column."
                 )
-            return ["text"]
+            # A doc that was made from a row has that row's columns.
+            own = [key for key, cell in row.values.items() if cell == row.doc.text]
+            return own[:1] or [
+                "doc_text" if match_column(row.values, "text") else "text"
+            ]
         names = [self.source.column, *filter(None, [self.pair_column])]
         columns = [require_column(row, name) for name in names]
         if len(set(columns)) < len(columns):
@@ -74,13 +84,9 @@ class Corpus:
             [row.doc.text] if row.doc is not None else [row.values[c] for c in columns]
         )
         for column, cell in zip(columns, cells, strict=True):
-            _check_cell(cell, f"{row.place}: '{column}'")
+            check_text(cell, f"{row.place}: '{column}'")
         texts = tuple(None if cell is None else str(cell) for cell in cells)
-        if (size := _size(texts)) > MAX_CHARACTERS:
-            raise ValueError(
-                f"{row.place}: the text has {size:,} characters, and the limit is "
-                f"{MAX_CHARACTERS:,}. Split it, for instance at paragraphs."
-            )
+        check_size(texts, row.place)
         return texts
 
     def batches(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -137,17 +143,13 @@ def progress(total: int | None) -> Iterator[tqdm]:
         yield bar
 
 
+def check_size(texts: Texts, place: str) -> None:
+    if (size := _size(texts)) > MAX_CHARACTERS:
+        raise ValueError(
+            f"{place}: the text has {size:,} characters, and the limit is "
+            f"{MAX_CHARACTERS:,}. Split it, for instance at paragraphs."
+        )
+
+
 def _size(texts: Texts) -> int:
     return sum(len(text or "") for text in texts)
-
-
-def _check_cell(cell: object, subject: str) -> None:
-    if not isinstance(cell, str | None):
-        raise ValueError(f"{subject} must be a string, but it is {cell!r:.40}.")
-    try:
-        (cell or "").encode()
-    except UnicodeEncodeError as error:
-        raise ValueError(
-            f"{subject} has half of a surrogate pair at character {error.start}, as when "
-            "an emoji is cut in two. Remove it."
-        ) from None

@@ -21,7 +21,7 @@ from .corpus import Corpus
 
 MIN_TEXTS = 10
 _HELD_OUT_SHARE = 0.1
-_MARGINS = (0.0, 0.25, 0.5, 1.0, 2.0)
+_MARGINS = (0.0, 0.2, 0.5, 1.0, 2.0)
 
 
 class Cascade(NamedTuple):
@@ -50,13 +50,15 @@ def distill_pipeline(
     *,
     student_name: str,
     epochs: int,
-    margin: float,
+    margin: float | None,
 ) -> Report:
     """Change `nlp` in place. A pipeline that is distilled already gets a new student."""
     threshold = normnet.threshold
     scorer = get_scorer(normnet.model)
     teacher = scorer.load().teacher if isinstance(scorer, OnePassScorer) else scorer
     assert isinstance(teacher, MaskedLMScorer)
+    if margin is None:
+        margin = scorer.margin if isinstance(scorer, OnePassScorer) else 0.0
     distilled = Distilled(new_student(student_name), teacher)
     one_pass = _replace_scorer(nlp, normnet, margin)
 

@@ -1,8 +1,8 @@
 """Remembering finished batches, so that an interrupted run resumes.
 
 An entry is a digest of the settings and the request, the answer's length and CRC,
-and the answer. Since entries are found by content, a changed input or setting can
-never be served stale answers: the journal is simply cut off there.
+and the answer. Since entries are found by content, a changed input or setting is
+not served stale answers: the journal is simply cut off there.
 """
 
 import logging

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from ..formats.docbin import keep_columns
 from ..formats.rows import Row, Table
-from ..formats.tables import Source, output_format, write_rows
+from ..formats.tables import SUFFIXES, Source, output_format, write_rows
 from .corpus import Corpus, progress
 from .journal import Backend, open_journal
 from .output import ADDED_COLUMNS, open_output
 from .settings import Settings
 
-_ANNOTATIONS = ("TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB")
+_ANNOTATIONS = ("TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB", "SENT_START")
 
 
 @dataclass
@@ -100,17 +100,24 @@ def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
         return [Shard(corpus.source, output)]
     if output is None or output.resolve().is_relative_to(root.resolve()):
         raise ValueError(f"For the folder '{root}', give -o a folder outside it.")
-    shards = []
+    shards: dict[Path, Shard] = {}
     for source in corpus.shards():
         target = output / source.path.relative_to(root)
-        if source.format == "text" or target.suffix.lower() == ".txt":
-            target = target.with_name(f"{target.name}.jsonl")
-        shards.append(Shard(source, target))
-    return shards
+        named = SUFFIXES.get(target.suffix.lower())
+        kind = source.format or named
+        if kind == "text" or kind != named:
+            suffix = "jsonl" if kind == "text" else kind
+            target = target.with_name(f"{target.name}.{suffix}")
+        if target in shards:
+            raise ValueError(
+                f"'{shards[target].source.path}' and '{source.path}' would both be written "
+                f"to '{target}'. Rename one."
+            )
+        shards[target] = Shard(source, target)
+    return list(shards.values())
 
 
 def _read(corpus: Corpus, shards: Sequence[Shard]) -> Iterator[Part]:
-    added = _added_columns(corpus)
     for shard in shards:
         with shard.source.open() as table:
             kind = output_format(shard.output, table.format)
@@ -121,7 +128,7 @@ def _read(corpus: Corpus, shards: Sequence[Shard]) -> Iterator[Part]:
             for rows in corpus.batches(table.rows):
                 for row in rows:
                     if not row.values.keys() <= shard.keys.keys():
-                        _check_free(row, added)
+                        _check_free(row)
                         shard.keys.update(dict.fromkeys(row.values))
                 yield Part(shard, table, kind, rows)
 
@@ -130,12 +137,12 @@ def _added_columns(corpus: Corpus) -> list[str]:
     return list(chain(*ADDED_COLUMNS[: 1 if corpus.pair_column is None else 2]))
 
 
-def _check_free(row: Row, added: Iterable[str]) -> None:
-    for name in added:
+def _check_free(row: Row) -> None:
+    for name in chain(*ADDED_COLUMNS):
         if name in row.values:
             raise ValueError(
-                f"{row.place}: the input already has a column '{name}', which would be "
-                "overwritten. Rename it, or run `spacy-normnet restore` first."
+                f"{row.place}: the input already has a column '{name}', which is "
+                "kept for the output. Rename it, or run `spacy-normnet restore` first."
             )
 
 
@@ -157,5 +164,8 @@ def _with_doc(row: Row, processed: Any) -> Row:
         return row
     else:
         processed.cats = row.doc.cats
+        for span in chain(*row.doc.spans.values()):
+            for string in (span.kb_id_, span.id_):
+                processed.vocab.strings.add(string)
         processed.spans.from_bytes(row.doc.spans.to_bytes())
     return row._replace(doc=processed)

@@ -16,8 +16,9 @@ ADDED_COLUMNS = (("normalized_text", "slots"), ("normalized_pair", "pair_slots")
 def open_output(path: Path | None) -> Iterator[BinaryIO]:
     """None is standard output."""
     if path is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        stream = sys.stdout.buffer
+        yield stream
+        stream.flush()
     else:
         with replacing_file(path) as stream:
             yield stream

@@ -6,9 +6,10 @@ needs no shared file system, and a task that Ray repeats cannot double a row.
 
 import logging
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -44,7 +45,8 @@ class RayBackend:
 
     def __call__(self, requests: Iterable[bytes]) -> Iterator[bytes]:
         remaining = iter(requests)
-        with _connect(self.address) as ray:
+        # Ray prints notices to standard output, where the rows may be going.
+        with redirect_stdout(sys.stderr), _connect(self.address) as ray:
             workers, resources = self.plan(ray.cluster_resources())
             while batches := list(
                 islice(remaining, workers * _BATCHES_PER_WORKER_AND_ROUND)
@@ -81,8 +83,18 @@ class RayBackend:
     def plan(self, cluster: dict[str, float]) -> tuple[int, dict[str, int]]:
         """RETURNS (tuple[int, dict[str, int]]): How many workers, and what each gets."""
         cpus, gpus = int(cluster.get("CPU", 0)), int(cluster.get("GPU", 0))
-        if self.settings.device == "cpu" or self.settings.precision == "int8":
-            gpus = 0
+        device = self.settings.wanted_device()
+        if device.startswith("cuda:"):
+            raise ValueError(
+                f"Ray gives each worker a GPU, so the device cannot be '{device}'. Use "
+                "--device cuda, and choose among the GPUs with CUDA_VISIBLE_DEVICES."
+            )
+        gpus = gpus if device in ("auto", "cuda") else 0
+        if self.address is not None:
+            # A cluster's cores may be spread over its nodes in any way, and it may grow.
+            each = {"num_cpus": 1, "num_gpus": int(gpus > 0 or device == "cuda")}
+            if self.workers:
+                return self.workers, each
         most = min(gpus or cpus, cpus)
         affordable = max(1, int(cluster.get("memory", 0)) // _BYTES_PER_WORKER)
         workers = self.workers or min(most, affordable)
@@ -91,9 +103,9 @@ class RayBackend:
                 f"Ray has {cpus} CPU(s) and {gpus} usable GPU(s), which is too few for "
                 f"{workers or 'any'} workers. Each needs a CPU, and a GPU if there are any."
             )
-        # A cluster's cores may be spread over its nodes in any way.
-        threads = cpus // workers if self.address is None else 1
-        return workers, {"num_cpus": threads, "num_gpus": min(gpus, 1)}
+        if self.address is None:
+            each = {"num_cpus": cpus // workers, "num_gpus": min(gpus, 1)}
+        return workers, each
 
 
 class _Attempts:
@@ -150,7 +162,6 @@ def _connect(address: str | None) -> Iterator[Any]:
     with _environment(quiet | (LOCAL_ENVIRONMENT if address is None else {})):
         ray = require("ray", "--ray", "ray")
         require("ray.data", "--ray", "ray")
-        # What workers print must not reach standard output, where the rows may go.
         ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
     try:
         context = ray.data.DataContext.get_current()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..formats.rows import Row, Verbatim, match_column, require_column
-from ..formats.spreadsheet import unguard
+from ..formats.spreadsheet import guard, unguard
 from ..formats.tables import Source, output_format, write_rows
 from ..slots import SlotMap
 from .corpus import progress
@@ -19,6 +19,8 @@ def restore_file(source: Source, output: Path | None, column: str | None) -> Non
 
     column (str | None): Fill the slots of this column instead, and keep all others.
     """
+    if source.path.is_dir():
+        raise ValueError(f"'{source.path}' is a folder. Restore its files one by one.")
     columns: dict[str, None] = {}
     total = None
     if source.is_file:
@@ -60,7 +62,8 @@ def _restore(row: Row, column: str | None) -> Row:
         del values[require_column(row, slots_column)]
         text = values.pop(require_column(row, text_column))
         target = target or ("text", "pair")[i]
-        _fill(values, match_column(values, target) or target, text, slots, row.place)
+        own = match_column(values, target) or match_column(values, guard(target))
+        _fill(values, own or target, text, slots, row.place)
     return row._replace(values=values)
 
 

@@ -1,6 +1,8 @@
 """Building the pipeline that a command's flags describe."""
 
 import dataclasses
+import os
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -35,6 +37,8 @@ class Settings:
         """
         import spacy
 
+        from ..pipeline.architectures import get_scorer
+
         config = _given(threshold=self.threshold, replace=self.replace)
         if clear_threshold:
             config["threshold"] = None
@@ -42,38 +46,44 @@ class Settings:
             name=self.model,
             device=self.device,
             precision=self.precision,
-            cache=self.cache,
             margin=self.margin,
         )
-        components = spacy.util.load_config(self._config_file()).get("components", {})
-        name = next(
-            (n for n, c in components.items() if c.get("factory") == "normnet"), None
-        )
-        architecture = (
-            components.get(name, {}).get("model", {}).get("@architectures", "")
-        )
-        if self.margin is not None and "OnePassScorer" not in architecture:
+        name, saved = self._saved_component()
+        if self.margin is not None and "margin" not in saved:
             raise ValueError(
                 "--margin needs a --pipeline that `spacy-normnet distill` saved."
             )
         if name is None:
             nlp = spacy.load(self.pipeline)
             normnet: Any = nlp.add_pipe("normnet", config=config)
-            return nlp, normnet
-        if self.model is not None:
+        elif self.model is not None:
             raise ValueError(
                 f"'{self.pipeline}' holds its own model. Leave out --model."
             )
-        overrides = spacy.util.dict_to_dot({"components": {name: config}})
-        nlp = spacy.load(self.pipeline, config=overrides)
-        nlp.enable_pipe(name)
-        normnet = nlp.get_pipe(name)
+        else:
+            overrides = spacy.util.dict_to_dot({"components": {name: config}})
+            nlp = spacy.load(self.pipeline, config=overrides)
+            nlp.enable_pipe(name)
+            normnet = nlp.get_pipe(name)
+        if self.cache is not None:
+            get_scorer(normnet.model).use_cache(self.cache)
         return nlp, normnet
+
+    def wanted_device(self) -> str:
+        """What the flags, or else the saved pipeline, ask to score on."""
+        model = _given(device=self.device, precision=self.precision)
+        with suppress(OSError):
+            model = self._saved_component()[1] | model
+        return (
+            "cpu"
+            if model.get("precision") == "int8"
+            else str(model.get("device", "auto"))
+        )
 
     def with_absolute_paths(self) -> Self:
         """For processes that have another working directory."""
         paths: dict[str, Any] = {
-            key: str(Path(name).resolve())
+            key: str(Path(name).expanduser().resolve())
             for key in ("pipeline", "model", "cache")
             if (name := getattr(self, key)) and (key == "cache" or Path(name).exists())
         }
@@ -81,9 +91,14 @@ class Settings:
 
     def fingerprint(self) -> str:
         """Differs between two runs if their results may."""
-        folders = [Path(name) for name in (self.pipeline, self.model) if name]
+        folders = [Path(name) for name in (self.model,) if name]
+        with suppress(OSError):  # On a cluster, only the workers may have it.
+            folders.append(self._config_file().parent)
         files = sorted(
-            f for folder in folders for f in folder.rglob("*") if f.is_file()
+            file
+            for folder in folders
+            for file in folder.rglob("[!.]*")
+            if file.is_file()
         )
         stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
         return repr(
@@ -94,6 +109,17 @@ class Settings:
                 version("spacy"),
             )
         )
+
+    def _saved_component(self) -> tuple[str | None, dict[str, Any]]:
+        """RETURNS (tuple): The name of the pipeline's normnet, and its model's config."""
+        from spacy.util import load_config
+
+        for name, config in (
+            load_config(self._config_file()).get("components", {}).items()
+        ):
+            if config.get("factory") == "normnet":
+                return name, dict(config.get("model", {}))
+        return None, {}
 
     def _config_file(self) -> Path:
         from spacy.util import get_package_path, is_package
@@ -116,6 +142,11 @@ class Settings:
 
 def check_pipeline_output(path: Path) -> None:
     """Refuse early to replace anything but an empty folder or a saved pipeline."""
+    existing = next(folder for folder in path.resolve().parents if folder.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise OSError(
+            f"Cannot save to '{path}': '{existing}' is not a writable folder."
+        )
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     if not all((path / name).exists() for name in ("config.cfg", "meta.json", "vocab")):

@@ -12,7 +12,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..formats.docbin import docs_from_bytes, docs_to_bytes
-from ..pipeline.pairs import make_pair
+from ..pipeline.inputs import make_pair
+from ..pipeline.records import read_pair_gap
 from ..slots import Normalized
 from .settings import DEFAULT_PIPELINE, Settings
 
@@ -82,6 +83,10 @@ def make_doc(nlp: Language, texts: Texts, original: Doc | None) -> Doc:
         spaces=[bool(token.whitespace_) for token in original],
         user_data=dict(original.user_data),
     )
+    if (gap := read_pair_gap(doc)) is not None:
+        for token in doc:
+            if token.idx == gap[1]:
+                token.is_sent_start = True
     for key, group in original.spans.items():
         doc.spans[key] = [
             Span(doc, span.start, span.end, span.label_) for span in group

@@ -8,7 +8,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
+from .devices import upload
 from .pieces import Ints, Variant
 
 
@@ -98,3 +100,21 @@ def pack(groups: Sequence[Sequence[Variant]], mask_id: int | None) -> Batch:
     targets = np.concatenate([v.ids[v.positions] for group in groups for v in group])
     types = (positions >= seconds).astype(np.int64)
     return Batch(ids, types, positions, lengths, counts, masked, rows, targets)
+
+
+def pad(
+    ids: Ints, types: Ints, lengths: Ints, pad_id: int | None, device: torch.device
+) -> dict[str, torch.Tensor]:
+    """Turn sequences that lie end to end into a transformers model's arguments."""
+    attended = np.arange(lengths.max()) < lengths[:, None]
+    arrays = {
+        "input_ids": np.full(attended.shape, pad_id or 0),
+        "attention_mask": attended,
+    }
+    arrays["input_ids"][attended] = ids
+    if types.any():
+        arrays["token_type_ids"] = np.zeros(attended.shape)
+        arrays["token_type_ids"][attended] = types
+    return {
+        key: upload(array.astype(np.int64), device) for key, array in arrays.items()
+    }

@@ -30,12 +30,6 @@ class ScoreCache:
     def __init__(self, folder: Path, model: str) -> None:
         self._path = folder / _FILE
         self._salt = sha256(model.encode()).digest()
-        folder.mkdir(parents=True, exist_ok=True)
-        with self._transaction() as database:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS losses (key BLOB PRIMARY KEY, loss REAL NOT NULL) "
-                "WITHOUT ROWID"
-            )
 
     def get_or_compute(
         self,
@@ -73,11 +67,16 @@ class ScoreCache:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         # A connection must not cross a fork, so none is kept open.
+        self._path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with (
                 closing(sqlite3.connect(self._path, _WAIT_SECONDS)) as database,
                 database,
             ):
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS losses "
+                    "(key BLOB PRIMARY KEY, loss REAL NOT NULL) WITHOUT ROWID"
+                )
                 yield database
         except sqlite3.Error as error:
             raise OSError(

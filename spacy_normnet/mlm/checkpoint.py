@@ -1,6 +1,7 @@
 """Loading and saving transformers checkpoints: safetensors only, no remote code."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,6 +56,9 @@ class Checkpoint:
         with _quiet():
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
+        # safetensors files are private to their owner; the rest follow the umask.
+        for file in folder.glob("*.safetensors"):
+            shutil.copymode(folder / "config.json", file)
 
 
 def first_position(model: PreTrainedModel) -> int:
@@ -134,7 +138,7 @@ def _from_pretrained(
             problem = (
                 f"Cannot download the model '{name}', and there is no folder of that "
                 "name. Check the name, the revision and the connection. To work "
-                "offline, run `spacy-normnet setup` while online, or give the path of "
+                "offline, use the model once while online, or give the path of "
                 "a folder that holds the model."
             )
         raise OSError(f"{problem}\nCause: {error}") from error

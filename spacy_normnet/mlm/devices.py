@@ -66,3 +66,20 @@ def upload(array: Ints, device: torch.device) -> torch.Tensor:
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+def enter_worker(device: torch.device) -> None:
+    """Prepare torch in a process that `nlp.pipe` has started."""
+    # OpenMP's threads do not survive a fork, and waiting for them hangs for good.
+    # Spawned workers would only compete with each other for the same cores.
+    torch.set_num_threads(1)
+    if device.type == "cuda":
+        try:
+            torch.cuda.init()
+        except RuntimeError as error:
+            raise RuntimeError(
+                "normnet cannot use CUDA in a forked process. Use n_process=1, "
+                "which keeps a GPU busy, or call "
+                "multiprocessing.set_start_method('spawn') first, or set the "
+                "model's device to 'cpu'."
+            ) from error

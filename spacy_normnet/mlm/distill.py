@@ -11,6 +11,7 @@ from torch.nn.functional import smooth_l1_loss
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
+from .batches import pad
 from .devices import upload
 from .one_pass import Distilled
 from .passage import Passage, Scores
@@ -19,7 +20,7 @@ from .student import group_windows, pack_windows
 
 _BATCH_TOKENS = 400
 # The rate suits an encoder of this width. Wider ones get less, in proportion.
-_RATE, _RATE_WIDTH = 3e-4, 384
+_RATE, _RATE_WIDTH = 2e-4, 384
 _WARM_UP = 0.06
 
 
@@ -48,7 +49,7 @@ def train_student(
     known = np.array([score for lesson in lessons for score in lesson.scores])
     mean, spread = float(known.mean()), max(float(known.std()), 1e-3)
 
-    # It stays in evaluation mode, since dropout costs a third more time for no gain.
+    # It stays in evaluation mode: dropout is slow on a CPU, and the epochs are few.
     model: Any = distilled.student.model
     model.to(device).requires_grad_(True)
     # Most words are rare in the sample, and their rows would dominate a step's cost.
@@ -110,16 +111,11 @@ def _shuffled_batches(
 def _predict(model: Any, lessons: Sequence[Lesson], device: torch.device) -> Tensor:
     """RETURNS (Tensor): [phrases] The mean output over each one's pieces."""
     batch = pack_windows([lesson.variants for lesson in lessons])
-    attended = np.arange(batch.lengths.max()) < batch.lengths[:, None]
-    ids = np.full(attended.shape, model.config.pad_token_id or 0)
-    types = np.zeros_like(ids)
-    ids[attended], types[attended] = batch.ids, batch.types
-    outputs = model(
-        input_ids=upload(ids, device),
-        token_type_ids=upload(types, device),
-        attention_mask=upload(attended.astype(np.int64), device),
-    ).logits.flatten()
-    pieces = outputs[upload(np.flatnonzero(attended)[batch.masked[batch.rows]], device)]
+    tensors = pad(
+        batch.ids, batch.types, batch.lengths, model.config.pad_token_id, device
+    )
+    outputs = model(**tensors).logits.flatten()[tensors["attention_mask"].flatten() > 0]
+    pieces = outputs[upload(batch.masked[batch.rows], device)]
     widths = np.array([len(v.positions) for lesson in lessons for v in lesson.variants])
     owners = upload(np.arange(len(widths)).repeat(widths), device)
     sums: Tensor = pieces.new_zeros(len(widths)).index_add(0, owners, pieces)

@@ -38,20 +38,24 @@ class GeneralMaskedLM:
         inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
         if self._takes_types and batch.types.any():
             inputs["token_type_ids"] = upload(batch.types, self._device).view(shape)
-        masked = upload(batch.masked, self._device)
-        narrowed = False
+        return logits_at(self._model, inputs, upload(batch.masked, self._device))
 
-        def keep_masked(module: Any, arguments: Any, output: Any) -> None:
-            """Hand the head the masked positions only."""
-            nonlocal narrowed
-            if output[0].shape[:2] == ids.shape:
-                states = output[0].flatten(0, 1).index_select(0, masked)
-                output[next(iter(output))] = states.unsqueeze(0)
-                narrowed = True
 
-        encoder: Any = self._model.base_model
-        with encoder.register_forward_hook(keep_masked):
-            logits: Tensor = self._model(**inputs, return_dict=True).logits.flatten(
-                0, 1
-            )
-        return logits if narrowed else logits.index_select(0, masked)
+def logits_at(model: Any, inputs: dict[str, Tensor], masked: Tensor) -> Tensor:
+    """Run a masked LM, but its head only at some positions.
+
+    masked (Tensor): [masks] Indices into the flattened `input_ids`.
+    RETURNS (Tensor): [masks, vocabulary]
+    """
+    narrowed = False
+
+    def keep_masked(module: Any, arguments: Any, output: Any) -> None:
+        nonlocal narrowed
+        if output[0].shape[:2] == inputs["input_ids"].shape:
+            states = output[0].flatten(0, 1).index_select(0, masked)
+            output[next(iter(output))] = states.unsqueeze(0)
+            narrowed = True
+
+    with model.base_model.register_forward_hook(keep_masked):
+        logits: Tensor = model(**inputs, return_dict=True).logits.flatten(0, 1)
+    return logits if narrowed else logits.index_select(0, masked)

@@ -15,7 +15,7 @@ from .packed import PackedEncoder
 from .quantize import Int8Weights, quantize
 
 # Pieces in one call: small enough for a core's cache, and to share out evenly.
-_CALL_TOKENS = 256
+_CALL_TOKENS = 192
 
 
 class Int8Encoder:
@@ -65,4 +65,8 @@ class Int8Encoder:
             for run in batch.runs(_CALL_TOKENS)
         ]
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return torch.from_numpy(np.concatenate(list(pool.map(self._run, calls))))
+            # The largest go first, so that the threads finish together.
+            order = sorted(range(len(calls)), key=lambda i: -calls[i]["states"].size)
+            futures = {i: pool.submit(self._run, calls[i]) for i in order}
+        outputs = [futures[i].result() for i in range(len(calls))]
+        return torch.from_numpy(np.concatenate(outputs))

@@ -31,26 +31,25 @@ class GraphBuilder:
 
     def build(self, encoder: Int8Weights) -> bytes:
         width = len(encoder.embedding_norm.weight)
-        states = "states"
+        # Only attention needs the sequences apart. Between layers, a row is a piece.
+        apart, flat = self.add("Shape", "states"), np.array([-1, width])
+        states = self.add("Reshape", "states", flat)
         for layer in encoder.layers:
             rows = self.quantize(states)
-            parts = [
-                self.linear(rows, part)
-                for part in (layer.query, layer.key, layer.value)
-            ]
-            context = self.attend(*parts)
+            # A key's bias shifts all of a query's fits alike, which softmax undoes.
+            key = self.multiply(rows, layer.key)
+            query, value = (self.linear(rows, x) for x in (layer.query, layer.value))
+            parts = [self.add("Reshape", x, apart) for x in (query, key, value)]
+            context = self.add("Reshape", self.attend(*parts), flat)
             if layer is encoder.layers[-1]:
-                flat = np.array([1, -1, width])
                 states, context = (
-                    self.add("Gather", self.add("Reshape", x, flat), "masked", axis=1)
-                    for x in (states, context)
+                    self.add("Gather", x, "masked") for x in (states, context)
                 )
             states = self.finish(layer.attention, self.quantize(context), states)
             hidden = self.gelu(
                 self.multiply(self.quantize(states), layer.up), layer.up.bias
             )
             states = self.finish(layer.feed_forward, self.quantize_gelu(hidden), states)
-        output = self.add("Squeeze", states, np.array([0]))
         describe = helper.make_tensor_value_info
         graph = helper.make_graph(
             self._nodes,
@@ -59,7 +58,7 @@ class GraphBuilder:
                 describe("states", TensorProto.FLOAT, ["sequences", "length", width]),
                 describe("masked", TensorProto.INT64, ["masks"]),
             ],
-            [describe(output, TensorProto.FLOAT, ["masks", width])],
+            [describe(states, TensorProto.FLOAT, ["masks", width])],
             self._constants,
         )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
@@ -95,16 +94,14 @@ class GraphBuilder:
     def multiply(self, rows: Rows, product: Int8Linear) -> str:
         """The product without its bias."""
         steps, row_scale, zero = rows
-        one = np.float32(1)
-        y = self.add(
+        return self.add(
             "com.microsoft.MatMulIntegerToFloat",
             steps,
             product.weight,
-            one,
+            row_scale,
             product.scale,
             zero,
         )
-        return self.add("Mul", y, row_scale)
 
     def linear(self, rows: Rows, product: Int8Linear) -> str:
         return self.add("Add", self.multiply(rows, product), product.bias)
@@ -118,6 +115,7 @@ class GraphBuilder:
         return self.add("com.microsoft.BiasGelu", x, bias)
 
     def finish(self, block: Int8Block, rows: Rows, states: str) -> str:
+        # The fused SkipLayerNormalization is three times slower than its parts.
         total = self.add(
             "Add", self.linear(rows, block.out), self.add("Mul", states, block.skip)
         )
@@ -129,9 +127,10 @@ class GraphBuilder:
         )
         scale = self.add("Div", largest, np.float32(255 - zero))
         zero_point = self.constant(np.uint8(zero))
-        scaled = self.add("Mul", x, self.add("Reciprocal", scale))
-        return (
-            self.add("QuantizeLinear", scaled, np.float32(1), zero_point),
-            scale,
-            zero_point,
-        )
+        return self.divide(x, scale, zero_point), scale, zero_point
+
+    def divide(self, x: str, scale: str, zero_point: str) -> str:
+        """RETURNS (str): Each row over its scale, rounded to uint8."""
+        scales = self.add("Reshape", scale, np.array([-1]))
+        zero_points = self.add("Expand", zero_point, self.add("Shape", scales))
+        return self.add("QuantizeLinear", x, scales, zero_points, axis=0)

@@ -67,14 +67,13 @@ class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
         batch_tokens: int | None = None,
         cache: str | None = None,
     ) -> None:
-        super().__init__(name, device, precision, batch_tokens)
+        super().__init__(name, device, precision, batch_tokens, cache)
         if window < 16:
             raise ValueError(
                 f"window must be at least 16 word pieces, but it is {window}."
             )
         self.revision = revision
         self.window = window
-        self.cache = cache
 
     @property
     def shipped_threshold(self) -> float | None:

@@ -48,7 +48,10 @@ class PackedMaskedLM:
         head = self._head
         states = gelu(linear(self._encode(batch), *head.dense))
         states = layer_norm(states, states.shape[1:], *head.norm, eps=head.epsilon)
-        return linear(states, *head.decoder)
+        weight, bias = head.decoder
+        if states.is_cpu:  # With so few rows, the transposed product is much faster.
+            return torch.addmm(bias[:, None], weight, states.T).T
+        return linear(states, weight, bias)
 
 
 def build_network(

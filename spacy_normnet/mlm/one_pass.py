@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import torch
 
+from ..versions import check_version
 from .checkpoint import Checkpoint
 from .devices import resolve_precision
 from .masked import MaskedLMScorer
@@ -50,15 +51,18 @@ class OnePassScorer(Scorer[Distilled, StudentEngine]):
         batch_tokens: int | None = None,
         cache: str | None = None,
     ) -> None:
-        super().__init__("one-pass", device, precision, batch_tokens)
+        super().__init__("one-pass", device, precision, batch_tokens, cache)
         if not 0 <= margin < math.inf:
             raise ValueError(f"margin must be 0 or more nats, but it is {margin}.")
         self.margin = margin
-        self.cache = cache
 
     @property
     def shipped_threshold(self) -> float | None:
         return self.load().teacher.shipped_threshold
+
+    def use_cache(self, folder: str) -> None:
+        self.cache = folder
+        self.load().teacher.use_cache(folder)
 
     def _load(self, folder: Path | None) -> Distilled:
         if folder is None:
@@ -67,11 +71,7 @@ class OnePassScorer(Scorer[Distilled, StudentEngine]):
                 "`spacy-normnet distill`, then load or source the pipeline that it saves."
             )
         saved = json.loads((folder / "one_pass.json").read_bytes())
-        if saved["version"] != FORMAT_VERSION:
-            raise ValueError(
-                f"This one-pass scorer has format version {saved['version']}, but this "
-                f"release reads version {FORMAT_VERSION}. Upgrade spacy-normnet."
-            )
+        check_version(saved["version"], FORMAT_VERSION, "one-pass scorer")
         teacher = MaskedLMScorer(
             "teacher",
             device=self.device,
@@ -106,23 +106,23 @@ class OnePassScorer(Scorer[Distilled, StudentEngine]):
             # Calibration: predictions lean to the mean, which would move a quantile.
             return teacher.score(passages)
         scores = mean_losses(map(engine.pieces.phrases, passages), engine.run)
-        doubts = [
-            [
-                i
-                for i, score in enumerate(row)
-                if is_doubtful(score, threshold, self.margin)
-            ]
-            for row in scores
-        ]
+        doubts = {
+            n: only
+            for n, row in enumerate(scores)
+            if (
+                only := {
+                    i
+                    for i, s in enumerate(row)
+                    if is_doubtful(s, threshold, self.margin)
+                }
+            )
+        }
         redone = teacher.score(
-            [
-                replace(passage, phrases=[passage.phrases[i] for i in doubtful])
-                for passage, doubtful in zip(passages, doubts, strict=True)
-            ]
+            [replace(passages[n], only=only) for n, only in doubts.items()]
         )
-        for row, doubtful, exact in zip(scores, doubts, redone, strict=True):
-            for i, score in zip(doubtful, exact, strict=True):
-                row[i] = score
+        for (n, only), exact in zip(doubts.items(), redone, strict=True):
+            for i in only:
+                scores[n][i] = exact[i]
         return scores
 
 

@@ -1,6 +1,6 @@
 """What a scorer is asked, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 Range = tuple[int, int]
@@ -15,9 +15,12 @@ class Passage:
     phrases (Sequence[Sequence[Range]]): The occurrences of each phrase.
     sentence_starts (Sequence[int]): Where a long text is best cut.
     pair_gap (Range | None): For a pair, what lies between its two texts.
+    only (Collection[int] | None): Score just these phrases. The others still decide
+        where windows end.
     """
 
     text: str
     phrases: Sequence[Sequence[Range]]
     sentence_starts: Sequence[int] = ()
     pair_gap: Range | None = None
+    only: Collection[int] | None = None

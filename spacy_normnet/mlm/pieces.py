@@ -51,10 +51,10 @@ class PieceTokenizer:
         content = [i for i, part in enumerate(pair.sequence_ids) if part is not None]
         first_end = content[pair.sequence_ids.count(0) - 1] + 1
         second_start = pair.sequence_ids.index(1)
-        self._prefix = pair.ids[: content[0]]
-        self._separator = pair.ids[first_end:second_start]
-        self._suffix = pair.ids[content[-1] + 1 :]
-        self._has_types = (
+        self.prefix = pair.ids[: content[0]]
+        self.separator = pair.ids[first_end:second_start]
+        self.suffix = pair.ids[content[-1] + 1 :]
+        self.has_types = (
             "token_type_ids" in tokenizer.model_input_names
             and pair.type_ids[second_start] == 1
         )
@@ -74,10 +74,10 @@ class PieceTokenizer:
             for phrase, ranges in enumerate(passage.phrases)
             for start, end in ranges
         ]
-        size = self._window - len(self._prefix) - len(self._suffix)
+        size = self._window - len(self.prefix) - len(self.suffix)
         cuts = [bisect_right(ends, start) for start in passage.sentence_starts]
         if split is not None:
-            size -= len(self._separator)
+            size -= len(self.separator)
             cuts.append(split)
         windows = cut_windows(len(ids), size, cuts, (o[1:] for o in occurrences))
 
@@ -85,7 +85,8 @@ class PieceTokenizer:
         found: dict[int, dict[int, set[int]]] = {}
         for phrase, start, end in occurrences:
             i = bisect_right(window_starts, start) - 1
-            if start < end <= windows[i][1]:
+            is_wanted = passage.only is None or phrase in passage.only
+            if is_wanted and start < end <= windows[i][1]:
                 pieces = found.setdefault(i, {}).setdefault(phrase, set())
                 pieces.update(range(start, end))
 
@@ -93,11 +94,11 @@ class PieceTokenizer:
         for i, phrases in found.items():
             start, end = windows[i]
             middle = split if split is not None and start < split < end else end
-            separator = self._separator if middle < end else []
-            first = [*self._prefix, *ids[start:middle], *separator]
-            window = np.array([*first, *ids[middle:end], *self._suffix], dtype=np.int64)
-            second = len(first) if middle < end and self._has_types else len(window)
-            shift = len(self._prefix) - start
+            separator = self.separator if middle < end else []
+            first = [*self.prefix, *ids[start:middle], *separator]
+            window = np.array([*first, *ids[middle:end], *self.suffix], dtype=np.int64)
+            second = len(first) if middle < end and self.has_types else len(window)
+            shift = len(self.prefix) - start
             for phrase, pieces in phrases.items():
                 positions = [
                     piece + shift + (len(separator) if piece >= middle else 0)
@@ -112,13 +113,14 @@ class PieceTokenizer:
         self, passage: Passage
     ) -> tuple[list[int], list[Range], int | None]:
         if passage.pair_gap is None:
-            return (*self._encode(passage.text, 0), None)
+            return (*self.encode(passage.text, 0), None)
         first_end, second_start = passage.pair_gap
-        ids, offsets = self._encode(passage.text[:first_end], 0)
-        more_ids, more_offsets = self._encode(passage.text[second_start:], second_start)
+        ids, offsets = self.encode(passage.text[:first_end], 0)
+        more_ids, more_offsets = self.encode(passage.text[second_start:], second_start)
         return ids + more_ids, offsets + more_offsets, len(ids)
 
-    def _encode(self, text: str, shift: int) -> tuple[list[int], list[Range]]:
+    def encode(self, text: str, shift: int = 0) -> tuple[list[int], list[Range]]:
+        """RETURNS (tuple): The pieces, without special tokens, and their offsets."""
         encoding = self._backend.encode(text, add_special_tokens=False)
         ids: list[int] = []
         offsets: list[Range] = []

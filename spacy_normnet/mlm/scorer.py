@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import os
-import tempfile
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -12,8 +11,8 @@ from typing import Any, Generic, TypeVar
 
 import torch
 
-from ..files import replacing_folder
-from .devices import check_settings, resolve_device
+from ..files import capture_folder, replacing_folder, replay_folder
+from .devices import check_settings, enter_worker, resolve_device
 from .passage import Passage, Scores
 
 WeightsT = TypeVar("WeightsT")
@@ -30,7 +29,12 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
     kind: str
 
     def __init__(
-        self, name: str, device: str, precision: str, batch_tokens: int | None
+        self,
+        name: str,
+        device: str,
+        precision: str,
+        batch_tokens: int | None,
+        cache: str | None,
     ) -> None:
         check_settings(device, precision)
         if batch_tokens is not None and batch_tokens < 1:
@@ -41,6 +45,7 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
         self.device = device
         self.precision = precision
         self.batch_tokens = batch_tokens
+        self.cache = cache
         self._weights: WeightsT | None = None
         self._is_restored = False
         self._engine: EngineT | None = None
@@ -94,16 +99,17 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
     def resolve_device(self) -> torch.device:
         return resolve_device("cpu" if self.precision == "int8" else self.device)
 
+    def use_cache(self, folder: str) -> None:
+        """Keep scores in this folder from now on. A saved pipeline does not note it."""
+        self.cache = folder
+        self._reset()
+
     def to_disk(self, path: Path) -> None:
         weights = self.load()
         with replacing_folder(path) as folder:
             self._save(weights, folder)
             description = json.dumps({"kind": self.kind, "name": self.name})
             (folder / "scorer.json").write_text(description, encoding="utf-8")
-            # safetensors files are private to their owner; the rest follow the umask.
-            mode = (folder / "scorer.json").stat().st_mode
-            for file in folder.rglob("*.safetensors"):
-                file.chmod(mode)
 
     def from_disk(self, path: Path) -> None:
         """Load at once, as spaCy does, so that the folder need not outlive the call."""
@@ -123,28 +129,10 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
         self._reset()
 
     def to_files(self) -> dict[str, bytes]:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch, "model")
-            self.to_disk(folder)
-            return {
-                file.relative_to(folder).as_posix(): file.read_bytes()
-                for file in sorted(folder.rglob("*"))
-                if file.is_file()
-            }
+        return capture_folder(self.to_disk)
 
     def from_files(self, files: Mapping[str, bytes]) -> None:
-        # Windows cannot delete weights that are mapped into memory.
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            folder = Path(scratch).resolve()
-            for name, content in files.items():
-                file = (folder / name).resolve()
-                if not file.is_relative_to(folder):
-                    raise ValueError(
-                        f"The saved model names a file outside itself: '{name}'."
-                    )
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
-            self.from_disk(folder)
+        replay_folder(files, self.from_disk)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**vars(self), "_weights": None, "_engine": None, "_lock": None}
@@ -169,18 +157,6 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
         self._lock = threading.Lock()
 
     def _enter_worker(self) -> None:
-        # OpenMP's threads do not survive a fork, and waiting for them hangs for good.
-        # Spawned workers would only compete with each other for the same cores.
-        torch.set_num_threads(1)
-        if self.resolve_device().type == "cuda":
-            try:
-                torch.cuda.init()
-            except RuntimeError as error:
-                raise RuntimeError(
-                    "normnet cannot use CUDA in a forked process. Use n_process=1, "
-                    "which keeps a GPU busy, or call "
-                    "multiprocessing.set_start_method('spawn') first, or set the "
-                    "model's device to 'cpu'."
-                ) from error
+        enter_worker(self.resolve_device())
         self._reset()
         self._pid = os.getpid()

@@ -1,13 +1,11 @@
 """The student: a small encoder that predicts, unmasked, the masked LM's losses.
 
-It is an ordinary token classifier with one output, a piece's loss in nats. Its token
-types tell it where the phrases are: type = 2 * mark + segment.
+It is an ordinary token classifier with one output, a piece's loss in nats.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -23,36 +21,25 @@ from .pieces import Variant
 from .runner import Runner
 from .weights import has_fast_path, read_affine
 
-# Mark 0 is outside all phrases. The others add up these, as they hold for a piece.
-_INSIDE, _FIRST, _LAST, _REPEATED = 1, 1, 2, 4
-_MARKS = _INSIDE + _FIRST + _LAST + _REPEATED + 1
-
 
 def new_student(name: str) -> Checkpoint:
-    """A pretrained encoder with room for the marks, and an untrained output."""
+    """A pretrained encoder with an untrained output."""
     student, missing = load_checkpoint(
         AutoModelForTokenClassification,
         name,
         num_labels=1,
         ignore_mismatched_sizes=True,
     )
-    model: Any = student.model
-    if not has_fast_path(model) or model.config.model_type == "distilbert":
+    model = student.model
+    if not has_fast_path(model):
         raise ValueError(
             f"'{name}' is a {model.config.model_type} model, but the student must be a "
-            "BERT, RoBERTa or XLM-R model, such as 'sentence-transformers/all-MiniLM-L6-v2'."
+            "BERT, DistilBERT, RoBERTa or XLM-R model. Leave out --student for the default."
         )
     if lacking := [key for key in missing if not key.startswith("classifier.")]:
         raise ValueError(
             f"'{name}' lacks weights of its encoder, such as {lacking[0]}."
         )
-    embeddings = model.base_model.embeddings
-    types = embeddings.token_type_embeddings.weight
-    segments = types[[0, min(1, len(types) - 1)]]
-    embeddings.token_type_embeddings = torch.nn.Embedding.from_pretrained(
-        segments.repeat(_MARKS, 1)
-    )
-    model.config.type_vocab_size = 2 * _MARKS
     return student
 
 
@@ -83,26 +70,15 @@ def pack_windows(groups: Sequence[Sequence[Variant]]) -> Batch:
     ]
     batch = pack([[window] for window in windows], None)
     starts = batch.lengths.cumsum() - batch.lengths
-    phrases = [
-        variant.positions + start
-        for group, start in zip(groups, starts, strict=True)
-        for variant in group
-    ]
-    widths = np.array([len(phrase) for phrase in phrases])
-    owners = np.arange(len(phrases)).repeat(widths)
-    pieces = np.concatenate(phrases)
-    breaks = (np.diff(pieces) != 1) | (np.diff(owners) != 0)
-    first, last = np.append(True, breaks), np.append(breaks, True)
-    repeated = (np.bincount(owners, first) > 1)[owners]
-    marks = np.zeros_like(batch.ids)
-    np.maximum.at(
-        marks, pieces, _INSIDE + _FIRST * first + _LAST * last + _REPEATED * repeated
+    pieces = np.concatenate(
+        [
+            v.positions + start
+            for group, start in zip(groups, starts, strict=True)
+            for v in group
+        ]
     )
     return replace(
-        batch,
-        types=2 * marks + batch.types,
-        rows=np.searchsorted(batch.masked, pieces),
-        targets=batch.ids[pieces],
+        batch, rows=np.searchsorted(batch.masked, pieces), targets=batch.ids[pieces]
     )
 
 

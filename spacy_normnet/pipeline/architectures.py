@@ -50,7 +50,7 @@ def build_masked_lm_scorer(
         MaskedLMScorer(
             name,
             revision=revision,
-            device=_follow_spacy(device, precision),
+            device=follow_spacy(device, precision),
             precision=precision,
             window=window,
             batch_tokens=batch_tokens,
@@ -78,7 +78,7 @@ def build_one_pass_scorer(
     return _wrap(
         OnePassScorer(
             margin,
-            device=_follow_spacy(device, precision),
+            device=follow_spacy(device, precision),
             precision=precision,
             batch_tokens=batch_tokens,
             cache=cache,
@@ -96,7 +96,7 @@ def get_scorer(model: ScorerModel) -> "Scorer[Any, Any]":
     return scorer
 
 
-def _follow_spacy(device: str, precision: str) -> str:
+def follow_spacy(device: str, precision: str = "auto") -> str:
     """Let `spacy.require_gpu` and `spacy.require_cpu` settle "auto"."""
     if device != "auto" or precision == "int8" or get_current_ops() is _UNCHOSEN_OPS:
         return device

@@ -1,5 +1,7 @@
 """Finding the part of a noun phrase that names a thing, without what is said of it."""
 
+import re
+
 from spacy.tokens import Span, Token
 
 _NOUNS = ("NOUN", "PROPN")
@@ -15,30 +17,17 @@ _NUMERIC_ENTITIES = {
 _ENGLISH_ARTICLES = {"a", "an", "the"}
 # Tagged as nouns, but they negate, or quantify what follows their "of".
 _ENGLISH_NEGATIONS = {"no", "none", "not", "nothing", "nobody"}
-_ENGLISH_QUANTIFIERS = {
-    *(
-        "bit",
-        "bunch",
-        "couple",
-        "dozen",
-        "dozens",
-        "half",
-        "handful",
-        "hundreds",
-        "lack",
-    ),
-    *(
-        "loads",
-        "lot",
-        "lots",
-        "majority",
-        "number",
-        "plenty",
-        "thousands",
-        "ton",
-        "tons",
-    ),
-}
+_ENGLISH_QUANTIFIERS = re.compile(
+    "bit|bunch|couple|dozens?|half|handful|hundreds|lack|loads|lots?|majority|number|"
+    "plenty|thousands|[bm]illions|tons?"
+)
+# Capitalized, these are often tagged as part of a name: "Horrible Customer Service."
+_ENGLISH_OPINIONS = re.compile(
+    "amazing|awesome|awful|bad|beautiful|best|cheap|decent|delicious|dirty|disappointing|"
+    "excellent|fabulous|fantastic|fast|fresh|friendly|good|great|horrible|lousy|lovely|"
+    "mediocre|nice|outstanding|overpriced|perfect|poor|rude|slow|superb|tasty|terrible|"
+    "terrific|wonderful|worst"
+)
 
 
 def find_core(span: Span) -> Span | None:
@@ -48,7 +37,7 @@ def find_core(span: Span) -> Span | None:
         head.pos_ not in _NOUNS or _entity(head) == _bounds(span)
     ):
         return span  # Chosen by the user as an entity, or as no noun phrase at all.
-    if head.pos_ not in _NOUNS or _counts_or_negates(head):
+    if head.pos_ not in _NOUNS or _counts_or_negates(head) or _is_hyphen(head):
         return None
 
     start, end = _name(head) or (head.i, head.i + 1)
@@ -67,6 +56,8 @@ def find_core(span: Span) -> Span | None:
         start = max(span.start, name[0]) if name else start - 1
     while end < span.end and _is_compound(doc[end], start, end):
         end += 1
+    if start < head.i and _opens_with_opinion(doc[start]):
+        start += 1
     return doc[start : max(end, _word_end(head))]
 
 
@@ -82,8 +73,19 @@ def _counts_or_negates(token: Token) -> bool:
     if token.lang_ != "en":
         return False
     before_of = token.doc[token.i + 1 : token.i + 2].text.lower() == "of"
-    quantifies = token.lower_ in _ENGLISH_QUANTIFIERS and before_of
+    quantifies = before_of and bool(_ENGLISH_QUANTIFIERS.fullmatch(token.lower_))
     return quantifies or token.lower_ in _ENGLISH_NEGATIONS
+
+
+def _opens_with_opinion(token: Token) -> bool:
+    """Inside a clause, as in "at the Great Wall", a capital does mark a name."""
+    opens = (
+        token.is_sent_start
+        or token.i == 0
+        or token.nbor(-1).text in (",", ";", ":", "-")
+    )
+    is_opinion = token.lang_ == "en" and _ENGLISH_OPINIONS.fullmatch(token.lower_)
+    return bool(opens and is_opinion and token.whitespace_)
 
 
 def _is_compound(token: Token, start: int, end: int) -> bool:
@@ -106,9 +108,13 @@ def _name(token: Token) -> tuple[int, int] | None:
     doc = token.doc
     start, end = token.i, token.i + 1
     if (entity := _entity(token)) and token.ent_type_ not in _NUMERIC_ENTITIES:
-        # Entity recognizers overshoot. Trust them only between tokens that look named.
+        # Entity recognizers overshoot. Trust them only between tokens that look named,
+        # and not across a comma.
+        commas = [t.i for t in doc[slice(*entity)] if t.text == ","]
+        first = max([entity[0], *(i + 1 for i in commas if i < token.i)])
+        last = min([entity[1], *(i for i in commas if i > token.i)])
         named = [
-            t.i for t in doc[slice(*entity)] if t.pos_ == "PROPN" or _is_capitalized(t)
+            t.i for t in doc[first:last] if t.pos_ == "PROPN" or _is_capitalized(t)
         ]
         start, end = named[0], named[-1] + 1
     # "at McDonald's": where nothing is possessed, the ending belongs to the name.

@@ -17,7 +17,10 @@ from thinc.api import Config, Model
 from ..calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
 from ..mlm.passage import Scores
 from ..slots import check_slot_format
+from ..versions import check_version
 from .architectures import DEFAULT_MODEL, ScorerModel, get_scorer
+from .batching import annotate_in_batches
+from .config_values import refuse_dollars
 from .extensions import register_extensions, set_results
 from .passages import make_passage, spread_scores
 from .records import Record
@@ -77,6 +80,7 @@ def make_normnet(
             f"threshold must be a finite number or null, but it is {threshold}."
         )
     check_slot_format(slot_format)
+    refuse_dollars("slot_format", slot_format)
     replacer = Replacer(
         get_rule(replace), slot_format, protected_phrases, protected_spans_key
     )
@@ -130,13 +134,7 @@ class NormNet(Pipe):
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         """Process docs in order, scoring the phrases of `batch_size` docs together."""
-        for docs in minibatch(stream, size=batch_size):
-            try:
-                self._annotate(docs)
-            except Exception as error:
-                self.get_error_handler()(self.name, self, docs, error)
-            else:
-                yield from docs
+        return annotate_in_batches(self, self._annotate, stream, batch_size)
 
     def predict(self, docs: Sequence[Doc]) -> list[Scores]:
         """Score docs without changing them.
@@ -293,11 +291,7 @@ class NormNet(Pipe):
         return {"version": FORMAT_VERSION, "calibrated_threshold": self._calibrated}
 
     def _set_state(self, state: Any) -> None:
-        if state["version"] != FORMAT_VERSION:
-            raise ValueError(
-                f"This normnet component has format version {state['version']}, but this "
-                f"release reads version {FORMAT_VERSION}. Upgrade spacy-normnet."
-            )
+        check_version(state["version"], FORMAT_VERSION, "normnet component")
         self._calibrated = state["calibrated_threshold"]
 
 

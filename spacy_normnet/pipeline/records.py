@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
 
+from ..versions import check_version
+
 FORMAT_VERSION = 1
 
 _RUN = "normnet_run"
 _SPAN = "normnet_span"
 _PAIR = "normnet_pair"
+_ASPECT = "normnet_aspect"
 
 
 class Cut(NamedTuple):
@@ -58,11 +61,7 @@ def read_slot_format(doc: Doc) -> str | None:
     """RETURNS (str | None): None if the component has not run on this doc."""
     runs = [_data(doc)[key] for key in _keys(doc, _RUN)]
     for run in runs:
-        if run["version"] != FORMAT_VERSION:
-            raise ValueError(
-                f"This Doc holds normnet results of format version {run['version']}, but "
-                f"this release reads version {FORMAT_VERSION}. Upgrade spacy-normnet."
-            )
+        check_version(run["version"], FORMAT_VERSION, "Doc's normnet result")
     return runs[0]["slot_format"] if runs else None
 
 
@@ -101,6 +100,21 @@ def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
     """RETURNS (tuple[int, int] | None): What lies between the two texts of a pair."""
     value = _data(doc).get(("._.", _PAIR, 0, len(doc.text)))
     return None if value is None else tuple(value["gap"])
+
+
+def store_aspect(doc: Doc, start: int, end: int) -> None:
+    for key in list(_keys(doc, _ASPECT)):
+        del _data(doc)[key]
+    _data(doc)["._.", _ASPECT, start, end] = {"text": doc.text[start:end]}
+
+
+def read_aspect(doc: Doc) -> tuple[int, int] | None:
+    """RETURNS (tuple[int, int] | None): The character offsets of the doc's aspect."""
+    for key in _keys(doc, _ASPECT):
+        start, end = key[2:]
+        if start >= 0 and doc.text[start:end] == _data(doc)[key]["text"]:
+            return start, end
+    return None
 
 
 def _data(doc: Doc) -> dict[Any, Any]:

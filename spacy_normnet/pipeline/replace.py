@@ -88,4 +88,6 @@ def _compile_phrases(phrases: Iterable[str]) -> re.Pattern[str] | None:
     if not words:
         return None
     options = "|".join(r"\s+".join(map(re.escape, phrase)) for phrase in words)
+    # spaCy doubles each "$" of a config whenever it saves and loads a pipeline.
+    options = re.sub(r"(\\\$)+", r"\\$+", options)
     return re.compile(rf"(?<!\w)(?=({options})(?!\w))", re.IGNORECASE)

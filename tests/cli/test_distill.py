@@ -48,6 +48,8 @@ def test_the_pipeline_keeps_its_settings_and_its_teacher(distill, make_nlp, cli)
     assert any("<A>" in text for text in texts)
 
     assert distill("--pipeline", "out", "--margin", 99).error is None
+    assert distill("--pipeline", "out", "--cache", "scores").error is None
+    assert '"scores"' not in Path("out/config.cfg").read_text()
     assert scores(spacy.load("out")) == pytest.approx(scores(exact), abs=1e-4)
 
 
@@ -76,5 +78,6 @@ def test_mistakes_are_named(distill, saved_pipeline, normalize):
     assert (
         "margin must be" in distill("--pipeline", saved_pipeline, "--margin", -1).error
     )
+    assert "not a writable folder" in distill("-o", "in.txt/out").error
     assert not Path("out").exists()
     assert "spacy-normnet distill" in normalize("in.txt", "--margin", 1).error

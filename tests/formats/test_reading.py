@@ -52,6 +52,7 @@ def test_a_guessed_encoding_is_announced_and_can_be_overruled(
         CLEAN.replace("id,text", '"ID"," Text "'),
         f"Reviews of May\n\n{CLEAN}",
         f"Reviews of May,\n,\n{CLEAN}",
+        CLEAN.replace("id,text", '"Row\nid",text'),
         f"sep=,\n{CLEAN}",
     ],
 )
@@ -118,6 +119,8 @@ def test_the_format_is_detected_without_a_suffix(read, content, rows):
             "no column 'text' .found: 'id', 'review'.*--column",
         ),
         ("id,kind\n1,text\n2,image\n", "f.csv", "no column 'text'"),
+        ("May,2024\nid,text\n1,a\n", "f.csv", "If line 2 is the header"),
+        ("text\nDear Sir,\n", "f.csv", "line 2: this row has 2 field"),
         ("text,text\na,b\n", "f.csv", "two columns are named 'text'"),
         ("id,text\n1,a\n2,b, c\n", "f.csv", "line 3: this row has 3 field"),
         ("id,text\n1\n", "f.csv", "line 2: this row has 1 field"),

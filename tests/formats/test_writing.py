@@ -1,4 +1,5 @@
 import io
+from decimal import Decimal
 
 import pytest
 from hypothesis import assume, given
@@ -28,8 +29,12 @@ def test_new_cells_are_guarded_and_the_users_own_are_not_touched():
         "n": -5,
         "none": None,
         "l": [1],
+        "d": Decimal("-5.25"),
+        Verbatim("@b"): b"\0\xff",
     }
-    assert write("csv", record) == b"new,own,n,none,l\r\n'=SUM(A1),-5 stars,-5,,[1]\r\n"
+    assert write("csv", record) == (
+        b"new,own,n,none,l,d,@b\r\n'=SUM(A1),-5 stars,-5,,[1],-5.25,AP8=\r\n"
+    )
 
 
 @pytest.mark.parametrize("kind", ["csv", "tsv", "jsonl", "parquet"])

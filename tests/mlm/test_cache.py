@@ -2,7 +2,6 @@ import multiprocessing
 import os
 import shutil
 import signal
-import sqlite3
 
 import numpy as np
 import pytest
@@ -107,7 +106,9 @@ def test_a_kill_in_the_middle_of_a_write_loses_nothing(tmp_path):
 
 
 def test_a_damaged_cache_says_what_to_do(tmp_path):
+    cache = ScoreCache(tmp_path, "model")
     (tmp_path / "scores-v1.sqlite").write_text("not a database" * 100)
-    with pytest.raises(OSError, match="delete it") as error:
-        ScoreCache(tmp_path, "model")
-    assert isinstance(error.value.__cause__, sqlite3.Error)
+    with pytest.raises(OSError, match="delete it"):
+        cache.get_or_compute(variants([4]), halves)
+    shutil.rmtree(tmp_path)
+    assert cache.get_or_compute(variants([4]), halves) == [2]

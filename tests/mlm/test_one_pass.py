@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,9 +8,9 @@ import torch
 from spacy_normnet.mlm.distill import train_student
 from spacy_normnet.mlm.one_pass import Distilled, OnePassScorer
 from spacy_normnet.mlm.passage import Passage
-from spacy_normnet.mlm.pieces import Variant
-from spacy_normnet.mlm.student import new_student, pack_windows
+from spacy_normnet.mlm.student import new_student
 
+from ..tiny import FAST
 from .passages import PASSAGES, flat, passage, scorer
 
 CPU = torch.device("cpu")
@@ -32,18 +33,7 @@ def distilled(tiny):
     return trained(tiny("bert"), scorer(tiny("bert"), window=64), epochs=5)
 
 
-def test_token_types_mark_each_phrase():
-    ids = np.arange(10, 20)
-    phrases = [[1], [2, 3, 4], [6, 8]]
-    window = [Variant(ids, 6, np.array(positions)) for positions in phrases]
-    batch = pack_windows([window, window[:1]])
-    assert (batch.ids == [*ids, *ids]).all()
-    assert list(batch.types[:10] // 2) == [0, 4, 2, 1, 3, 0, 8, 0, 8, 0]
-    assert list(batch.types[:10] % 2) == [0] * 6 + [1] * 4
-    assert list(batch.masked[batch.rows]) == [*flat(phrases), 11]
-
-
-@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("kind", FAST)
 def test_a_student_learns_its_teachers_scores_with_any_tokenizer(tiny, kind):
     teacher = scorer(tiny("bert"))
     exact = np.array(flat(teacher.score(PASSAGES)))
@@ -54,10 +44,7 @@ def test_a_student_learns_its_teachers_scores_with_any_tokenizer(tiny, kind):
 def test_it_makes_one_pass_whatever_the_batch(distilled):
     model, student = distilled.student.model, one_pass(distilled)
     window = flat(distilled.pieces().phrases(PASSAGES[4]))
-    batch = pack_windows([window])
-    outputs = model(
-        torch.tensor(batch.ids[None]), token_type_ids=torch.tensor(batch.types[None])
-    ).logits.flatten()
+    outputs = model(torch.tensor(window[0].ids[None])).logits.flatten()
     expected = [outputs[variant.positions].mean().item() for variant in window]
     assert student.score(PASSAGES, 5.0)[4] == pytest.approx(expected, abs=1e-4)
     assert student.score(PASSAGES[4:5], 5.0)[0] == pytest.approx(expected, abs=1e-4)
@@ -80,7 +67,17 @@ def test_the_cascade_asks_the_teacher_about_doubtful_phrases_only(
     )
     scores = flat(one_pass(distilled, margin).score(PASSAGES, threshold))
     assert scores == pytest.approx(np.where(doubtful, exact, guesses), abs=1e-4)
-    assert sum(len(p.phrases) for p in asked) == doubtful.sum()
+    assert sum(len(p.only) for p in asked) == doubtful.sum()
+
+
+def test_a_redone_score_is_the_teachers_even_in_a_cut_sentence(tiny):
+    text = " and ".join(f"the old house {i} near Paris" for i in range(9))
+    long = passage(text, *(f"the old house {i}" for i in range(9)))
+    teacher = scorer(tiny("bert"), window=20)
+    for i, exact in enumerate(teacher.score([long])[0]):
+        (scores,) = teacher.score([replace(long, only={i})])
+        assert scores.pop(i) == pytest.approx(exact, abs=1e-4)
+        assert set(scores) == {None}
 
 
 def test_calibration_uses_the_teacher(distilled):
@@ -114,5 +111,5 @@ def test_mistakes_are_named(tiny):
         OnePassScorer().score(PASSAGES, 5.0)
     with pytest.raises(ValueError, match="margin must be"):
         OnePassScorer(-1)
-    with pytest.raises(ValueError, match="distilbert model, but the student"):
-        new_student(tiny("distilbert"))
+    with pytest.raises(ValueError, match="albert model, but the student"):
+        new_student(tiny("albert"))

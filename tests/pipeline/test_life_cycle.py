@@ -78,6 +78,13 @@ def test_config_overrides_win_on_load(calibrated, tmp_path):
         )
 
 
+def test_a_dollar_sign_survives_saving_or_is_refused(make_nlp, tmp_path):
+    make_nlp(protected_phrases=["Ke$ha"]).to_disk(tmp_path)
+    assert spacy.load(tmp_path)("We met Ke$ha in Paris.")._.slots == {"A": "Paris"}
+    with pytest.raises(ValueError, match="slot_format cannot hold"):
+        make_nlp(slot_format="$[{name}]")
+
+
 def test_bytes_carry_the_weights_and_the_calibration(calibrated):
     other = spacy.load("en_core_web_sm")
     other.add_pipe("normnet")

@@ -75,6 +75,10 @@ def test_a_second_run_replaces_the_results(make_nlp):
     [
         ("They serve the most amazing pastrami.", 'They serve the most amazing "A".'),
         ("Great food, terrible service!", 'Great "A", terrible "B"!'),
+        ("Great Food, Terrible Service!", 'Great "A", Terrible "B"!'),
+        ("Horrible Customer Service.", 'Horrible "A".'),
+        ("We walked on the Great Wall.", 'We walked on "A".'),
+        ("Millions of people came.", 'Millions of "A" came.'),
         ("No refund arrived.", 'No "A" arrived.'),
         ("A refund arrived.", '"A" arrived.'),
         (

@@ -1,0 +1,149 @@
+"""Reading labelled data, public or the user's own, into one shape."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+from .layouts import Layout
+from .rows import Row, check_text, fold, match_column
+
+logger = logging.getLogger(__name__)
+
+# SemEval's mark of mixed polarity, and MNLI's of no agreement.
+_NO_LABEL = ("conflict", "-")
+# What pandas and spreadsheets write for a missing value.
+_MISSING = re.compile(r"nan|n/a|#(n/a|div/0!|value!|ref!|name\?|num!)", re.IGNORECASE)
+_OFFSET_COLUMNS = (("from", "to"), ("start", "end"))
+# A term this similar to what its offsets hold is the same, misspelt.
+_MISSPELT = 0.8
+
+
+class Labelled(NamedTuple):
+    row: Row
+    text: str
+    pair: str | None
+    aspect: tuple[int, int] | None
+    label: str
+
+
+def read_labelled(rows: Iterable[Row], layout: Layout) -> list[Labelled]:
+    """Rows without a label or a text are left out, with a message that names them."""
+    spellings = {fold(label): label for label in layout.labels or ()}
+    kept: list[Labelled] = []
+    left_out: dict[str, list[str]] = {}
+    for row in rows:
+        text = _text(row, layout.text)
+        pair = None if layout.pair is None else _text(row, layout.pair)
+        label = _label(row, layout.label)
+        if label in _NO_LABEL and layout.labels and label not in layout.labels:
+            left_out.setdefault(f"the label '{label}'", []).append(row.place)
+        elif not label or not (text + (pair or "")).strip():
+            left_out.setdefault("no text" if label else "no label", []).append(
+                row.place
+            )
+        elif layout.labels and fold(label) not in spellings:
+            raise ValueError(
+                f"{row.place}: the label {label!r:.40} is none of {', '.join(layout.labels)}. "
+                "Correct it, or give all labels with --labels."
+            )
+        else:
+            aspect = (
+                None if layout.aspect is None else _aspect(row, text, layout.aspect)
+            )
+            kept.append(Labelled(row, text, pair, aspect, label))
+    for reason, places in left_out.items():
+        shown = "; ".join(places[:3]) + "; ..." * (len(places) > 3)
+        logger.warning("%d row(s) with %s are left out: %s", len(places), reason, shown)
+    return _spell_alike(kept, spellings)
+
+
+def _spell_alike(kept: Sequence[Labelled], spellings: dict[str, str]) -> list[Labelled]:
+    """Labels that differ only in case take their commonest spelling."""
+    for label, _ in Counter(example.label for example in kept).most_common():
+        if spellings.setdefault(fold(label), label) != label:
+            logger.warning(
+                "The label '%s' is read as '%s'.", label, spellings[fold(label)]
+            )
+    return [example._replace(label=spellings[fold(example.label)]) for example in kept]
+
+
+def _cell(row: Row, name: str) -> Any:
+    column = match_column(row.values, name)
+    if column is None:
+        raise ValueError(f"{row.place}: there is no '{name}', which other rows have.")
+    return row.values[column]
+
+
+def _text(row: Row, name: str) -> str:
+    cell = _cell(row, name)
+    check_text(cell, f"{row.place}: '{name}'")
+    return str(cell or "")
+
+
+def _label(row: Row, name: str) -> str:
+    cell = _cell(row, name)
+    if isinstance(cell, list | dict):
+        raise ValueError(
+            f"{row.place}: '{name}' must be one label, but it is {cell!r:.40}."
+        )
+    label = "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip()
+    if _MISSING.fullmatch(label):
+        return ""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", label)
+
+
+def _aspect(row: Row, text: str, name: str) -> tuple[int, int]:
+    term = _text(row, name).strip()
+    found = [m.span() for m in re.finditer(re.escape(term), text, re.I)] if term else []
+    given = _offsets(row)
+    if given is None:
+        words = [
+            (a, b)
+            for a, b in found
+            if not any(map(str.isalnum, text[a - 1 : a] + text[b : b + 1]))
+        ]
+        if not found:
+            raise ValueError(
+                f"{row.place}: the aspect {term!r:.40} is not in the text."
+            )
+        if len(words or found) > 1:
+            logger.warning(
+                "%s: %r comes more than once; the first is taken.", row.place, term
+            )
+        return (words or found)[0]
+    start, end = given
+    is_inside = 0 <= start < end <= len(text)
+    if is_inside and text[start:end].strip() == term:
+        return given
+    problem = (
+        f"{row.place}: characters {start} to {end} are {text[start:end]!r:.40}, "
+        f"not {term!r:.40}"
+    )
+    if found:
+        nearest = min(found, key=lambda span: abs(span[0] - start))
+        logger.warning("%s; %d to %d are taken.", problem, *nearest)
+        return nearest
+    if is_inside and SequenceMatcher(None, text[start:end], term).ratio() >= _MISSPELT:
+        logger.warning("%s; the offsets are kept.", problem)
+        return given
+    raise ValueError(f"{problem}, and the aspect is nowhere else in the text.")
+
+
+def _offsets(row: Row) -> tuple[int, int] | None:
+    for names in _OFFSET_COLUMNS:
+        if all(match_column(row.values, name) for name in names):
+            start, end = (_label(row, name) for name in names)
+            if not start and not end:
+                return None
+            try:
+                return int(start), int(end)
+            except ValueError:
+                raise ValueError(
+                    f"{row.place}: '{names[0]}' and '{names[1]}' must be character offsets, "
+                    f"but they are {start!r:.20} and {end!r:.20}."
+                ) from None
+    return None

@@ -1,0 +1,43 @@
+"""Finding which columns of a labelled file hold what."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .rows import match_column
+
+
+class Layout(NamedTuple):
+    """The names of columns, and the labels that may occur; None is any."""
+
+    text: str
+    label: str
+    pair: str | None = None
+    aspect: str | None = None
+    labels: tuple[str, ...] | None = None
+
+    def fits(self, columns: Iterable[str]) -> bool:
+        names = filter(None, (self.text, self.label, self.pair, self.aspect))
+        return all(match_column(columns, name) is not None for name in names)
+
+
+_BINARY = ("0", "1")
+_POLARITIES = ("negative", "neutral", "positive")
+_INFERENCE = ("contradiction", "entailment", "neutral")
+
+# The first that fits is taken.
+LAYOUTS = [
+    Layout(
+        "sentence", "polarity", aspect="term", labels=_POLARITIES
+    ),  # SemEval, MAMS, ARTS
+    Layout("#1 String", "Quality", "#2 String", labels=_BINARY),  # MRPC
+    Layout("question1", "is_duplicate", "question2", labels=_BINARY),  # QQP
+    Layout("sentence1", "is_duplicate", "sentence2", labels=_BINARY),
+    Layout("sentence1", "gold_label", "sentence2", labels=_INFERENCE),  # MNLI
+    Layout("sentence1", "label", "sentence2"),  # RTE
+    Layout("premise", "label", "hypothesis"),
+    Layout("text_a", "label", "text_b"),
+    Layout("text", "label", pair="pair"),
+    Layout("text", "label", aspect="aspect"),
+    Layout("text", "label"),
+    Layout("sentence", "label"),
+]

@@ -1,0 +1,209 @@
+"""The trainable component behind `plm_prompt` and `plm_tuning`."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+from spacy.training import Example
+from thinc.api import Model, Optimizer
+
+from ..files import capture_folder, replacing_folder, replay_folder
+from ..versions import check_version
+from .batching import annotate_in_batches
+from .cats_scores import score_cats
+from .classifiers import get_classifier
+from .inputs import make_input
+from .items import has_input, make_item
+
+FORMAT_VERSION = 1
+
+
+class Learner(Pipe):
+    """Sets `doc.cats` from a doc's raw or normalized text.
+
+    Create it with `nlp.add_pipe`; the constructor is internal.
+    """
+
+    def __init__(
+        self, nlp: Language, name: str, model: Model, normalized: bool
+    ) -> None:
+        self.name = name
+        self.model = model
+        self._nlp = nlp
+        self._classifier = get_classifier(model)
+        self._needs = self._classifier.task.needs
+        self._normalized = normalized
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._classifier.labels
+
+    @property
+    def label_data(self) -> tuple[str, ...]:
+        return self.labels
+
+    @property
+    def is_trainable(self) -> bool:
+        return True
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return annotate_in_batches(self, self._annotate, stream, batch_size)
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        """Load the pretrained model, for the given labels or else those of the examples."""
+        if nlp is not None and self._normalized:
+            _check_annotating(nlp, self.name)
+        found = labels or sorted(
+            {x for eg in get_examples() for x in eg.reference.cats}
+        )
+        if len(found) < 2:
+            raise ValueError(
+                f"'{self.name}' needs at least two labels in its examples' doc.cats, but "
+                f"found {found}. `spacy-normnet convert` makes such examples."
+            )
+        self._classifier.initialize(found)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from the examples that have a label; the others are unannotated."""
+        self._require_labels()
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        labelled = [eg for eg in examples if any(eg.reference.cats.values())]
+        if not labelled:
+            return losses
+        self._require_inputs([eg.predicted for eg in labelled])
+        items = [
+            make_item(eg.predicted, self._needs, self._normalized) for eg in labelled
+        ]
+        gold = [self._gold(eg.reference) for eg in labelled]
+        losses[self.name] += self._classifier.learn(items, gold, drop) / len(items)
+        if sgd is not None:
+            self.finish_update(sgd)
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        """Step torch's AdamW with the settings and the current rate of `sgd`."""
+        from ..prompts.classifier import Step
+
+        self._classifier.step(
+            Step(sgd.learn_rate, (sgd.b1, sgd.b2), sgd.eps, sgd.L2, sgd.grad_clip)
+        )
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        labelled = [eg for eg in examples if any(eg.reference.cats.values())]
+        if not labelled:
+            return {}
+        # `spacy evaluate` hands the pipeline bare texts, without pair or aspect.
+        bare = [eg for eg in labelled if not has_input(eg.predicted, self._needs)]
+        docs = [make_input(self._nlp, eg.reference) for eg in bare]
+        self._require_inputs(docs)
+        if self._normalized:
+            names = self._nlp.pipe_names
+            docs = list(self._nlp.pipe(docs, disable=names[names.index(self.name) :]))
+        for example, doc in zip(bare, self.pipe(docs), strict=True):
+            example.predicted.cats = doc.cats
+        return score_cats(labelled, self.labels)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        with replacing_folder(Path(path)) as folder:
+            if self.labels:
+                self._classifier.save(folder / "model")
+            state = {
+                "version": FORMAT_VERSION,
+                "kind": self.model.name,
+                "labels": self.labels,
+            }
+            srsly.write_json(folder / "cfg", state)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        state: Any = srsly.read_json(Path(path, "cfg"))
+        check_version(state["version"], FORMAT_VERSION, "learner")
+        if state["kind"] != self.model.name:
+            raise ValueError(
+                f"The saved learner is a {state['kind']}, but the config asks for a "
+                f"{self.model.name}. Leave the model's @architectures as it was saved."
+            )
+        if state["labels"]:
+            self._classifier.initialize(state["labels"], Path(path, "model"))
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return bytes(srsly.msgpack_dumps(capture_folder(self.to_disk)))
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        files: Any = srsly.msgpack_loads(bytes_data)
+        replay_folder(files, self.from_disk)
+        return self
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        self._require_labels()
+        fit = [doc for doc in docs if has_input(doc, self._needs)]
+        if len(fit) < len(docs):
+            warnings.warn(
+                f"'{self.name}' gives no cats to a Doc that make_{self._needs} has not "
+                "made. Under `spacy evaluate` this is harmless: the scores are right.",
+                stacklevel=1,
+            )
+        items = [make_item(doc, self._needs, self._normalized) for doc in fit]
+        for doc, row in zip(fit, self.model.predict(items), strict=True):
+            doc.cats.update(zip(self.labels, row, strict=True))
+
+    def _gold(self, doc: Doc) -> list[float]:
+        for label, value in doc.cats.items():
+            if value and label not in self.labels:
+                raise ValueError(
+                    f"'{self.name}' has the labels {list(self.labels)}, but the example "
+                    f"{doc.text[:40]!r} has '{label}'."
+                )
+        total = sum(doc.cats.values())
+        return [doc.cats.get(label, 0.0) / total for label in self.labels]
+
+    def _require_labels(self) -> None:
+        if not self.labels:
+            raise ValueError(
+                f"'{self.name}' is not initialized. Train it with `spacy train`, or call "
+                "its initialize method."
+            )
+
+    def _require_inputs(self, docs: Sequence[Doc]) -> None:
+        for doc in docs:
+            if not has_input(doc, self._needs):
+                raise ValueError(
+                    f"The task of '{self.name}' needs the {self._needs} of "
+                    f"{doc.text[:40]!r}, which has none. Make the data with `spacy-normnet "
+                    "convert`, and read it with 'spacy-normnet.Corpus.v1'."
+                )
+
+
+def _check_annotating(nlp: Language, name: str) -> None:
+    """Without `ner`, say, training would see other slots than prediction, silently."""
+    training = nlp.config.interpolate()["training"]
+    annotating = training["annotating_components"]
+    for earlier in nlp.component_names[: nlp.component_names.index(name)]:
+        if earlier in training["frozen_components"] and earlier not in annotating:
+            raise ValueError(
+                f"'{earlier}' runs before '{name}' in prediction, so it must in training. "
+                "Add it to annotating_components."
+            )

@@ -1,0 +1,1 @@
+"""The paper's learners and its phrase substitution, without spaCy."""

@@ -1,0 +1,166 @@
+"""What both learners share: batching, gradients, the optimizer, saving."""
+
+import multiprocessing
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..mlm.batches import pad
+from ..mlm.checkpoint import Checkpoint
+from ..mlm.devices import check_settings, enter_worker, resolve_device
+from ..mlm.pieces import PieceTokenizer
+from .tasks import Item, get_task
+
+# Pieces in one forward pass, padding included. Gradients add up over passes, so this
+# changes no result. On a CPU small passes are faster, since they pad less.
+_PASS_TOKENS = {"cpu": 640, "mps": 4096, "cuda": 8192}
+
+
+class Input(NamedTuple):
+    """second (int): Where token type 1 begins; `len(ids)` if it does not."""
+
+    ids: list[int]
+    second: int
+    masks: range = range(0)
+
+
+class Step(NamedTuple):
+    """AdamW's settings for one step. A `clip` of 0 leaves the gradient as it is."""
+
+    rate: float
+    betas: tuple[float, float]
+    epsilon: float
+    weight_decay: float
+    clip: float
+
+
+class Classifier(ABC):
+    """A pretrained model that gives an item one of several labels."""
+
+    def __init__(
+        self, name: str, revision: str | None, device: str, max_length: int, task: str
+    ) -> None:
+        check_settings(device, "auto")
+        self.name = name
+        self.revision = revision
+        self.device = device
+        self.max_length = max_length
+        self.task = get_task(task)
+        self.labels: tuple[str, ...] = ()
+        self._optimizer: torch.optim.AdamW | None = None
+        self._unstepped = 0
+        self._pid = os.getpid()
+
+    @abstractmethod
+    def _load(
+        self, name: str, revision: str | None, labels: Sequence[str]
+    ) -> Checkpoint: ...
+
+    @abstractmethod
+    def _prepare(self, labels: Sequence[str]) -> None:
+        """Called once the checkpoint and its tokenizer are there."""
+
+    @abstractmethod
+    def _inputs(self, item: Item) -> list[Input]:
+        """As many for one item as for any other."""
+
+    @abstractmethod
+    def _logits(self, tensors: dict[str, Tensor], inputs: Sequence[Input]) -> Tensor:
+        """RETURNS (Tensor): [items, views, labels] Each view is a prediction of its own."""
+
+    def initialize(self, labels: Sequence[str], folder: Path | None = None) -> None:
+        """Start from the pretrained model or, given a folder, from what `save` wrote."""
+        source = (self.name, self.revision) if folder is None else (str(folder), None)
+        self.checkpoint = self._load(*source, labels)
+        self._length = min(self.max_length, self.checkpoint.max_length)
+        self.pieces = PieceTokenizer(self.checkpoint.tokenizer, self._length)
+        self._prepare(labels)
+        self.labels = tuple(labels)
+        self._optimizer, self._unstepped = None, 0
+
+    def save(self, folder: Path) -> None:
+        self.checkpoint.save(folder)
+
+    def predict(self, items: Sequence[Item]) -> list[list[float]]:
+        """RETURNS (list[list[float]]): Each item's probability of each label."""
+        self._ready_model().eval()
+        probabilities = np.zeros((len(items), len(self.labels)))
+        with torch.no_grad():
+            for indices, logits in self._passes(items):
+                probabilities[indices] = logits.softmax(-1).mean(1).cpu().numpy()
+        return list(probabilities.tolist())
+
+    def learn(
+        self, items: Sequence[Item], gold: Sequence[Sequence[float]], dropout: float
+    ) -> float:
+        """Add to the gradient. RETURNS (float): The summed cross-entropy."""
+        model = self._ready_model().train().requires_grad_(True)
+        for module in model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = dropout
+        wanted = torch.tensor(gold, dtype=torch.float32, device=model.device)
+        total = 0.0
+        for indices, logits in self._passes(items):
+            loss = -(logits.log_softmax(-1).mean(1) * wanted[indices]).sum()
+            loss.backward()
+            total += loss.item()
+        self._unstepped += len(items)
+        return total
+
+    def step(self, step: Step) -> None:
+        """Apply the mean gradient of the items since the last step."""
+        if not self._unstepped:
+            return
+        parameters = list(self.checkpoint.model.parameters())
+        if self._optimizer is None:
+            matrices = [p for p in parameters if p.ndim > 1]
+            vectors = [p for p in parameters if p.ndim <= 1]
+            groups: Any = [
+                {"params": matrices},
+                {"params": vectors, "weight_decay": 0.0},
+            ]
+            self._optimizer = torch.optim.AdamW(groups, fused=True)
+        for group in self._optimizer.param_groups:
+            group.update(lr=step.rate, betas=step.betas, eps=step.epsilon)
+        self._optimizer.param_groups[0]["weight_decay"] = step.weight_decay
+        for parameter in parameters:
+            if parameter.grad is not None:
+                parameter.grad /= self._unstepped
+        if step.clip:
+            torch.nn.utils.clip_grad_norm_(parameters, step.clip)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        self._unstepped = 0
+
+    def _ready_model(self) -> Any:
+        device = resolve_device(self.device)
+        if self._pid != os.getpid() and multiprocessing.parent_process():
+            enter_worker(device)
+            self._pid = os.getpid()
+        model: Any = self.checkpoint.model
+        return model.to(device)
+
+    def _passes(self, items: Sequence[Item]) -> Iterator[tuple[list[int], Tensor]]:
+        """Yield the indices of items of about one length, and their logits."""
+        inputs = [self._inputs(item) for item in items]
+        widths = [max(len(x.ids) for x in group) for group in inputs]
+        order = sorted(range(len(items)), key=lambda i: -widths[i])
+        device = self.checkpoint.model.device
+        while order:
+            size = _PASS_TOKENS[device.type] // (widths[order[0]] * len(inputs[0])) or 1
+            indices, order = order[:size], order[size:]
+            some = [x for i in indices for x in inputs[i]]
+            yield indices, self._logits(self._pad(some, device), some)
+
+    def _pad(self, inputs: Sequence[Input], device: torch.device) -> dict[str, Tensor]:
+        ids = np.concatenate([x.ids for x in inputs])
+        types = np.concatenate([np.arange(len(x.ids)) >= x.second for x in inputs])
+        lengths = np.array([len(x.ids) for x in inputs])
+        pad_id = self.checkpoint.tokenizer.pad_token_id
+        return pad(ids, types * self.pieces.has_types, lengths, pad_id, device)

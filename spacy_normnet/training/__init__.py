@@ -1,0 +1,1 @@
+"""What `spacy train` is given: the corpus reader, the augmenter, the schedule."""

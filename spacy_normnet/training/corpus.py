@@ -1,0 +1,56 @@
+"""A corpus reader that keeps pairs and aspects, and has each text scored once."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.training import Corpus, Example
+from spacy.util import registry
+
+from ..pipeline.architectures import get_scorer
+from ..pipeline.inputs import make_input
+from ..pipeline.normnet import NormNet
+
+Augmenter = Callable[[Language, Example], Iterable[Example]]
+
+
+@registry.readers("spacy-normnet.Corpus.v1")
+def make_corpus(
+    path: Path | None,
+    limit: int = 0,
+    augmenter: Augmenter | None = None,
+    cache: str | None = None,
+) -> Callable[[Language], Iterable[Example]]:
+    """Read `.spacy` files, as `spacy.Corpus.v1` does.
+
+    path (Path | None): A file, or a folder of them.
+    limit (int): The most docs to read; 0 is all.
+    augmenter (Augmenter | None): Makes examples from each example.
+    cache (str | None): The score cache of a normnet that has none of its own. None
+        is a temporary one. It is not saved with the pipeline's model.
+    """
+
+    def read(nlp: Language) -> Iterator[Example]:
+        if path is None or not Path(path).exists():
+            raise ValueError(
+                f"There is no corpus at '{path}'. Give --paths.train and --paths.dev."
+            )
+        for _, component in nlp.components:
+            if (
+                isinstance(component, NormNet)
+                and get_scorer(component.model).cache is None
+            ):
+                get_scorer(component.model).use_cache(cache or _scratch().name)
+        for bare in Corpus(path, limit=limit)(nlp):
+            example = Example(make_input(nlp, bare.reference), bare.reference)
+            yield from [example] if augmenter is None else augmenter(nlp, example)
+
+    return read
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """It is removed when the process ends."""
+    return tempfile.TemporaryDirectory(prefix="normnet-scores-")

@@ -1,0 +1,134 @@
+"""SubAug: more examples, with other phrases where normnet would put slots."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import registry
+
+from ..pipeline.architectures import follow_spacy
+from ..pipeline.inputs import make_aspect, make_input, make_pair
+from ..pipeline.normnet import NormNet
+from ..pipeline.records import read_aspect, read_pair_gap
+from ..slots import Occurrence, SlotMap, map_span
+from .corpus import Augmenter
+
+if TYPE_CHECKING:
+    from ..prompts.infill import Infiller
+
+Substitution = tuple[list[Occurrence], str]
+
+# Kept outside the augmenter, since `spacy train` makes that twice for one pipeline.
+_substitutions: WeakKeyDictionary[Language, dict[object, list[Substitution]]] = (
+    WeakKeyDictionary()
+)
+
+
+@registry.augmenters("spacy-normnet.SubAug.v1")
+def make_subaug(
+    name: str = "facebook/bart-base",
+    candidates: int = 5,
+    max_tokens: int = 6,
+    device: str = "auto",
+) -> Augmenter:
+    """Yield each example, and a copy for each fill of each of its slots.
+
+    name (str): A BART model on the Hugging Face Hub, or a folder.
+    candidates (int): The fills to try for a slot. Only noun phrases are kept.
+    max_tokens (int): The most word pieces in a fill.
+    device (str): "auto", "cpu", "cuda", "cuda:N" or "mps".
+    """
+    if min(candidates, max_tokens) < 1:
+        raise ValueError("SubAug's candidates and max_tokens must be positive.")
+    return SubAug(name, follow_spacy(device), candidates, max_tokens)
+
+
+class SubAug:
+    def __init__(
+        self, name: str, device: str, candidates: int, max_tokens: int
+    ) -> None:
+        self._settings = (name, device, candidates, max_tokens)
+
+    @cached_property
+    def _infiller(self) -> "Infiller":
+        from ..prompts.infill import Infiller
+
+        return Infiller(*self._settings)
+
+    def __call__(self, nlp: Language, example: Example) -> Iterator[Example]:
+        yield example
+        original = example.reference
+        known = _substitutions.setdefault(nlp, {})
+        key = (self._settings, original.text, read_pair_gap(original))
+        if key not in known:
+            known[key] = list(self._find(nlp, original))
+        for occurrences, fill in known[key]:
+            reference, _ = substitute(nlp, original, occurrences, fill)
+            reference.cats = dict(original.cats)
+            yield Example(make_input(nlp, reference), reference)
+
+    def _find(self, nlp: Language, original: Doc) -> Iterator[Substitution]:
+        *parsing, normnet = _up_to_normnet(nlp)
+
+        def parse(doc: Doc) -> Doc:
+            for component in parsing:
+                doc = component(doc)
+            return doc
+
+        text = original.text
+        slots: SlotMap = normnet(parse(make_input(nlp, original)))._.slots
+        for name in slots:
+            occurrences = [o for o in slots.occurrences if o.name == name]
+            for fill in self._infiller(_around(text, occurrences)):
+                if fill.casefold() == slots[name].casefold():
+                    continue
+                doc, (start, end) = substitute(nlp, original, occurrences, fill)
+                # A core is only the end of its chunk, and so may its fill be.
+                if any(
+                    chunk.start_char <= start and chunk.end_char == end
+                    for chunk in parse(doc).noun_chunks
+                ):
+                    yield occurrences, fill
+
+
+def substitute(
+    nlp: Language, doc: Doc, occurrences: Sequence[Occurrence], fill: str
+) -> tuple[Doc, tuple[int, int]]:
+    """RETURNS (tuple): A doc with `fill` for each occurrence, and where the first is."""
+    text = fill.join(_around(doc.text, occurrences))
+    moved, shift = [], 0
+    for old in occurrences:
+        start = old.start + shift
+        moved.append((old.start, old.end, start, start + len(fill)))
+        shift += len(fill) - (old.end - old.start)
+    if (gap := read_pair_gap(doc)) is not None:
+        first_end = map_span(0, gap[0], moved)[1]
+        second_start = map_span(gap[1], len(doc.text), moved)[0]
+        new = make_pair(nlp, text[:first_end], text[second_start:])
+    elif (aspect := read_aspect(doc)) is not None:
+        new = make_aspect(nlp, text, *map_span(*aspect, moved))
+    else:
+        new = nlp.make_doc(text)
+    return new, moved[0][2:]
+
+
+def _around(text: str, occurrences: Sequence[Occurrence]) -> list[str]:
+    starts = [0, *(o.end for o in occurrences)]
+    ends = [*(o.start for o in occurrences), len(text)]
+    return [text[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
+def _up_to_normnet(nlp: Language) -> list[Callable[[Doc], Doc]]:
+    """Disabled ones too: `spacy train` hides frozen components while it initializes."""
+    components = [component for _, component in nlp.components]
+    for i, component in enumerate(components):
+        if isinstance(component, NormNet):
+            return components[: i + 1]
+    raise ValueError(
+        "SubAug substitutes the phrases that normnet would replace, but the pipeline has "
+        "no normnet component."
+    )

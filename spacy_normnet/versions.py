@@ -1,0 +1,9 @@
+"""Refusing what a later release has stored."""
+
+
+def check_version(found: object, known: int, subject: str) -> None:
+    if found != known:
+        raise ValueError(
+            f"This {subject} has format version {found}, but this release reads version "
+            f"{known}. Upgrade spacy-normnet."
+        )

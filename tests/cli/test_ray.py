@@ -1,0 +1,171 @@
+"""`normalize --ray` on a real local Ray, each run in a process of its own."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyarrow
+import pytest
+import requests
+import spacy
+from pyarrow import parquet
+
+from spacy_normnet.jobs.ray_data import LOCAL_ENVIRONMENT, RayBackend
+from spacy_normnet.jobs.settings import Settings
+
+from ..conftest import ROOT
+from ..tiny import TEXTS
+from .conftest import to_jsonl
+
+pytestmark = pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
+
+ROWS = [{"id": i, "text": f"{TEXTS[i % len(TEXTS)]} ({i})"} for i in range(900)]
+
+# spaCy finds this component through an entry point, in whichever process loads it.
+WITNESS = """
+import os, pathlib, signal, time
+from spacy import Language
+
+@Language.component("witness")
+def witness(doc):
+    notes = pathlib.Path(os.environ["WITNESS_NOTES"])
+    (notes / f"pid-{os.getpid()}").touch()
+    if "(300)" in doc.text and (notes / "kill-once").exists():
+        (notes / "kill-once").unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+    while "(800)" in doc.text and (notes / "stall").exists():
+        time.sleep(0.1)
+    return doc
+"""
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (tmp_path / "notes").mkdir()
+    return tmp_path / "notes"
+
+
+@pytest.fixture
+def start(saved_pipeline, tmp_path, notes):
+    """Start the command, on a pipeline with the witness in it."""
+    metadata = tmp_path / "site/witness-1.dist-info"
+    metadata.mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: witness\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text(
+        "[spacy_factories]\nwitness = witness:witness"
+    )
+    (tmp_path / "site/witness.py").write_text(WITNESS)
+    spacy.Language.component("witness", func=lambda doc: doc)
+    nlp = spacy.load(saved_pipeline)
+    nlp.add_pipe("witness")
+    nlp.to_disk("pipeline")
+    environment = {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(ROOT)]),
+        "WITNESS_NOTES": str(notes),
+        "RAY_AUTH_TOKEN": os.urandom(
+            16
+        ).hex(),  # Else Ray leaves one in the home folder.
+    }
+    started = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "spacy_normnet", "normalize", *arguments]
+        process = subprocess.Popen(
+            [*command, "--pipeline", "pipeline", "--ray", "--workers", "2"],
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+
+
+def finish(process):
+    out, err = process.communicate(timeout=240)
+    assert process.returncode == 0, err
+    return out, err
+
+
+def test_shards_equal_the_serial_run_though_a_worker_is_killed(start, normalize, notes):
+    Path("in").mkdir()
+    Path("in/a.jsonl").write_text(to_jsonl(ROWS[:600]))
+    parquet.write_table(pyarrow.Table.from_pylist(ROWS[600:]), "in/b.parquet")
+    (notes / "kill-once").touch()
+    assert finish(start("in", "-o", "ray"))[0] == ""
+    assert not (notes / "kill-once").exists()
+    assert len(list(notes.glob("pid-*"))) >= 2
+
+    assert normalize("in", "-o", "serial").error is None
+    assert Path("ray/a.jsonl").read_text() == Path("serial/a.jsonl").read_text()
+    table = parquet.read_table("ray/b.parquet")
+    assert table == parquet.read_table("serial/b.parquet")
+    assert table["id"].to_pylist() == list(range(600, 900))
+
+
+def test_an_interrupted_run_resumes(start, normalize, notes):
+    Path("in.jsonl").write_text(to_jsonl(ROWS))
+    (notes / "stall").touch()
+    process, journal = start("in.jsonl", "-o", "out.jsonl"), Path(".out.jsonl.resume")
+    deadline = time.monotonic() + 240
+    while not (journal.exists() and journal.stat().st_size):
+        assert process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=60)
+    assert not Path("out.jsonl").exists()
+
+    (notes / "stall").unlink()
+    assert "Resuming" in finish(start("in.jsonl", "-o", "out.jsonl"))[1]
+    lines = Path("out.jsonl").read_text().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == list(range(900))
+    assert lines == normalize("in.jsonl").out.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("cluster", "backend", "expected"),
+    [
+        ({"CPU": 8, "memory": 64e9}, {}, (8, 1, 0)),
+        ({}, {"address": "auto", "workers": 9}, (9, 1, 0)),
+        ({"CPU": 8, "memory": 5e9}, {}, (2, 4, 0)),
+        ({"CPU": 8, "GPU": 2, "memory": 64e9}, {}, (2, 4, 1)),
+        ({"CPU": 8, "GPU": 2, "memory": 64e9}, {"address": "auto"}, (2, 1, 1)),
+        (
+            {"CPU": 8, "GPU": 2},
+            {"settings": Settings(device="cpu"), "workers": 4},
+            (4, 2, 0),
+        ),
+    ],
+)
+def test_workers_fit_the_cluster(cluster, backend, expected):
+    workers, each = RayBackend(**{"settings": Settings(), **backend}).plan(cluster)
+    assert (workers, each["num_cpus"], each["num_gpus"]) == expected
+
+
+def test_mistakes_are_named(normalize, monkeypatch):
+    with pytest.raises(ValueError, match="too few for 3 workers"):
+        RayBackend(Settings(), workers=3).plan({"CPU": 2})
+    assert "Add --ray" in normalize("-", "--workers", 2).error
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert "[ray]" in normalize("-", "--ray", stdin=b"The tea is hot.").error
+
+
+def test_a_local_ray_can_make_no_plain_http_request(monkeypatch):
+    for name, value in LOCAL_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        with pytest.raises(requests.exceptions.InvalidProxyURL):
+            requests.get(f"http://127.0.0.1:{server.getsockname()[1]}", timeout=1)
+        with pytest.raises(BlockingIOError):
+            server.accept()
