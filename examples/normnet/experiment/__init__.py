@@ -1,0 +1,1 @@
+"""The steps of the spaCy project in the folder above."""

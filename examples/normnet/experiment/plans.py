@@ -1,0 +1,108 @@
+"""Which cells each workflow runs, and where their files go."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from .datasets import DATASETS
+
+BERT = "google-bert/bert-base-uncased"
+DISTILBERT = "distilbert/distilbert-base-uncased"
+METHODS = {
+    "tuning": "PLMTuning",
+    "prompt": "PLMPrompt",
+    "subaug": "PLMPrompt + SubAug",
+    "chunk": "PLMPrompt + NormNet, `chunk`",
+    "core": "PLMPrompt + NormNet, `core`",
+}
+# The percentage of a training set's entities that are normalized.
+RATIO = 70
+
+
+class Cell(NamedTuple):
+    """One training run."""
+
+    model: str
+    dataset: str
+    method: str
+    seed: int = 0
+    ratio: int = RATIO
+
+    @property
+    def name(self) -> str:
+        return f"{Path(self.model).name}-{self.dataset}-{self.method}-{self.ratio}-{self.seed}"
+
+    @property
+    def is_normalized(self) -> bool:
+        return self.method in ("core", "chunk")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """test_limit (int): A larger test set is cut to a fixed random sample of this size."""
+
+    name: str
+    cells: list[Cell]
+    epochs: int = 3
+    test_limit: int = 1_000_000
+    scorer: str = BERT
+    infiller: str = "facebook/bart-base"
+    results_root: Path = Path("results")
+
+    @property
+    def results(self) -> Path:
+        return self.results_root / self.name
+
+    @property
+    def work(self) -> Path:
+        return Path("work", self.name)
+
+    @property
+    def cache(self) -> str:
+        return "work/scores"
+
+    def corpus(self, dataset: str, part: str) -> Path:
+        return self.work / f"{dataset}.{part}.spacy"
+
+    def result(self, cell: Cell) -> Path:
+        return self.results / f"{cell.name}.json"
+
+    def pending(self) -> list[Cell]:
+        return [cell for cell in self.cells if not self.result(cell).exists()]
+
+
+def grid(
+    model: str,
+    datasets: Iterable[str],
+    methods: Iterable[str],
+    seeds: int = 1,
+    ratios: Iterable[int] = (RATIO,),
+) -> list[Cell]:
+    return [
+        Cell(model, dataset, method, seed, ratio)
+        for seed, dataset, method, ratio in product(
+            range(seeds), datasets, methods, ratios
+        )
+    ]
+
+
+TRAINABLE = [name for name, dataset in DATASETS.items() if dataset.train]
+_SWEEP = [ratio for ratio in range(10, 100, 10) if ratio != RATIO]
+
+PLANS = {
+    "cpu": Plan(
+        "cpu",
+        grid(BERT, ["rest14"], ["prompt"])
+        + grid(DISTILBERT, ["rest14"], ["prompt", "core", "chunk"], seeds=3)
+        + grid(DISTILBERT, ["rest14"], ["tuning", "subaug"])
+        + grid(DISTILBERT, ["mrpc", "rte"], ["prompt", "core"]),
+        test_limit=4000,
+    ),
+    "paper": Plan(
+        "paper",
+        grid(BERT, TRAINABLE, METHODS, seeds=3)
+        + grid(BERT, ["rest14", "mams"], ["chunk"], seeds=3, ratios=_SWEEP),
+    ),
+}

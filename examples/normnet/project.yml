@@ -1,0 +1,73 @@
+title: "NormNet's experiments"
+description: >
+  The paper's four methods on its six data sets, and its threshold sweep. Finished
+  work is kept, so a stopped run resumes. See docs/learners.md.
+
+vars:
+  # A folder laid out as experiment/datasets.py says. `unpack` fills the default one.
+  data: "assets"
+
+directories: ["assets", "work", "results"]
+
+assets:
+  - dest: "assets/rest14.zip"
+    url: "https://github.com/howardhsu/ABSA_preprocessing/archive/2e62b4664e8c.zip"
+    description: "SemEval-2014 Task 4, restaurants (Pontiki et al., 2014)"
+  - dest: "assets/mams.zip"
+    url: "https://github.com/siat-nlp/MAMS-for-ABSA/archive/cddcdb0f423b.zip"
+    description: "MAMS (Jiang et al., 2019)"
+  - dest: "assets/arts.zip"
+    url: "https://github.com/zhijing-jin/ARTS_TestSet/archive/bb725433ec49.zip"
+    description: "ARTS (Xing et al., 2020)"
+  - dest: "assets/mrpc.zip"
+    url: "https://github.com/weiczhu/pytorch-pretrained-BERT/archive/d2607d51ccd7.zip"
+    description: "MRPC (Dolan and Brockett, 2005), in GLUE's split"
+  - dest: "assets/qqp.zip"
+    url: "https://dl.fbaipublicfiles.com/glue/data/QQP-clean.zip"
+    description: "QQP (Iyer et al., 2017), from GLUE"
+  - dest: "assets/rte.zip"
+    url: "https://dl.fbaipublicfiles.com/glue/data/RTE.zip"
+    description: "RTE, from GLUE (Wang et al., 2019)"
+  - dest: "assets/mnli.zip"
+    url: "https://dl.fbaipublicfiles.com/glue/data/MNLI.zip"
+    description: "MNLI (Williams et al., 2018), from GLUE"
+
+workflows:
+  smoke: [smoke-run]
+  cpu: [unpack, convert-cpu, calibrate-cpu, normalize-cpu, train-cpu, report]
+  paper: [unpack, convert-paper, calibrate-paper, normalize-paper, train-paper, report]
+
+commands:
+  - name: "unpack"
+    help: "Take the data files out of the archives that `spacy project assets` fetched"
+    script: ["python -m experiment.unpack '${vars.data}'"]
+  - name: "smoke-run"
+    help: "Every step, method and task, on tiny models and made-up data"
+    script: ["python -m experiment.smoke"]
+  - name: "convert-cpu"
+    help: "Convert the data sets, hold out a tenth for dev, and check the counts"
+    script: ["python -m experiment convert cpu --data '${vars.data}'"]
+  - name: "calibrate-cpu"
+    help: "Fit each training set's thresholds"
+    script: ["python -m experiment calibrate cpu --data '${vars.data}'"]
+  - name: "normalize-cpu"
+    help: "Score every text once, and make SubAug's examples"
+    script: ["python -m experiment normalize cpu --data '${vars.data}'"]
+  - name: "train-cpu"
+    help: "Train each cell, and evaluate it in and across domains"
+    script: ["python -m experiment train cpu --data '${vars.data}'"]
+  - name: "convert-paper"
+    help: "Convert the data sets, hold out a tenth for dev, and check the counts"
+    script: ["python -m experiment convert paper --data '${vars.data}'"]
+  - name: "calibrate-paper"
+    help: "Fit each training set's thresholds"
+    script: ["python -m experiment calibrate paper --data '${vars.data}'"]
+  - name: "normalize-paper"
+    help: "Score every text once, and make SubAug's examples"
+    script: ["python -m experiment normalize paper --data '${vars.data}'"]
+  - name: "train-paper"
+    help: "Train each cell, and evaluate it in and across domains"
+    script: ["python -m experiment train paper --data '${vars.data}'"]
+  - name: "report"
+    help: "Write the tables and the threshold plots from all results so far"
+    script: ["python -m experiment.report ../../docs/results.md"]
