@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test setup
+.PHONY: demo test lint pytest setup
 
 demo: setup
 	$(BIN)/python examples/demo.py
 
 test: setup
+	$(MAKE) --no-print-directory -j2 lint pytest
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+pytest:
 	$(BIN)/python -m pytest
 
 setup: .venv/installed

@@ -26,12 +26,12 @@ def examples(page):
 def test_python_examples_run_and_print_what_they_show(
     page, tmp_path, monkeypatch, capsys
 ):
-    """A page's blocks run in order. Its `#>` comments are the expected output."""
+    """A page's blocks run in order. Its `# >` comments are the expected output."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     code = "\n".join(examples(page))
     exec(compile(code, str(page), "exec"), {})
-    shown = re.findall(r"^ *#> (.*)$", code, re.M)
+    shown = re.findall(r"^ *# > (.*)$", code, re.M)
     assert shown
     assert capsys.readouterr().out.splitlines() == shown
 

@@ -1,6 +1,5 @@
 """`normalize --ray` on a real local Ray, each run in a process of its own."""
 
-import json
 import os
 import signal
 import socket
@@ -35,7 +34,7 @@ from spacy import Language
 def witness(doc):
     notes = pathlib.Path(os.environ["WITNESS_NOTES"])
     (notes / f"pid-{os.getpid()}").touch()
-    if "(300)" in doc.text and (notes / "kill-once").exists():
+    if "(800)" in doc.text and (notes / "kill-once").exists():
         (notes / "kill-once").unlink()
         os.kill(os.getpid(), signal.SIGKILL)
     while "(800)" in doc.text and (notes / "stall").exists():
@@ -90,46 +89,34 @@ def start(saved_pipeline, tmp_path, notes):
         process.kill()
 
 
-def finish(process):
-    out, err = process.communicate(timeout=240)
-    assert process.returncode == 0, err
-    return out, err
-
-
-def test_shards_equal_the_serial_run_though_a_worker_is_killed(start, normalize, notes):
+def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
+    start, normalize, notes
+):
     Path("in").mkdir()
     Path("in/a.jsonl").write_text(to_jsonl(ROWS[:600]))
     parquet.write_table(pyarrow.Table.from_pylist(ROWS[600:]), "in/b.parquet")
-    (notes / "kill-once").touch()
-    assert finish(start("in", "-o", "ray"))[0] == ""
+    (notes / "stall").touch()
+    process, deadline = start("in", "-o", "ray"), time.monotonic() + 240
+    while not (Path("ray/a.jsonl").exists() and len(list(notes.glob("pid-*"))) == 2):
+        assert process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=60)
+    assert not Path("ray/b.parquet").exists()
+
+    (notes / "stall").rename(notes / "kill-once")
+    process = start("in", "-o", "ray")
+    out, err = process.communicate(timeout=240)
+    assert (process.returncode, out) == (0, ""), err
+    assert "Resuming" in err
     assert not (notes / "kill-once").exists()
-    assert len(list(notes.glob("pid-*"))) >= 2
 
     assert normalize("in", "-o", "serial").error is None
     assert Path("ray/a.jsonl").read_text() == Path("serial/a.jsonl").read_text()
     table = parquet.read_table("ray/b.parquet")
     assert table == parquet.read_table("serial/b.parquet")
     assert table["id"].to_pylist() == list(range(600, 900))
-
-
-def test_an_interrupted_run_resumes(start, normalize, notes):
-    Path("in.jsonl").write_text(to_jsonl(ROWS))
-    (notes / "stall").touch()
-    process, journal = start("in.jsonl", "-o", "out.jsonl"), Path(".out.jsonl.resume")
-    deadline = time.monotonic() + 240
-    while not (journal.exists() and journal.stat().st_size):
-        assert process.poll() is None, process.stderr.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    process.send_signal(signal.SIGINT)
-    process.communicate(timeout=60)
-    assert not Path("out.jsonl").exists()
-
-    (notes / "stall").unlink()
-    assert "Resuming" in finish(start("in.jsonl", "-o", "out.jsonl"))[1]
-    lines = Path("out.jsonl").read_text().splitlines()
-    assert [json.loads(line)["id"] for line in lines] == list(range(900))
-    assert lines == normalize("in.jsonl").out.splitlines()
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,7 @@ def make_config(plan: Plan, cell: Cell) -> Config:
         config["nlp"]["pipeline"] = ["learner"]
         config["components"] = {"learner": config["components"]["learner"]}
         config["training"]["frozen_components"] = []
+        config["initialize"]["before_init"] = None
     return config
 
 
