@@ -10,9 +10,9 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from .punctuation import DOUBLE_QUOTES
+from .versions import check_version
 
 FORMAT_VERSION = 1
-DEFAULT_SLOT_FORMAT = '"{name}"'
 
 
 class Occurrence(NamedTuple):
@@ -112,10 +112,7 @@ class SlotMap(Mapping[str, str]):
         """Read what `to_json` returned."""
         match data:
             case {"version": version} if version != FORMAT_VERSION:
-                raise ValueError(
-                    f"These slots have format version {version!r}, but this release "
-                    f"reads version {FORMAT_VERSION}. Upgrade spacy-normnet."
-                )
+                check_version(version, FORMAT_VERSION, "SlotMap")
             case {
                 "version": _,
                 "format": str(slot_format),

@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_normnet import SlotMap
-from spacy_normnet.slots import DEFAULT_SLOT_FORMAT, insert_slots, name_slots
+from spacy_normnet.slots import insert_slots, name_slots
+
+DEFAULT_SLOT_FORMAT = '"{name}"'
 
 
 def normalize(marked, slot_format=DEFAULT_SLOT_FORMAT):

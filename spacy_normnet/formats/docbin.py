@@ -3,13 +3,16 @@
 import json
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from ..versions import check_version
 from .jsonl import to_json
 from .rows import Row
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
+
+FORMAT_VERSION = 1
 
 # Where a doc keeps the other columns of the row that it was made from.
 _COLUMNS = "normnet_columns"
@@ -21,8 +24,7 @@ def read_docbin(stream: BinaryIO, name: str) -> Iterator[Row]:
     except (ValueError, KeyError, TypeError, zlib.error):
         raise ValueError(f"{name} is not a spaCy DocBin, or it is damaged.") from None
     for number, doc in enumerate(docs, 1):
-        stored = doc.user_data.get(_COLUMNS)
-        values = {"text": doc.text} if stored is None else json.loads(stored)
+        values = read_columns(doc)
         if doc.cats:
             values.setdefault("cats", doc.cats)
         yield Row(f"{name}, doc {number}", values, doc)
@@ -42,7 +44,16 @@ def write_docbin(rows: Iterable[Row], stream: BinaryIO) -> None:
 
 def keep_columns(doc: "Doc", row: Row) -> None:
     # msgpack, which stores user data, takes no dates and no very large numbers.
-    doc.user_data[_COLUMNS] = to_json(row.values).encode("utf-8", "backslashreplace")
+    content = to_json(row.values).encode("utf-8", "backslashreplace")
+    doc.user_data[_COLUMNS] = {"version": FORMAT_VERSION, "json": content}
+
+
+def read_columns(doc: "Doc") -> dict[str, Any]:
+    """RETURNS (dict[str, Any]): What `keep_columns` stored, or else the doc's text."""
+    if (stored := doc.user_data.get(_COLUMNS)) is None:
+        return {"text": doc.text}
+    check_version(stored["version"], FORMAT_VERSION, "Doc's source row")
+    return dict(json.loads(stored["json"]))
 
 
 def docs_to_bytes(docs: Iterable["Doc"]) -> bytes:

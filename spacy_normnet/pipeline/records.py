@@ -93,26 +93,36 @@ def read_variability(span: Span) -> float | None:
 
 
 def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:
-    _data(doc)["._.", _PAIR, 0, len(doc.text)] = {"gap": [first_end, second_start]}
+    _data(doc)["._.", _PAIR, 0, len(doc.text)] = {
+        "version": FORMAT_VERSION,
+        "gap": [first_end, second_start],
+    }
 
 
 def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
     """RETURNS (tuple[int, int] | None): What lies between the two texts of a pair."""
     value = _data(doc).get(("._.", _PAIR, 0, len(doc.text)))
-    return None if value is None else tuple(value["gap"])
+    if value is None:
+        return None
+    check_version(value["version"], FORMAT_VERSION, "Doc's pair")
+    return tuple(value["gap"])
 
 
 def store_aspect(doc: Doc, start: int, end: int) -> None:
     for key in list(_keys(doc, _ASPECT)):
         del _data(doc)[key]
-    _data(doc)["._.", _ASPECT, start, end] = {"text": doc.text[start:end]}
+    _data(doc)["._.", _ASPECT, start, end] = {
+        "version": FORMAT_VERSION,
+        "text": doc.text[start:end],
+    }
 
 
 def read_aspect(doc: Doc) -> tuple[int, int] | None:
     """RETURNS (tuple[int, int] | None): The character offsets of the doc's aspect."""
     for key in _keys(doc, _ASPECT):
-        start, end = key[2:]
-        if start >= 0 and doc.text[start:end] == _data(doc)[key]["text"]:
+        value, (start, end) = _data(doc)[key], key[2:]
+        check_version(value["version"], FORMAT_VERSION, "Doc's aspect")
+        if start >= 0 and doc.text[start:end] == value["text"]:
             return start, end
     return None
 

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from spacy_normnet.formats.docbin import read_columns
 from spacy_normnet.jobs.convert import Columns, read_examples
 from spacy_normnet.pipeline.items import make_item
+from spacy_normnet.pipeline.records import read_aspect, read_pair_gap
 
 from ..conftest import SHARED
 from .conftest import to_jsonl
@@ -190,3 +192,17 @@ def test_public_data_sets_give_their_published_counts(file, counts):
         pytest.skip("needs ../shared/data")
     found = Counter(x.label for x in read_examples(SHARED / "data" / file, Columns()))
     assert [found[label] for label in sorted(found)] == counts
+
+
+@pytest.mark.parametrize(
+    ("column", "read"),
+    [("pair", read_pair_gap), ("aspect", read_aspect), ("id", read_columns)],
+)
+def test_what_a_later_release_converted_is_refused(convert, column, read):
+    convert("in.csv", f"text,{column},label\nTea,Tea,good\n")
+    (doc,) = read_docs("out.spacy")
+    assert read(doc)
+    for record in doc.user_data.values():
+        record["version"] = 2
+    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+        read(doc)

@@ -67,7 +67,7 @@ def test_a_sentence_taken_out_has_only_its_own_slots(make_nlp):
 def stored_doc(version):
     user_data = {
         ("._.", "normnet_run", 0, 14): {"version": version, "slot_format": '"{name}"'},
-        ("._.", "normnet_pair", 0, 14): {"gap": (10, 11)},
+        ("._.", "normnet_pair", 0, 14): {"version": 1, "gap": (10, 11)},
         ("._.", "normnet_span", 0, 10): {
             "text": "Great food",
             "variability": 9.5,

@@ -8,6 +8,8 @@ from typing import Any
 import spacy
 from spacy.tokens import Doc, DocBin
 
+from spacy_normnet.files import replacing_file
+
 
 def write_json(path: Path, value: Any) -> None:
     _write(path, f"{json.dumps(value, indent=1)}\n".encode())
@@ -26,7 +28,5 @@ def read_docs(path: Path) -> list[Doc]:
 
 
 def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    with replacing_file(path) as stream:
+        stream.write(content)

@@ -1,6 +1,5 @@
 """Train each cell with `spacy train`, and evaluate its best checkpoint."""
 
-import json
 import math
 import shutil
 import time
@@ -11,6 +10,8 @@ import spacy
 from spacy.cli.train import train as spacy_train
 from spacy.training import Example
 from thinc.api import Config
+
+from spacy_normnet.formats.docbin import read_columns
 
 from .datasets import DATASETS
 from .normalize import read_examples, threshold
@@ -95,7 +96,7 @@ def aspect_robustness(examples: list[Example]) -> float:
     """The share of ARTS's originals that are right together with all their variants."""
     is_right: dict[str, bool] = {}
     for example in examples:
-        original = json.loads(example.reference.user_data["normnet_columns"])["id"]
+        original = read_columns(example.reference)["id"]
         predicted = max(example.predicted.cats, key=example.predicted.cats.get)
         is_right[original] = (
             is_right.get(original, True) and example.reference.cats[predicted] == 1
