@@ -26,11 +26,11 @@ def train(plan: Plan) -> None:
         folder = plan.work / cell.name
         if not (folder / "trained.json").exists():
             folder.mkdir(parents=True, exist_ok=True)
-            config, start = make_config(plan, cell), time.monotonic()
+            config, start = make_config(plan, cell), time.process_time()
             config.to_disk(folder / "config.cfg", interpolate=False)
             spacy_train(folder / "config.cfg", folder)
             facts = {"steps": config["training"]["max_steps"]}
-            facts["minutes"] = round((time.monotonic() - start) / 60, 1)
+            facts["cpu_minutes"] = round((time.process_time() - start) / 60, 1)
             write_json(folder / "trained.json", facts)
         result = {**cell._asdict(), **read_json(folder / "trained.json")}
         write_json(

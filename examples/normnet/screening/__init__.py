@@ -1,0 +1,1 @@
+"""One-seed trials of ideas for the training recipe, on dev data only."""
