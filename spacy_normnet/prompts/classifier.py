@@ -4,6 +4,7 @@ import multiprocessing
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,19 +16,24 @@ from ..mlm.batches import pad
 from ..mlm.checkpoint import Checkpoint
 from ..mlm.devices import check_settings, enter_worker, resolve_device
 from ..mlm.pieces import PieceTokenizer
+from ..mlm.weights import has_fast_path
 from .tasks import Item, get_task
+from .unpadded import UnpaddedPass
 
-# Pieces in one forward pass, padding included. Gradients add up over passes, so this
-# changes no result. On a CPU small passes are faster, since they pad less.
+# Pieces in one forward pass. Gradients add up over passes, so this changes no result.
+# Where a CPU must pad, small passes are faster.
 _PASS_TOKENS = {"cpu": 640, "mps": 4096, "cuda": 8192}
+_UNPADDED_TOKENS = 2048
 
 
 class Input(NamedTuple):
-    """second (int): Where token type 1 begins; `len(ids)` if it does not."""
+    """second (int): Where token type 1 begins; `len(ids)` if it does not.
+    read (range): The places whose output is used.
+    """
 
     ids: list[int]
     second: int
-    masks: range = range(0)
+    read: range = range(1)
 
 
 class Step(NamedTuple):
@@ -71,7 +77,9 @@ class Classifier(ABC):
         """As many for one item as for any other."""
 
     @abstractmethod
-    def _logits(self, tensors: dict[str, Tensor], inputs: Sequence[Input]) -> Tensor:
+    def _logits(
+        self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
+    ) -> Tensor:
         """RETURNS (Tensor): [items, views, labels] Each view is a prediction of its own."""
 
     def initialize(self, labels: Sequence[str], folder: Path | None = None) -> None:
@@ -92,7 +100,7 @@ class Classifier(ABC):
         self._ready_model().eval()
         probabilities = np.zeros((len(items), len(self.labels)))
         with torch.no_grad():
-            for indices, logits in self._passes(items):
+            for indices, logits in self._passes(items, 0.0):
                 probabilities[indices] = logits.softmax(-1).mean(1).cpu().numpy()
         return list(probabilities.tolist())
 
@@ -106,7 +114,7 @@ class Classifier(ABC):
                 module.p = dropout
         wanted = torch.tensor(gold, dtype=torch.float32, device=model.device)
         total = 0.0
-        for indices, logits in self._passes(items):
+        for indices, logits in self._passes(items, dropout):
             loss = -(logits.log_softmax(-1).mean(1) * wanted[indices]).sum()
             loss.backward()
             total += loss.item()
@@ -129,11 +137,13 @@ class Classifier(ABC):
         for group in self._optimizer.param_groups:
             group.update(lr=step.rate, betas=step.betas, eps=step.epsilon)
         self._optimizer.param_groups[0]["weight_decay"] = step.weight_decay
-        for parameter in parameters:
-            if parameter.grad is not None:
-                parameter.grad /= self._unstepped
+        gradients = [p.grad for p in parameters if p.grad is not None]
+        divisor = float(self._unstepped)
         if step.clip:
-            torch.nn.utils.clip_grad_norm_(parameters, step.clip)
+            norm = torch.nn.utils.get_total_norm(gradients).item()
+            divisor = max(divisor, norm / step.clip)
+        for gradient in gradients:
+            gradient /= divisor
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._unstepped = 0
@@ -146,21 +156,33 @@ class Classifier(ABC):
         model: Any = self.checkpoint.model
         return model.to(device)
 
-    def _passes(self, items: Sequence[Item]) -> Iterator[tuple[list[int], Tensor]]:
+    def _passes(
+        self, items: Sequence[Item], dropout: float
+    ) -> Iterator[tuple[list[int], Tensor]]:
         """Yield the indices of items of about one length, and their logits."""
+        model = self.checkpoint.model
+        is_unpadded = model.device.type == "cpu" and has_fast_path(model)
         inputs = [self._inputs(item) for item in items]
-        widths = [max(len(x.ids) for x in group) for group in inputs]
-        order = sorted(range(len(items)), key=lambda i: -widths[i])
-        device = self.checkpoint.model.device
+        sizes = [len(group) * max(len(x.ids) for x in group) for group in inputs]
+        order = sorted(range(len(items)), key=lambda i: -sizes[i])
         while order:
-            size = _PASS_TOKENS[device.type] // (widths[order[0]] * len(inputs[0])) or 1
-            indices, order = order[:size], order[size:]
+            if is_unpadded:
+                totals = accumulate(sizes[i] for i in order[:_UNPADDED_TOKENS])
+                count = sum(total <= _UNPADDED_TOKENS for total in totals)
+            else:
+                count = _PASS_TOKENS[model.device.type] // sizes[order[0]]
+            indices, order = order[: count or 1], order[count or 1 :]
             some = [x for i in indices for x in inputs[i]]
-            yield indices, self._logits(self._pad(some, device), some)
-
-    def _pad(self, inputs: Sequence[Input], device: torch.device) -> dict[str, Tensor]:
-        ids = np.concatenate([x.ids for x in inputs])
-        types = np.concatenate([np.arange(len(x.ids)) >= x.second for x in inputs])
-        lengths = np.array([len(x.ids) for x in inputs])
-        pad_id = self.checkpoint.tokenizer.pad_token_id
-        return pad(ids, types * self.pieces.has_types, lengths, pad_id, device)
+            ids = np.concatenate([x.ids for x in some])
+            types = np.concatenate([np.arange(len(x.ids)) >= x.second for x in some])
+            types = types.astype(np.int64) * self.pieces.has_types
+            lengths = np.array([len(x.ids) for x in some])
+            pad_id = self.checkpoint.tokenizer.pad_token_id
+            batch = (
+                UnpaddedPass(
+                    model, ids, types, lengths, [x.read for x in some], dropout
+                )
+                if is_unpadded
+                else pad(ids, types, lengths, pad_id, model.device)
+            )
+            yield indices, self._logits(batch, some)

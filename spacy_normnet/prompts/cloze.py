@@ -12,6 +12,7 @@ from .classifier import Classifier, Input
 from .tasks import Item
 from .template import Template
 from .truncation import truncate, whole
+from .unpadded import UnpaddedPass
 
 
 class PromptClassifier(Classifier):
@@ -78,12 +79,17 @@ class PromptClassifier(Classifier):
             inputs.append(Input(ids, len(ids), range(len(before), len(before) + size)))
         return inputs
 
-    def _logits(self, tensors: dict[str, Tensor], inputs: Sequence[Input]) -> Tensor:
-        ids = tensors["input_ids"]
-        masked = [
-            row * ids.shape[1] + i for row, x in enumerate(inputs) for i in x.masks
-        ]
-        logits = logits_at(self.checkpoint.model, tensors, ids.new_tensor(masked))
+    def _logits(
+        self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
+    ) -> Tensor:
+        if isinstance(batch, UnpaddedPass):
+            logits = batch.word_logits()
+        else:
+            ids = batch["input_ids"]
+            masked = [
+                row * ids.shape[1] + i for row, x in enumerate(inputs) for i in x.read
+            ]
+            logits = logits_at(self.checkpoint.model, batch, ids.new_tensor(masked))
         by_item = logits.log_softmax(-1).unflatten(0, (-1, sum(self._sizes)))
         ends = dict(zip(self._sizes, accumulate(self._sizes), strict=True))
         means = [

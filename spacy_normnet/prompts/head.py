@@ -10,6 +10,7 @@ from .classifier import Classifier, Input
 from .tasks import Item
 from .template import find_pieces
 from .truncation import Part, truncate, whole
+from .unpadded import UnpaddedPass
 
 
 class HeadClassifier(Classifier):
@@ -71,6 +72,12 @@ class HeadClassifier(Classifier):
             [piece for part in kept for piece in part], sum(map(len, kept[:3]))
         )
 
-    def _logits(self, tensors: dict[str, Tensor], inputs: Sequence[Input]) -> Tensor:
-        logits: Tensor = self.checkpoint.model(**tensors).logits
+    def _logits(
+        self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
+    ) -> Tensor:
+        logits: Tensor = (
+            batch.class_logits()
+            if isinstance(batch, UnpaddedPass)
+            else self.checkpoint.model(**batch).logits
+        )
         return logits.unflatten(0, (-1, 1 + self.task.is_symmetric))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-
 from experiment.storage import read_json, write_json
+
 from spacy_normnet.prompts.classifier import Step
 from spacy_normnet.prompts.head import HeadClassifier
 from spacy_normnet.prompts.tasks import Item
@@ -24,7 +24,9 @@ def learn_consistently(model: HeadClassifier, idea: Idea, rows: list[Row]) -> No
     model._ready_model().train().requires_grad_(True)
     views = []
     for view in (idea.train, idea.second):
-        order, logits = zip(*model._passes([view(row) for row in rows]), strict=True)
+        order, logits = zip(
+            *model._passes([view(row) for row in rows], 0.1), strict=True
+        )
         places = np.argsort(np.concatenate(order))
         views.append(torch.cat(logits)[places, 0].log_softmax(-1))
     gold = torch.tensor([LABELS.index(row["label"]) for row in rows])

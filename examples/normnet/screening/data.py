@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-
 from experiment.storage import write_json
+
 from spacy_normnet.jobs.convert import Columns, read_examples, split_off_dev
 from spacy_normnet.pipeline.core import find_core
 from spacy_normnet.pipeline.rules import replace_core
@@ -44,7 +44,12 @@ def main(data: Path, scored: bool) -> None:
     cores = dict(zip(texts, map(describe, nlp.pipe(texts)), strict=True))
     rows = {
         name: [
-            {"text": x.text, "aspect": x.aspect, "label": x.label, "cores": cores[x.text]}
+            {
+                "text": x.text,
+                "aspect": x.aspect,
+                "label": x.label,
+                "cores": cores[x.text],
+            }
             for x in part
         ]
         for name, part in parts.items()

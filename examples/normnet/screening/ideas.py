@@ -72,7 +72,9 @@ def join(rows: list[Row]) -> list[Row]:
         other = random.choice(rows)
         if random.random() < 0.5 and len(other["text"]) < 90:
             first, second = random.sample([row, other], 2)
-            lead = first["text"].rstrip(" .!") + random.choice([", ", ", but ", " and "])
+            lead = first["text"].rstrip(" .!") + random.choice(
+                [", ", ", but ", " and "]
+            )
             moved = [
                 c | {k: [i + len(lead) for i in c[k]] for k in ("cut", "core")}
                 for c in second["cores"]
@@ -134,10 +136,13 @@ def make_swap(rows: list[Row], rate: float) -> View:
             pool[core["tag"]].append(row["text"][slice(*core["core"])])
 
     def swap(row: Row) -> Item:
-        new = {c["key"]: random.choice(pool[c["tag"]] or pool["NN"]) for c in row["cores"]}
+        new = {
+            c["key"]: random.choice(pool[c["tag"]] or pool["NN"]) for c in row["cores"]
+        }
         chosen = {key for key in new if random.random() < rate}
         return edit(
-            row, [(*c["core"], new[c["key"]]) for c in row["cores"] if c["key"] in chosen]
+            row,
+            [(*c["core"], new[c["key"]]) for c in row["cores"] if c["key"] in chosen],
         )
 
     return swap

@@ -1,0 +1,48 @@
+import pytest
+import torch
+
+from spacy_normnet.prompts import classifier as module
+from spacy_normnet.prompts.tasks import Item
+
+from ..tiny import FAST, TEXTS
+from .test_classifiers import head, prompt
+
+ITEMS = [Item(a, b) for a, b in zip(TEXTS, [*TEXTS[1:], TEXTS[0]], strict=True)] * 2
+
+
+def gradients(classifier, dropout=0.0):
+    model = classifier.checkpoint.model
+    model.zero_grad()
+    classifier.learn(ITEMS, [[1.0, 0.0]] * len(ITEMS), dropout)
+    return torch.cat(
+        [p.grad.flatten() for p in model.parameters() if p.grad is not None]
+    )
+
+
+@pytest.mark.parametrize("kind", FAST)
+@pytest.mark.parametrize("learner", ["prompt", "head"])
+def test_it_equals_transformers_own_pass(tiny, kind, learner, monkeypatch):
+    classifier = (
+        head(tiny(kind), "paraphrase")
+        if learner == "head"
+        else prompt(
+            tiny(kind),
+            task="inference",
+            template="{text} {mask} {pair}",
+            labels=("ok", "very slow"),
+        )
+    )
+    found = torch.tensor(classifier.predict(ITEMS)), gradients(classifier)
+    monkeypatch.setattr(module, "has_fast_path", lambda model: False)
+    expected = torch.tensor(classifier.predict(ITEMS)), gradients(classifier)
+    assert expected[1].abs().max() > 0.01
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_dropout_has_its_rate_and_keeps_the_mean():
+    run = module.UnpaddedPass.__new__(module.UnpaddedPass)
+    run._dropout = 0.2
+    torch.manual_seed(0)
+    dropped = run._drop(torch.ones(301, 333))
+    assert (dropped == 0).float().mean() == pytest.approx(0.2, abs=0.005)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
