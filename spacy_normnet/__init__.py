@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from .slots import Normalized, Occurrence, SlotMap
 
 if TYPE_CHECKING:
+    from .auditing.report import Report
+    from .jobs.audit import audit
     from .pipeline.display import render
     from .pipeline.extensions import register_extensions
     from .pipeline.inputs import make_aspect, make_pair
@@ -20,7 +22,9 @@ __all__ = [
     "Normalized",
     "Occurrence",
     "Replacement",
+    "Report",
     "SlotMap",
+    "audit",
     "make_aspect",
     "make_pair",
     "register_extensions",
@@ -30,17 +34,19 @@ __all__ = [
 
 # Imported on first use, so that slots and scoring work where spaCy is not installed.
 _NEED_SPACY = {
-    "NormNet": "normnet",
-    "Replacement": "rules",
-    "make_aspect": "inputs",
-    "make_pair": "inputs",
-    "register_extensions": "extensions",
-    "render": "display",
-    "replacement_rules": "rules",
+    "NormNet": "pipeline.normnet",
+    "Replacement": "pipeline.rules",
+    "Report": "auditing.report",
+    "audit": "jobs.audit",
+    "make_aspect": "pipeline.inputs",
+    "make_pair": "pipeline.inputs",
+    "register_extensions": "pipeline.extensions",
+    "render": "pipeline.display",
+    "replacement_rules": "pipeline.rules",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _NEED_SPACY:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f".pipeline.{_NEED_SPACY[name]}", __name__), name)
+    return getattr(import_module(f".{_NEED_SPACY[name]}", __name__), name)

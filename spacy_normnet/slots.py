@@ -14,6 +14,9 @@ from .versions import check_version
 
 FORMAT_VERSION = 1
 
+# The characters from a start to an end, and what replaces them.
+Edit = tuple[int, int, str]
+
 
 class Occurrence(NamedTuple):
     """One use of a slot. Offsets count characters, and ends are exclusive.
@@ -70,8 +73,8 @@ class SlotMap(Mapping[str, str]):
         RETURNS (str): The text with its slots filled.
         """
         if _checksum(text) != self._checksum:
-            return _splice(text, self._find_slots(text))
-        return _splice(
+            return splice(text, self._find_slots(text))
+        return splice(
             text,
             ((o.normalized_start, o.normalized_end, o.text) for o in self._occurrences),
         )
@@ -126,7 +129,7 @@ class SlotMap(Mapping[str, str]):
             "'format', 'checksum' and 'occurrences'."
         )
 
-    def _find_slots(self, text: str) -> Iterator[tuple[int, int, str]]:
+    def _find_slots(self, text: str) -> Iterator[Edit]:
         matches = [m for m in _find_markers(text, self._format) if m[2] in self]
         uses = Counter(match[2] for match in matches)
         seen: Counter[str] = Counter()
@@ -178,8 +181,6 @@ def insert_slots(
 ) -> Normalized:
     """Replace each (start, end, name), given in order and without overlap."""
     edits = []
-    occurrences = []
-    shift = 0
     previous_end, previous_marker = -1, ""
     for start, end, name in spans:
         marker = slot_format.replace("{name}", name)
@@ -192,23 +193,34 @@ def insert_slots(
         if {marker[-1], text[end : end + 1]} <= DOUBLE_QUOTES:
             marker = f"{marker} "
         edits.append((start, end, marker))
-        place = (start + shift, start + shift + len(marker))
-        occurrences.append(Occurrence(name, text[start:end], start, end, *place))
-        shift += len(marker) - (end - start)
         previous_end, previous_marker = end, marker
-    normalized = _splice(text, edits)
+    normalized = splice(text, edits)
+    occurrences = [
+        Occurrence(name, text[start:end], *place)
+        for (start, end, name), place in zip(spans, place_edits(edits), strict=True)
+    ]
     return Normalized(
         normalized, SlotMap(occurrences, slot_format, _checksum(normalized))
     )
 
 
-def _splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+def splice(text: str, edits: Iterable[Edit]) -> str:
+    """edits (Iterable[Edit]): In order, and without overlap."""
     parts = []
     done = 0
     for start, end, replacement in edits:
         parts += [text[done:start], replacement]
         done = end
     return "".join(parts) + text[done:]
+
+
+def place_edits(edits: Iterable[Edit]) -> list[tuple[int, int, int, int]]:
+    """RETURNS (list[tuple]): Each edit's start and end before `splice`, then after."""
+    places, shift = [], 0
+    for start, end, new in edits:
+        places.append((start, end, start + shift, start + shift + len(new)))
+        shift += len(new) - (end - start)
+    return places
 
 
 def _find_markers(text: str, slot_format: str) -> Iterator[re.Match[str]]:

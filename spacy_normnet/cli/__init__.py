@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from .audit import audit
 from .calibrate import calibrate
 from .convert import convert
 from .distill import distill
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (setup, normalize, restore, calibrate, distill, convert):
+for command in (setup, normalize, restore, calibrate, distill, convert, audit):
     app.command()(command)
 
 

@@ -18,16 +18,10 @@ def convert(
         Path | None,
         Option(help="Write a tenth of the texts to this .spacy file instead."),
     ] = None,
-    column: Annotated[
-        str | None, Option(help="The column that holds the text.")
-    ] = None,
-    label_column: Annotated[
-        str | None, Option(help="The one that holds the label.")
-    ] = None,
+    column: options.FoundColumn = None,
+    label_column: options.LabelColumn = None,
     pair_column: options.PairColumn = None,
-    aspect_column: Annotated[
-        str | None, Option(help="The one that holds the aspect.")
-    ] = None,
+    aspect_column: options.AspectColumn = None,
     labels: Annotated[
         str | None, Option(help="The labels that may occur, with commas between them.")
     ] = None,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ..formats.tables import FORMATS
 
 
-def _dash_is_stdout(path: Path | None) -> Path | None:
+def dash_is_stdout(path: Path | None) -> Path | None:
     return None if str(path) == "-" else path
 
 
@@ -20,7 +20,7 @@ Output = Annotated[
     Option(
         "--output",
         "-o",
-        callback=_dash_is_stdout,
+        callback=dash_is_stdout,
         help="Where to write; the suffix sets the format. Default: standard output.",
     ),
 ]
@@ -28,6 +28,9 @@ PipelineOutput = Annotated[
     Path, Option("--output", "-o", help="The folder to save to.")
 ]
 Column = Annotated[str, Option(help="The column or key that holds the text.")]
+FoundColumn = Annotated[str | None, Option(help="The column that holds the text.")]
+LabelColumn = Annotated[str | None, Option(help="The one that holds the label.")]
+AspectColumn = Annotated[str | None, Option(help="The one that holds the aspect.")]
 PairColumn = Annotated[
     str | None, Option(help="The one that holds the second of a pair.")
 ]

@@ -90,6 +90,11 @@ def _label(row: Row, name: str) -> str:
         raise ValueError(
             f"{row.place}: '{name}' must be one label, but it is {cell!r:.40}."
         )
+    return clean_label(cell)
+
+
+def clean_label(cell: object) -> str:
+    """RETURNS (str): Empty for a missing value."""
     label = "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip()
     if _MISSING.fullmatch(label):
         return ""

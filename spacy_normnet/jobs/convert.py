@@ -17,6 +17,7 @@ from ..formats.lines import read_lines
 from ..formats.parquet import read_parquet
 from ..formats.rows import Row, show_columns
 from ..formats.semeval import read_semeval
+from ..prompts.tasks import Item
 from .corpus import check_size
 
 if TYPE_CHECKING:
@@ -52,10 +53,13 @@ def read_examples(
 ) -> list[Labelled]:
     layouts = columns.layouts()
     name = "standard input" if str(path) == "-" else str(path)
-    rows = list(_read_rows(path, name, layouts, encoding))
+    return label_rows(list(_read_rows(path, name, layouts, encoding)), name, columns)
+
+
+def label_rows(rows: Sequence[Row], name: str, columns: Columns) -> list[Labelled]:
     if not rows:
         raise ValueError(f"{name} holds no labelled rows.")
-    layout = next((x for x in layouts if x.fits(rows[0].values)), None)
+    layout = next((x for x in columns.layouts() if x.fits(rows[0].values)), None)
     if layout is None:
         raise _no_layout(name, list(rows[0].values))
     examples = read_labelled(rows, layout)
@@ -86,19 +90,18 @@ def make_docs(
     import spacy
 
     from ..formats.docbin import keep_columns
-    from ..pipeline.inputs import make_aspect, make_pair
+    from ..pipeline.inputs import make_input
 
     nlp = spacy.blank(lang)
     for example in examples:
-        if example.pair is not None:
-            doc = make_pair(nlp, example.text, example.pair)
-        elif example.aspect is not None:
-            doc = make_aspect(nlp, example.text, *example.aspect)
-        else:
-            doc = nlp.make_doc(example.text)
+        doc = make_input(nlp, to_item(example))
         doc.cats = {label: float(label == example.label) for label in labels}
         keep_columns(doc, example.row)
         yield doc
+
+
+def to_item(example: Labelled) -> Item:
+    return Item(example.text, example.pair, example.aspect)
 
 
 def _texts(example: Labelled) -> tuple[str, str]:

@@ -1,10 +1,10 @@
 """Finding the part of a noun phrase that names a thing, without what is said of it."""
 
-import re
-
 from spacy.tokens import Span, Token
 
-_NOUNS = ("NOUN", "PROPN")
+from . import english
+
+NOUN_TAGS = ("NOUN", "PROPN")
 _NUMERIC_ENTITIES = {
     "CARDINAL",
     "DATE",
@@ -14,30 +14,16 @@ _NUMERIC_ENTITIES = {
     "QUANTITY",
     "TIME",
 }
-_ENGLISH_ARTICLES = {"a", "an", "the"}
-# Tagged as nouns, but they negate, or quantify what follows their "of".
-_ENGLISH_NEGATIONS = {"no", "none", "not", "nothing", "nobody"}
-_ENGLISH_QUANTIFIERS = re.compile(
-    "bit|bunch|couple|dozens?|half|handful|hundreds|lack|loads|lots?|majority|number|"
-    "plenty|thousands|[bm]illions|tons?"
-)
-# Capitalized, these are often tagged as part of a name: "Horrible Customer Service."
-_ENGLISH_OPINIONS = re.compile(
-    "amazing|awesome|awful|bad|beautiful|best|cheap|decent|delicious|dirty|disappointing|"
-    "excellent|fabulous|fantastic|fast|fresh|friendly|good|great|horrible|lousy|lovely|"
-    "mediocre|nice|outstanding|overpriced|perfect|poor|rude|slow|superb|tasty|terrible|"
-    "terrific|wonderful|worst"
-)
 
 
 def find_core(span: Span) -> Span | None:
     """RETURNS (Span | None): None for a pronoun, a number or a quantifier."""
     doc, head = span.doc, span.root
     if span.label_ != "NP" and (
-        head.pos_ not in _NOUNS or _entity(head) == _bounds(span)
+        head.pos_ not in NOUN_TAGS or _entity(head) == _bounds(span)
     ):
         return span  # Chosen by the user as an entity, or as no noun phrase at all.
-    if head.pos_ not in _NOUNS or _counts_or_negates(head) or _is_hyphen(head):
+    if head.pos_ not in NOUN_TAGS or _counts_or_negates(head) or _is_hyphen(head):
         return None
 
     start, end = _name(head) or (head.i, head.i + 1)
@@ -63,7 +49,7 @@ def find_core(span: Span) -> Span | None:
 
 def is_article(token: Token) -> bool:
     if token.lang_ == "en":
-        return token.lower_ in _ENGLISH_ARTICLES and token.pos_ == "DET"
+        return token.lower_ in english.ARTICLES and token.pos_ == "DET"
     return "Art" in token.morph.get("PronType", [])
 
 
@@ -73,8 +59,8 @@ def _counts_or_negates(token: Token) -> bool:
     if token.lang_ != "en":
         return False
     before_of = token.doc[token.i + 1 : token.i + 2].text.lower() == "of"
-    quantifies = before_of and bool(_ENGLISH_QUANTIFIERS.fullmatch(token.lower_))
-    return quantifies or token.lower_ in _ENGLISH_NEGATIONS
+    quantifies = before_of and token.lower_ in english.QUANTIFYING_NOUNS
+    return quantifies or token.lower_ in english.NEGATING_NOUNS
 
 
 def _opens_with_opinion(token: Token) -> bool:
@@ -84,12 +70,12 @@ def _opens_with_opinion(token: Token) -> bool:
         or token.i == 0
         or token.nbor(-1).text in (",", ";", ":", "-")
     )
-    is_opinion = token.lang_ == "en" and _ENGLISH_OPINIONS.fullmatch(token.lower_)
+    is_opinion = token.lang_ == "en" and token.lower_ in english.OPINION_ADJECTIVES
     return bool(opens and is_opinion and token.whitespace_)
 
 
 def _is_compound(token: Token, start: int, end: int) -> bool:
-    if token.pos_ not in _NOUNS or _counts_or_negates(token):
+    if token.pos_ not in NOUN_TAGS or _counts_or_negates(token):
         return False
     if token.dep_.startswith(("compound", "flat")):
         return True
@@ -98,7 +84,9 @@ def _is_compound(token: Token, start: int, end: int) -> bool:
 
 
 def _is_noun_part(token: Token) -> bool:
-    return _is_hyphen(token) or (token.pos_ in _NOUNS and not _counts_or_negates(token))
+    return _is_hyphen(token) or (
+        token.pos_ in NOUN_TAGS and not _counts_or_negates(token)
+    )
 
 
 def _name(token: Token) -> tuple[int, int] | None:

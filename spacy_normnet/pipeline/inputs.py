@@ -3,6 +3,7 @@
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..prompts.tasks import Item
 from .records import read_aspect, read_pair_gap, store_aspect, store_pair_gap
 
 
@@ -45,11 +46,18 @@ def make_aspect(nlp: Language, text: str, start: int, end: int) -> Doc:
     return doc
 
 
-def make_input(nlp: Language, doc: Doc) -> Doc:
-    """The doc as a user would make it: its text, pair or aspect, and no annotation."""
+def make_input(nlp: Language, item: Item) -> Doc:
+    """A doc as a user would make it: with a pair or an aspect, and no annotation."""
+    if item.pair is not None:
+        return make_pair(nlp, item.text, item.pair)
+    if item.aspect is not None:
+        return make_aspect(nlp, item.text, *item.aspect)
+    return nlp.make_doc(item.text)
+
+
+def read_input(doc: Doc) -> Item:
+    """The reverse of `make_input`."""
     text = doc.text
     if (gap := read_pair_gap(doc)) is not None:
-        return make_pair(nlp, text[: gap[0]], text[gap[1] :])
-    if (aspect := read_aspect(doc)) is not None:
-        return make_aspect(nlp, text, *aspect)
-    return nlp.make_doc(text)
+        return Item(text[: gap[0]], text[gap[1] :])
+    return Item(text, aspect=read_aspect(doc))

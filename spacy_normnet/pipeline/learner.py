@@ -17,7 +17,7 @@ from ..versions import check_version
 from .batching import annotate_in_batches
 from .cats_scores import score_cats
 from .classifiers import get_classifier
-from .inputs import make_input
+from .inputs import make_input, read_input
 from .items import has_input, make_item
 
 FORMAT_VERSION = 1
@@ -117,7 +117,7 @@ class Learner(Pipe):
             return {}
         # `spacy evaluate` hands the pipeline bare texts, without pair or aspect.
         bare = [eg for eg in labelled if not has_input(eg.predicted, self._needs)]
-        docs = [make_input(self._nlp, eg.reference) for eg in bare]
+        docs = [make_input(self._nlp, read_input(eg.reference)) for eg in bare]
         self._require_inputs(docs)
         if self._normalized:
             names = self._nlp.pipe_names

@@ -10,8 +10,9 @@ from spacy.training import Corpus, Example
 from spacy.util import registry
 
 from ..pipeline.architectures import get_scorer
-from ..pipeline.inputs import make_input
+from ..pipeline.inputs import make_input, read_input
 from ..pipeline.normnet import NormNet
+from ..prompts.tasks import Item
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
 
@@ -44,10 +45,18 @@ def make_corpus(
             ):
                 get_scorer(component.model).use_cache(cache or _scratch().name)
         for bare in Corpus(path, limit=limit)(nlp):
-            example = Example(make_input(nlp, bare.reference), bare.reference)
+            predicted = make_input(nlp, read_input(bare.reference))
+            example = Example(predicted, bare.reference)
             yield from [example] if augmenter is None else augmenter(nlp, example)
 
     return read
+
+
+def vary(nlp: Language, example: Example, item: Item) -> Example:
+    """An example with the same label, and another input."""
+    reference = make_input(nlp, item)
+    reference.cats = dict(example.reference.cats)
+    return Example(make_input(nlp, item), reference)
 
 
 @cache

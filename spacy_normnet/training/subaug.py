@@ -11,19 +11,18 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..pipeline.architectures import follow_spacy
-from ..pipeline.inputs import make_aspect, make_input, make_pair
+from ..pipeline.inputs import make_input, read_input
 from ..pipeline.normnet import NormNet
 from ..pipeline.records import read_aspect, read_pair_gap
-from ..slots import Occurrence, SlotMap, map_span
-from .corpus import Augmenter
+from ..pipeline.substitution import substitute
+from ..slots import Edit, Occurrence, SlotMap
+from .corpus import Augmenter, vary
 
 if TYPE_CHECKING:
     from ..prompts.infill import Infiller
 
-Substitution = tuple[list[Occurrence], str]
-
 # Kept outside the augmenter, since `spacy train` makes that twice for one pipeline.
-_substitutions: WeakKeyDictionary[Language, dict[object, list[Substitution]]] = (
+_substitutions: WeakKeyDictionary[Language, dict[object, list[list[Edit]]]] = (
     WeakKeyDictionary()
 )
 
@@ -66,12 +65,10 @@ class SubAug:
         key = (self._settings, original.text, read_pair_gap(original))
         if key not in known:
             known[key] = list(self._find(nlp, original))
-        for occurrences, fill in known[key]:
-            reference, _ = substitute(nlp, original, occurrences, fill)
-            reference.cats = dict(original.cats)
-            yield Example(make_input(nlp, reference), reference)
+        for edits in known[key]:
+            yield vary(nlp, example, substitute(original, read_aspect(original), edits))
 
-    def _find(self, nlp: Language, original: Doc) -> Iterator[Substitution]:
+    def _find(self, nlp: Language, original: Doc) -> Iterator[list[Edit]]:
         *parsing, normnet = _up_to_normnet(nlp)
 
         def parse(doc: Doc) -> Doc:
@@ -80,40 +77,21 @@ class SubAug:
             return doc
 
         text = original.text
-        slots: SlotMap = normnet(parse(make_input(nlp, original)))._.slots
+        slots: SlotMap = normnet(parse(make_input(nlp, read_input(original))))._.slots
         for name in slots:
             occurrences = [o for o in slots.occurrences if o.name == name]
             for fill in self._infiller(_around(text, occurrences)):
                 if fill.casefold() == slots[name].casefold():
                     continue
-                doc, (start, end) = substitute(nlp, original, occurrences, fill)
+                edits = [(o.start, o.end, fill) for o in occurrences]
+                doc = make_input(nlp, substitute(original, None, edits))
+                start, end = occurrences[0].start, occurrences[0].start + len(fill)
                 # A core is only the end of its chunk, and so may its fill be.
                 if any(
                     chunk.start_char <= start and chunk.end_char == end
                     for chunk in parse(doc).noun_chunks
                 ):
-                    yield occurrences, fill
-
-
-def substitute(
-    nlp: Language, doc: Doc, occurrences: Sequence[Occurrence], fill: str
-) -> tuple[Doc, tuple[int, int]]:
-    """RETURNS (tuple): A doc with `fill` for each occurrence, and where the first is."""
-    text = fill.join(_around(doc.text, occurrences))
-    moved, shift = [], 0
-    for old in occurrences:
-        start = old.start + shift
-        moved.append((old.start, old.end, start, start + len(fill)))
-        shift += len(fill) - (old.end - old.start)
-    if (gap := read_pair_gap(doc)) is not None:
-        first_end = map_span(0, gap[0], moved)[1]
-        second_start = map_span(gap[1], len(doc.text), moved)[0]
-        new = make_pair(nlp, text[:first_end], text[second_start:])
-    elif (aspect := read_aspect(doc)) is not None:
-        new = make_aspect(nlp, text, *map_span(*aspect, moved))
-    else:
-        new = nlp.make_doc(text)
-    return new, moved[0][2:]
+                    yield edits
 
 
 def _around(text: str, occurrences: Sequence[Occurrence]) -> list[str]:

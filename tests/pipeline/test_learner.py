@@ -7,7 +7,7 @@ from thinc.api import Adam
 
 from spacy_normnet import make_aspect, make_pair
 from spacy_normnet.pipeline.cats_scores import score_cats
-from spacy_normnet.pipeline.inputs import make_input
+from spacy_normnet.pipeline.inputs import make_input, read_input
 from spacy_normnet.pipeline.items import make_item
 from spacy_normnet.prompts.tasks import Item
 
@@ -24,7 +24,7 @@ def examples_of(nlp, task):
     }[task]
     for doc, is_ok in zip(docs, (1.0, 0.0), strict=True):
         doc.cats = {"ok": is_ok, "slow": 1 - is_ok}
-    return [Example(make_input(nlp, doc), doc) for doc in docs]
+    return [Example(make_input(nlp, read_input(doc)), doc) for doc in docs]
 
 
 @pytest.fixture
@@ -50,7 +50,9 @@ def test_it_learns_and_keeps_what_it_learned(make_learner, factory, task, tmp_pa
     nlp.to_disk(tmp_path)
     fresh = make_learner(factory, task)[0].from_bytes(nlp.to_bytes())
     for copy in (nlp, spacy.load(tmp_path), fresh, pickle.loads(pickle.dumps(nlp))):
-        first, second = copy.pipe(make_input(copy, eg.reference) for eg in examples)
+        first, second = copy.pipe(
+            make_input(copy, read_input(eg.reference)) for eg in examples
+        )
         assert first.cats["ok"] > 0.7 > 0.3 > second.cats["ok"]
         assert sum(first.cats.values()) == pytest.approx(1)
 

@@ -3,7 +3,7 @@ import spacy
 from spacy.training import Example
 
 from spacy_normnet import make_aspect, make_pair
-from spacy_normnet.pipeline.inputs import make_input
+from spacy_normnet.pipeline.inputs import make_input, read_input
 from spacy_normnet.pipeline.items import make_item
 from spacy_normnet.prompts.infill import Infiller
 from spacy_normnet.training.subaug import make_subaug
@@ -13,7 +13,7 @@ def augment(nlp, doc, fills):
     augmenter = make_subaug()
     augmenter._infiller = lambda around: fills
     doc.cats = {"good": 1.0}
-    first, *new = augmenter(nlp, Example(make_input(nlp, doc), doc))
+    first, *new = augmenter(nlp, Example(make_input(nlp, read_input(doc)), doc))
     assert first.reference is doc
     assert all(example.reference.cats == doc.cats for example in new)
     return [example.predicted for example in new]

@@ -1,0 +1,1 @@
+"""Finding a data set's noun shortcuts, and how far a model leans on them."""

@@ -1,0 +1,66 @@
+"""One way to ask a pipeline or a user's function for labels."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from spacy.language import Language
+from tqdm import tqdm
+
+from ..formats.labelled import clean_label
+from ..formats.rows import fold
+from ..pipeline.inputs import make_input
+from ..prompts.tasks import NOT_ENTAILMENT, Item, to_two_way
+
+Classifier = Language | Callable[[list[Any]], Iterable[Any]]
+Predictor = Callable[[Sequence[Item]], list[str]]
+
+
+def make_predictor(
+    name: str, classifier: Classifier, labels: Collection[str]
+) -> Predictor:
+    """labels (Collection[str]): Those of the data, whose spelling the answers take."""
+    spellings = {fold(label): label for label in labels}
+
+    def to_label(answer: Any) -> str:
+        if isinstance(answer, Mapping):
+            if not answer:
+                raise ValueError(
+                    f"The classifier '{name}' gave no scores. A pipeline must set "
+                    "doc.cats, and its task must fit the data: texts, pairs or aspects."
+                )
+            scores = to_two_way(answer) if NOT_ENTAILMENT in labels else answer
+            answer = max(scores, key=scores.__getitem__)
+        label = clean_label(answer)
+        return spellings.get(fold(label), label)
+
+    def predict(items: Sequence[Item]) -> list[str]:
+        if not items:
+            return []
+        answers = [to_label(answer) for answer in _ask(classifier, items, name)]
+        if len(answers) != len(items):
+            raise ValueError(
+                f"The classifier '{name}' got {len(items)} inputs, but gave "
+                f"{len(answers)} answers."
+            )
+        if not any(answer in labels for answer in answers):
+            raise ValueError(
+                f"The classifier '{name}' answers {answers[0]!r:.40}, but the data's "
+                f"labels are {', '.join(sorted(labels)[:12])}."
+            )
+        return answers
+
+    return predict
+
+
+def _ask(classifier: Classifier, items: Sequence[Item], name: str) -> Iterable[Any]:
+    if isinstance(classifier, Language):
+        docs = classifier.pipe(make_input(classifier, item) for item in items)
+        bar = tqdm(docs, name, len(items), unit=" rows", delay=2, mininterval=1)
+        return (doc.cats for doc in bar)
+    return classifier([_plain(item) for item in items])
+
+
+def _plain(item: Item) -> str | tuple[str, str] | tuple[str, int, int]:
+    if item.pair is not None:
+        return item.text, item.pair
+    return item.text if item.aspect is None else (item.text, *item.aspect)

@@ -1,0 +1,118 @@
+import random
+
+import pytest
+from scipy.stats import fisher_exact
+
+from spacy_normnet import audit
+
+from ..conftest import SHARED
+
+
+def phrases(report):
+    return [shortcut["phrase"] for shortcut in report.to_json()["shortcuts"]]
+
+
+def test_a_planted_shortcut_is_found_and_described(reviews, make_nlp):
+    (found,) = audit(reviews, nlp=make_nlp()).to_json()["shortcuts"]
+    assert (found["phrase"], found["label"]) == ("coffee", "good")
+    assert (found["support"], found["labels"]) == (24, {"good": 24})
+    assert (found["base_rate"], found["effect"], found["removed"]) == (0.5, 1, 1)
+    exact = fisher_exact([[24, 0], [48, 48]], "greater").pvalue
+    assert found["p_value"] == pytest.approx(2 * exact)
+    assert found["q_value"] == pytest.approx(9 * found["p_value"])
+    example = found["examples"][0]
+    assert example["text"][slice(*example["marks"][0])] == "coffee"
+
+
+def test_what_is_not_normalized_is_not_removed(reviews, make_nlp):
+    report = audit(reviews, nlp=make_nlp(protected_phrases=["coffee"]))
+    assert report.to_json()["shortcuts"][0]["removed"] == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_labels_give_nothing(reviews, make_nlp, seed):
+    labels = random.Random(seed).sample([row["label"] for row in reviews], len(reviews))
+    rows = [row | {"label": label} for row, label in zip(reviews, labels, strict=True)]
+    assert phrases(audit(rows, nlp=make_nlp())) == []
+
+
+def test_a_repeated_text_counts_once(reviews, make_nlp):
+    rows = reviews + [{"text": "The kiln was bad.", "label": "bad"}] * 50
+    report = audit(rows, nlp=make_nlp(), phrases=["Kiln", "tea"])
+    assert phrases(report) == ["coffee"]
+    kiln, tea = report.to_json()["lookups"]
+    assert (kiln["support"], kiln["is_shortcut"], tea["support"]) == (1, False, 0)
+
+
+def test_a_compound_is_listed_without_its_parts(reviews, make_nlp):
+    rows = [r | {"text": r["text"].replace("coffee", "cheese cake")} for r in reviews]
+    assert phrases(audit(rows, nlp=make_nlp())) == ["cheese cake"]
+
+
+def test_the_second_text_of_a_pair_is_searched(reviews, make_nlp):
+    rows = [row | {"text": "We came.", "pair": row["text"]} for row in reviews]
+    (found,) = audit(rows, nlp=make_nlp()).to_json()["shortcuts"]
+    assert (found["phrase"], found["examples"][0]["pair_start"]) == ("coffee", 9)
+
+
+def test_a_text_counts_by_the_row_whose_aspect_is_the_phrase(reviews, make_nlp):
+    rows = []
+    for i, row in enumerate(reviews):
+        words = row["text"].split()
+        if words[1] != words[4]:
+            rows.append(row | {"aspect": words[4], "label": ("good", "bad")[i % 2]})
+            rows.append(row | {"aspect": words[1]})
+    found = audit(rows, nlp=make_nlp()).to_json()["shortcuts"]
+    assert [(x["phrase"], x["labels"]) for x in found] == [("coffee", {"good": 24})]
+
+
+def test_harm(make_nlp):
+    rows = [
+        {"text": "We had a disaster.", "label": "bad"},
+        {"text": "We had a feast.", "label": "good"},
+        {"text": "She found no fresh bread there.", "label": "bad"},
+        {"text": "Run!", "label": "bad"},
+        {"text": "Run!", "label": "good"},
+    ]
+    core, chunk = (
+        audit(rows, nlp=make_nlp(replace=rule)).to_json()["harm"]
+        for rule in ("core", "chunk")
+    )
+    assert (core["collisions"]["groups"], core["collisions"]["rows"]) == (1, 2)
+    assert core["opinions"]["words"] == {"disaster": 1}
+    assert (core["negations"]["swallowed"], core["negations"]["total"]) == (0, 1)
+    assert chunk["opinions"]["words"] == {"disaster": 1, "fresh": 1}
+    assert chunk["negations"]["words"] == {"no": 1}
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ([], {}, "no labelled rows"),
+        ([{"text": "Run!", "label": "a"}], {}, "the one label 'a'"),
+        ([{"body": "Run!", "label": "a"}], {}, "cannot find the text"),
+        (None, {"test": [{"text": "Run!", "label": "a"}]}, "none was given"),
+        (None, {"phrases": [" "]}, "empty"),
+        (None, {"classifiers": dict.fromkeys("abc", list)}, "not 3"),
+    ],
+)
+def test_bad_input(reviews, rows, options, message):
+    with pytest.raises(ValueError, match=message):
+        audit(reviews if rows is None else rows, **options)
+
+
+def test_a_pipeline_without_normnet_is_refused(reviews, parser):
+    with pytest.raises(ValueError, match="no normnet"):
+        audit(reviews, nlp=parser)
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/hard-inputs.jsonl")
+def test_hard_inputs(make_nlp):
+    import srsly
+
+    texts = [row["text"] for row in srsly.read_jsonl(SHARED / "hard-inputs.jsonl")]
+    rows = [{"text": text[:2000], "label": i % 2} for i, text in enumerate(texts)]
+    classifiers = {"length": lambda texts: [len(text) % 2 for text in texts]}
+    report = audit(rows, nlp=make_nlp(), classifiers=classifiers)
+    assert report.to_json()["data"]["rows"] == sum(bool(t.strip()) for t in texts)
+    assert "Flips of" in report.to_html()
