@@ -3,11 +3,15 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
+import numpy as np
+import torch
+from scipy.cluster.vq import kmeans2
 from scipy.stats import fisher_exact
+from transformers import AutoModel, AutoTokenizer
 
 from spacy_normnet.prompts.tasks import Item
 from spacy_normnet.slots import map_span
@@ -148,13 +152,49 @@ def make_swap(rows: list[Row], rate: float) -> View:
     return swap
 
 
+def make_typed(rows: list[Row]) -> View:
+    """Each noun becomes the commonest of its cluster, among 16 of word vectors."""
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    tokenizer, model = (x.from_pretrained(name) for x in (AutoTokenizer, AutoModel))
+
+    @cache
+    @torch.no_grad()
+    def embed(key: str) -> np.ndarray:
+        states = model(**tokenizer(key, return_tensors="pt")).last_hidden_state[0]
+        return torch.nn.functional.normalize(states.mean(0), dim=0).numpy()
+
+    counts = Counter(core["key"] for row in rows for core in row["cores"])
+    common = [key for key, _ in counts.most_common(600)]
+    centres, members = kmeans2(
+        np.array(list(map(embed, common))), 16, minit="++", rng=0
+    )
+    names = [common[list(members).index(i)] for i in range(16)]
+    print(names)
+
+    def typed(row: Row) -> Item:
+        nearest = (
+            ((centres - embed(c["key"])) ** 2).sum(1).argmin() for c in row["cores"]
+        )
+        return edit(
+            row,
+            [
+                (*c["core"], names[i])
+                for c, i in zip(row["cores"], nearest, strict=True)
+            ],
+        )
+
+    return typed
+
+
 def make_idea(name: str, rows: list[Row]) -> Idea:
     name, *extras = name.split("+")
     scored = partial(letters, keep=lambda core: core["is_normalized"])
     every = partial(letters, keep=lambda core: True)
     found = flagged(rows) if name == "flagged" else set()
     only_found = partial(letters, keep=lambda core: core["key"] in found)
+    typed = make_typed(rows) if name == "typed" else raw
     idea = {
+        "typed": Idea(typed, typed),
         "raw": Idea(raw, raw),
         "core": Idea(scored, scored),
         "every": Idea(every, every),
