@@ -11,13 +11,17 @@ from .slots import Normalized, Occurrence, SlotMap
 if TYPE_CHECKING:
     from .auditing.report import Report
     from .jobs.audit import audit
+    from .lexnorm.generators import candidate_generators
     from .pipeline.display import render
     from .pipeline.extensions import register_extensions
     from .pipeline.inputs import make_aspect, make_pair
+    from .pipeline.lexnorm import LexNorm
     from .pipeline.normnet import NormNet
+    from .pipeline.reparse import pipe_standard
     from .pipeline.rules import Replacement, replacement_rules
 
 __all__ = [
+    "LexNorm",
     "NormNet",
     "Normalized",
     "Occurrence",
@@ -25,8 +29,10 @@ __all__ = [
     "Report",
     "SlotMap",
     "audit",
+    "candidate_generators",
     "make_aspect",
     "make_pair",
+    "pipe_standard",
     "register_extensions",
     "render",
     "replacement_rules",
@@ -35,11 +41,14 @@ __all__ = [
 # Imported on first use, so that slots and scoring work where spaCy is not installed.
 _NEED_SPACY = {
     "NormNet": "pipeline.normnet",
+    "LexNorm": "pipeline.lexnorm",
     "Replacement": "pipeline.rules",
     "Report": "auditing.report",
     "audit": "jobs.audit",
+    "candidate_generators": "lexnorm.generators",
     "make_aspect": "pipeline.inputs",
     "make_pair": "pipeline.inputs",
+    "pipe_standard": "pipeline.reparse",
     "register_extensions": "pipeline.extensions",
     "render": "pipeline.display",
     "replacement_rules": "pipeline.rules",

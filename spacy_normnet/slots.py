@@ -1,7 +1,6 @@
 """Putting slots into a text, and taking them out again."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
@@ -9,13 +8,12 @@ from itertools import count, product
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
+from .edits import Edit, map_span, place_edits, reverse, splice
 from .punctuation import DOUBLE_QUOTES
 from .versions import check_version
 
-FORMAT_VERSION = 1
-
-# The characters from a start to an end, and what replaces them.
-Edit = tuple[int, int, str]
+# Version 2 adds respellings. A map without any is still written as version 1.
+FORMAT_VERSION = 2
 
 
 class Occurrence(NamedTuple):
@@ -41,7 +39,9 @@ class SlotMap(Mapping[str, str]):
     def __init__(
         self, occurrences: Iterable[Occurrence], slot_format: str, checksum: str
     ) -> None:
-        self._occurrences = tuple(occurrences)
+        # One without a name is a word that `lexnorm` has respelt.
+        self._changes = tuple(occurrences)
+        self._occurrences = tuple(o for o in self._changes if o.name)
         self._format = slot_format
         self._checksum = checksum
         self._by_name: dict[str, list[Occurrence]] = {}
@@ -76,7 +76,7 @@ class SlotMap(Mapping[str, str]):
             return splice(text, self._find_slots(text))
         return splice(
             text,
-            ((o.normalized_start, o.normalized_end, o.text) for o in self._occurrences),
+            ((o.normalized_start, o.normalized_end, o.text) for o in self._changes),
         )
 
     def to_normalized(self, start: int, end: int) -> tuple[int, int]:
@@ -84,19 +84,19 @@ class SlotMap(Mapping[str, str]):
 
         A span that holds part of a replaced phrase grows to the whole slot.
         """
-        return map_span(start, end, [o[2:] for o in self._occurrences])
+        return map_span(start, end, [o[2:] for o in self._changes])
 
     def to_original(self, start: int, end: int) -> tuple[int, int]:
         """Map character offsets from the normalized text to the original one.
 
         A span that holds part of a slot grows to the whole phrase.
         """
-        return map_span(start, end, [(*o[4:], *o[2:4]) for o in self._occurrences])
+        return map_span(start, end, reverse(o[2:] for o in self._changes))
 
     def to_json(self) -> dict[str, Any]:
         """RETURNS (dict[str, Any]): Plain data, for `json.dumps` and `from_json`."""
         return {
-            "version": FORMAT_VERSION,
+            "version": 1 if self._changes == self._occurrences else FORMAT_VERSION,
             "format": self._format,
             "checksum": self._checksum,
             "occurrences": [
@@ -106,7 +106,7 @@ class SlotMap(Mapping[str, str]):
                     "start": o.start,
                     "normalized": [o.normalized_start, o.normalized_end],
                 }
-                for o in self._occurrences
+                for o in self._changes
             ],
         }
 
@@ -114,7 +114,7 @@ class SlotMap(Mapping[str, str]):
     def from_json(cls, data: Mapping[str, Any]) -> "SlotMap":
         """Read what `to_json` returned."""
         match data:
-            case {"version": version} if version != FORMAT_VERSION:
+            case {"version": version} if version not in (1, FORMAT_VERSION):
                 check_version(version, FORMAT_VERSION, "SlotMap")
             case {
                 "version": _,
@@ -177,9 +177,15 @@ def name_slots(keys: Iterable[str], text: str, slot_format: str) -> dict[str, st
 
 
 def insert_slots(
-    text: str, spans: Sequence[tuple[int, int, str]], slot_format: str
+    text: str,
+    spans: Sequence[tuple[int, int, str]],
+    slot_format: str,
+    respellings: Iterable[Edit] = (),
 ) -> Normalized:
-    """Replace each (start, end, name), given in order and without overlap."""
+    """Replace each (start, end, name), given in order and without overlap.
+
+    respellings (Iterable[Edit]): Made too, but for those that touch a slot.
+    """
     edits = []
     previous_end, previous_marker = -1, ""
     for start, end, name in spans:
@@ -194,33 +200,18 @@ def insert_slots(
             marker = f"{marker} "
         edits.append((start, end, marker))
         previous_end, previous_marker = end, marker
+    names = {start: name for start, _, name in spans}
+    taken = {i for start, end, _ in spans for i in range(start, end)}
+    edits += [x for x in respellings if taken.isdisjoint(range(x[0], x[1]))]
+    edits.sort()
     normalized = splice(text, edits)
     occurrences = [
-        Occurrence(name, text[start:end], *place)
-        for (start, end, name), place in zip(spans, place_edits(edits), strict=True)
+        Occurrence(names.get(start, ""), text[start:end], start, end, *place)
+        for start, end, *place in place_edits(edits)
     ]
     return Normalized(
         normalized, SlotMap(occurrences, slot_format, _checksum(normalized))
     )
-
-
-def splice(text: str, edits: Iterable[Edit]) -> str:
-    """edits (Iterable[Edit]): In order, and without overlap."""
-    parts = []
-    done = 0
-    for start, end, replacement in edits:
-        parts += [text[done:start], replacement]
-        done = end
-    return "".join(parts) + text[done:]
-
-
-def place_edits(edits: Iterable[Edit]) -> list[tuple[int, int, int, int]]:
-    """RETURNS (list[tuple]): Each edit's start and end before `splice`, then after."""
-    places, shift = [], 0
-    for start, end, new in edits:
-        places.append((start, end, start + shift, start + shift + len(new)))
-        shift += len(new) - (end - start)
-    return places
 
 
 def _find_markers(text: str, slot_format: str) -> Iterator[re.Match[str]]:
@@ -246,24 +237,6 @@ def _checksum(text: str) -> str:
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=6).hexdigest()
 
 
-def map_span(start: int, end: int, edits: Sequence[tuple[int, ...]]) -> tuple[int, int]:
-    """edits: For each slot, its start and end here, then its start and end there."""
-    if not 0 <= start <= end:
-        raise ValueError(
-            f"Expected offsets with 0 <= start <= end, got {start} and {end}."
-        )
-    new_start, new_end = start, end
-    if i := bisect_right(edits, start, key=lambda edit: edit[0]):
-        _, source_end, target_start, target_end = edits[i - 1]
-        new_start = (
-            target_start if start < source_end else target_end + start - source_end
-        )
-    if i := bisect_left(edits, end, key=lambda edit: edit[0]):
-        _, source_end, _, target_end = edits[i - 1]
-        new_end = target_end + max(0, end - source_end)
-    return new_start, new_end
-
-
 def _read_occurrences(items: Iterable[Any]) -> Iterator[Occurrence]:
     done = 0
     for item in items:
@@ -273,7 +246,7 @@ def _read_occurrences(items: Iterable[Any]) -> Iterator[Occurrence]:
                 "text": str(text),
                 "start": int(start),
                 "normalized": [int(first), int(last)],
-            } if done <= first < last:
+            } if done <= first < last + (not name):
                 yield Occurrence(name, text, start, start + len(text), first, last)
                 done = last
             case _:

@@ -12,6 +12,7 @@ from hypothesis import settings
 
 from spacy_normnet.cli import main
 
+from .lexnorm.corpus import make_posts
 from .tiny import save_tiny_model
 
 ROOT = Path(__file__).parents[1]
@@ -98,3 +99,13 @@ def run_python(*arguments, cwd=None, python=sys.executable, **environment):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+@pytest.fixture(scope="session")
+def saved_lexnorm(tmp_path_factory):
+    """The folder of a pipeline whose lexnorm is trained on made-up posts."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("lexnorm").train(make_posts())
+    folder = tmp_path_factory.mktemp("lexnorm")
+    nlp.to_disk(folder)
+    return folder

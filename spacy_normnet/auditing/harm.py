@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Token
 
 from ..mlm.passage import Range
 from ..pipeline.extensions import get_slots
-from ..pipeline.nouns import is_negation, is_opinion
+from ..pipeline.opinions import is_negation, is_opinion
 from .cases import Case, group_by_text
 
 _EXAMPLES = 8
@@ -51,7 +51,7 @@ def _swallowed(
 ) -> dict[str, Any]:
     total = 0
     words: Counter[str] = Counter()
-    examples = []
+    examples: list[dict[str, Any]] = []
     for case in cases:
         tokens = list(filter(counts, case.doc))
         total += len(tokens)

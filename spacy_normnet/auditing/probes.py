@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from ..edits import Edit
 from ..pipeline.nouns import NounPool, find_nouns
 from ..pipeline.substitution import substitute
 from ..prompts.tasks import Item
-from ..slots import Edit
 from .bootstrap import estimate
 from .cases import Case, group_by_text
 from .phrases import match_phrases

@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from . import lexnorm
 from .audit import audit
 from .calibrate import calibrate
 from .convert import convert
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 for command in (setup, normalize, restore, calibrate, distill, convert, audit):
     app.command()(command)
+app.add_typer(lexnorm.app, name="lexnorm")
 
 
 class _Once(logging.Filter):

@@ -8,7 +8,8 @@ from typer import Option, echo
 from ..files import replacing_file
 from ..jobs.convert import Columns
 from ..jobs.output import open_output
-from ..jobs.settings import DEFAULT_PIPELINE, Settings
+from ..jobs.pipelines import DEFAULT_PIPELINE
+from ..jobs.settings import Settings
 from . import options
 
 
@@ -62,7 +63,7 @@ def audit(
         raise ValueError("--classifier names one model twice.")
     columns = Columns(column, label_column, pair_column, aspect_column)
     data = read_dataset(path, columns, encoding)
-    test_data = test and read_dataset(test, columns, encoding)
+    test_data = None if test is None else read_dataset(test, columns, encoding)
     with ExitStack() as stack:
         page = stack.enter_context(open_output(output))
         extra = json_path and stack.enter_context(replacing_file(json_path))

@@ -5,12 +5,8 @@ from typer import Option, echo
 from ..calibration import check_ratio
 from ..formats.tables import Source
 from ..jobs.corpus import Corpus
-from ..jobs.settings import (
-    DEFAULT_PIPELINE,
-    Settings,
-    check_pipeline_output,
-    save_pipeline,
-)
+from ..jobs.pipelines import DEFAULT_PIPELINE, check_pipeline_output, save_pipeline
+from ..jobs.settings import Settings
 from . import options
 
 

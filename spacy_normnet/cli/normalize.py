@@ -5,8 +5,9 @@ from typer import Option
 from ..formats.tables import Source
 from ..jobs.corpus import Corpus
 from ..jobs.normalize import normalize_corpus
+from ..jobs.pipelines import DEFAULT_PIPELINE
 from ..jobs.ray_data import RayBackend
-from ..jobs.settings import DEFAULT_PIPELINE, Settings
+from ..jobs.settings import Settings
 from . import options
 
 

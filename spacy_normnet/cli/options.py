@@ -55,7 +55,9 @@ MaskedLM = Annotated[str | None, Option(help="The masked LM, by name or folder."
 Threshold = Annotated[
     float | None, Option(help="Normalize above this variability, in nats.")
 ]
-Replace = Annotated[str | None, Option(help="The replacement rule: core or chunk.")]
+Replace = Annotated[
+    str | None, Option(help="The replacement rule: core, noun or chunk.")
+]
 Device = Annotated[str | None, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[
     str | None, Option(help="auto, float32, bfloat16, float16 or int8.")

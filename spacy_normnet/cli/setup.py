@@ -1,7 +1,7 @@
 from typer import echo
 
 from ..jobs.install import install_pipeline
-from ..jobs.settings import DEFAULT_PIPELINE
+from ..jobs.pipelines import DEFAULT_PIPELINE
 from . import options
 
 

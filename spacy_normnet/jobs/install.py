@@ -10,7 +10,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from .settings import DEFAULT_PIPELINE
+from .pipelines import DEFAULT_PIPELINE
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from ..formats.docbin import keep_columns
 from ..formats.rows import Row, Table
 from ..formats.tables import SUFFIXES, Source, output_format, write_rows
+from .annotation import Annotation
 from .corpus import Corpus, progress
 from .journal import Backend, open_journal
-from .output import ADDED_COLUMNS, open_output
-from .settings import Settings
+from .output import open_output
 
 _ANNOTATIONS = ("TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB", "SENT_START")
 
@@ -38,10 +38,10 @@ class Part(NamedTuple):
 def normalize_corpus(
     corpus: Corpus,
     output: Path | None,
-    settings: Settings,
+    settings: Annotation,
     backend: Backend | None = None,
 ) -> None:
-    """Write each row with its normalized text and slots.
+    """Write each row with the columns that `settings` adds.
 
     backend (Backend | None): What runs the pipeline; by default, this process.
     """
@@ -49,12 +49,12 @@ def normalize_corpus(
     total = None
     if all(shard.source.is_file for shard in shards):
         # Reading is quick beside scoring: find a bad row now, not after hours.
-        total = sum(len(part.rows) for part in _read(corpus, shards))
+        total = sum(len(part.rows) for part in _read(corpus, shards, settings))
 
     from .worker import make_request, read_answer, run_here
 
     backend = backend or partial(run_here, settings)
-    ahead, parts = tee(_read(corpus, shards))
+    ahead, parts = tee(_read(corpus, shards, settings))
     requests = (
         make_request(
             [corpus.texts(row) for row in part.rows],
@@ -63,6 +63,7 @@ def normalize_corpus(
         )
         for part in ahead
     )
+    added = settings.columns[: 1 if corpus.pair_column is None else 2]
     with ExitStack() as stack:
         bar = stack.enter_context(progress(total))
         if output is None:
@@ -79,14 +80,14 @@ def normalize_corpus(
                     yield (
                         _with_doc(row, result)
                         if is_doc
-                        else _with_columns(corpus, row, result)
+                        else _with_columns(corpus, row, result, settings)
                     )
                 bar.update(len(part.rows))
 
         stack.enter_context(closing(answers))  # type: ignore[type-var]
         for shard, group in groupby(parts, key=lambda part: part.shard):
             first = next(group)
-            columns = [*(first.table.columns or shard.keys), *_added_columns(corpus)]
+            columns = [*(first.table.columns or shard.keys), *chain(*added)]
             with open_output(shard.output) as stream:
                 rows = finish(chain([first], group))  # noqa: B031
                 write_rows(
@@ -117,41 +118,42 @@ def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
     return list(shards.values())
 
 
-def _read(corpus: Corpus, shards: Sequence[Shard]) -> Iterator[Part]:
+def _read(
+    corpus: Corpus, shards: Sequence[Shard], settings: Annotation
+) -> Iterator[Part]:
     for shard in shards:
         with shard.source.open() as table:
             kind = output_format(shard.output, table.format)
             if kind == "text":
                 raise ValueError(
-                    "Plain text has no room for slots. Write .jsonl, .csv or .tsv."
+                    "Plain text has no room for more columns. Write .jsonl, .csv or .tsv."
                 )
             for rows in corpus.batches(table.rows):
                 for row in rows:
                     if not row.values.keys() <= shard.keys.keys():
-                        _check_free(row)
+                        _check_free(row, settings)
                         shard.keys.update(dict.fromkeys(row.values))
                 yield Part(shard, table, kind, rows)
 
 
-def _added_columns(corpus: Corpus) -> list[str]:
-    return list(chain(*ADDED_COLUMNS[: 1 if corpus.pair_column is None else 2]))
-
-
-def _check_free(row: Row) -> None:
-    for name in chain(*ADDED_COLUMNS):
+def _check_free(row: Row, settings: Annotation) -> None:
+    for name in chain(*settings.columns):
         if name in row.values:
             raise ValueError(
-                f"{row.place}: the input already has a column '{name}', which is "
-                "kept for the output. Rename it, or run `spacy-normnet restore` first."
+                f"{row.place}: the input already has a column '{name}', which is kept for "
+                "the output. Rename it; `spacy-normnet restore` undoes `normalize`."
             )
 
 
-def _with_columns(corpus: Corpus, row: Row, result: Sequence[Any]) -> Row:
+def _with_columns(
+    corpus: Corpus, row: Row, result: Sequence[Any], settings: Annotation
+) -> Row:
     values = dict(row.values)
-    for column, (text, slots), names in zip(
-        corpus.columns(row), result, ADDED_COLUMNS, strict=False
+    for column, (text, *more), names in zip(
+        corpus.columns(row), result, settings.columns, strict=False
     ):
-        values.update(zip(names, (text, {**slots, "column": column}), strict=True))
+        cells = [text, *({**slots, "column": column} for slots in more)]
+        values.update(zip(names, cells, strict=True))
     return row._replace(values=values)
 
 

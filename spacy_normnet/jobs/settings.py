@@ -1,20 +1,18 @@
 """Building the pipeline that a command's flags describe."""
 
 import dataclasses
-import os
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from ..files import replacing_folder
+from .output import ADDED_COLUMNS
+from .pipelines import DEFAULT_PIPELINE, find_component, fingerprint
 
 if TYPE_CHECKING:
     from spacy.language import Language
+    from spacy.tokens import Doc
 
     from ..pipeline.normnet import NormNet
-
-DEFAULT_PIPELINE = "en_core_web_sm"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +28,8 @@ class Settings:
     cache: str | None = None
     margin: float | None = None
 
+    columns: ClassVar = ADDED_COLUMNS
+
     def load(self, *, clear_threshold: bool = False) -> tuple["Language", "NormNet"]:
         """Load the pipeline, and add the component if it has none.
 
@@ -39,10 +39,10 @@ class Settings:
 
         from ..pipeline.architectures import get_scorer
 
-        config = _given(threshold=self.threshold, replace=self.replace)
+        config = given(threshold=self.threshold, replace=self.replace)
         if clear_threshold:
             config["threshold"] = None
-        config["model"] = _given(
+        config["model"] = given(
             name=self.model,
             device=self.device,
             precision=self.precision,
@@ -69,9 +69,21 @@ class Settings:
             get_scorer(normnet.model).use_cache(self.cache)
         return nlp, normnet
 
+    def load_pipeline(self) -> "Language":
+        return self.load()[0]
+
+    def idle(self, nlp: "Language") -> list[str]:
+        # Lemmas serve only stored docs, and the lemmatizer's cache grows without end.
+        return ["lemmatizer"] if self.pipeline == DEFAULT_PIPELINE else []
+
+    def describe(self, doc: "Doc", is_pair: bool) -> list[list[Any]]:
+        whole = [(doc._.normalized_text, doc._.slots)]
+        parts = doc._.normalized_pair if is_pair else whole
+        return [[text, slots.to_json()] for text, slots in parts]
+
     def wanted_device(self) -> str:
         """What the flags, or else the saved pipeline, ask to score on."""
-        model = _given(device=self.device, precision=self.precision)
+        model = given(device=self.device, precision=self.precision)
         with suppress(OSError):
             model = self._saved_component()[1] | model
         return (
@@ -90,76 +102,14 @@ class Settings:
         return dataclasses.replace(self, **paths)
 
     def fingerprint(self) -> str:
-        """Differs between two runs if their results may."""
-        folders = [Path(name) for name in (self.model,) if name]
-        with suppress(OSError):  # On a cluster, only the workers may have it.
-            folders.append(self._config_file().parent)
-        files = sorted(
-            file
-            for folder in folders
-            for file in folder.rglob("[!.]*")
-            if file.is_file()
-        )
-        stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
-        return repr(
-            (
-                dataclasses.replace(self, cache=None),
-                stamps,
-                version("spacy-normnet"),
-                version("spacy"),
-            )
-        )
+        unsaved = dataclasses.replace(self, cache=None)
+        return fingerprint(unsaved, self.pipeline, self.model)
 
     def _saved_component(self) -> tuple[str | None, dict[str, Any]]:
         """RETURNS (tuple): The name of the pipeline's normnet, and its model's config."""
-        from spacy.util import load_config
-
-        for name, config in (
-            load_config(self._config_file()).get("components", {}).items()
-        ):
-            if config.get("factory") == "normnet":
-                return name, dict(config.get("model", {}))
-        return None, {}
-
-    def _config_file(self) -> Path:
-        from spacy.util import get_package_path, is_package
-
-        folder = Path(self.pipeline)
-        if is_package(self.pipeline):
-            folder = get_package_path(self.pipeline)
-        for file in (folder / "config.cfg", *folder.glob("*/config.cfg")):
-            if file.is_file():
-                return file
-        if self.pipeline == DEFAULT_PIPELINE:
-            raise OSError(
-                f"{DEFAULT_PIPELINE} is not installed. Run: spacy-normnet setup"
-            )
-        raise OSError(
-            f"'{self.pipeline}' is neither an installed spaCy pipeline nor a folder "
-            "that holds one."
-        )
+        name, config = find_component(self.pipeline, "normnet")
+        return name, dict(config.get("model", {}))
 
 
-def check_pipeline_output(path: Path) -> None:
-    """Refuse early to replace anything but an empty folder or a saved pipeline."""
-    existing = next(folder for folder in path.resolve().parents if folder.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise OSError(
-            f"Cannot save to '{path}': '{existing}' is not a writable folder."
-        )
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
-    if not all((path / name).exists() for name in ("config.cfg", "meta.json", "vocab")):
-        raise OSError(
-            f"'{path}' exists and is not a spaCy pipeline. Choose a new folder."
-        )
-
-
-def save_pipeline(nlp: "Language", path: Path) -> None:
-    """Replace a saved pipeline whole, and keep whatever else its folder holds."""
-    with replacing_folder(path, keep_others=True) as folder:
-        nlp.to_disk(folder)
-
-
-def _given(**values: Any) -> dict[str, Any]:
+def given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}

@@ -14,8 +14,7 @@ from spacy.tokens import Doc, Span
 from ..formats.docbin import docs_from_bytes, docs_to_bytes
 from ..pipeline.inputs import make_pair
 from ..pipeline.records import read_pair_gap
-from ..slots import Normalized
-from .settings import DEFAULT_PIPELINE, Settings
+from .annotation import Annotation
 
 Texts = Sequence[str | None]
 
@@ -29,7 +28,7 @@ def make_request(
 
 
 def read_answer(answer: bytes) -> list[Any]:
-    """RETURNS (list): For each row, its Doc, or a [text, slots] for each of its texts."""
+    """RETURNS (list): For each row, its Doc, or the added cells for each of its texts."""
     content: Any = srsly.msgpack_loads(answer)
     return list(docs_from_bytes(content) if isinstance(content, bytes) else content)
 
@@ -37,14 +36,12 @@ def read_answer(answer: bytes) -> list[Any]:
 class Worker:
     """Loads its pipeline when the first request comes."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Annotation) -> None:
         self._settings = settings
-        # Lemmas serve only stored docs, and the lemmatizer's cache grows without end.
-        self._idle = ["lemmatizer"] if settings.pipeline == DEFAULT_PIPELINE else []
 
     @cached_property
     def _nlp(self) -> Language:
-        return self._settings.load()[0]
+        return self._settings.load_pipeline()
 
     def __call__(self, request: bytes) -> bytes:
         content: Any = srsly.msgpack_loads(request)
@@ -59,14 +56,21 @@ class Worker:
                     make_doc(self._nlp, *row)
                     for row in zip(texts, originals, strict=True)
                 ),
-                disable=[] if wants_docs else self._idle,
+                disable=[] if wants_docs else self._settings.idle(self._nlp),
             )
             if wants_docs:
                 return bytes(srsly.msgpack_dumps(docs_to_bytes(docs)))
-            return bytes(srsly.msgpack_dumps(list(map(_describe, docs, texts))))
+            return bytes(srsly.msgpack_dumps(list(map(self._describe, docs, texts))))
+
+    def _describe(self, doc: Doc, texts: Texts) -> list[list[Any]]:
+        parts = self._settings.describe(doc, len(texts) == 2)
+        return [
+            [None, *cells[1:]] if text is None else cells
+            for text, cells in zip(texts, parts, strict=True)
+        ]
 
 
-def run_here(settings: Settings, requests: Iterable[bytes]) -> Iterator[bytes]:
+def run_here(settings: Annotation, requests: Iterable[bytes]) -> Iterator[bytes]:
     yield from map(Worker(settings), requests)
 
 
@@ -92,13 +96,3 @@ def make_doc(nlp: Language, texts: Texts, original: Doc | None) -> Doc:
             Span(doc, span.start, span.end, span.label_) for span in group
         ]
     return doc
-
-
-def _describe(doc: Doc, texts: Texts) -> list[tuple[str | None, dict[str, Any]]]:
-    parts = [Normalized(doc._.normalized_text, doc._.slots)]
-    if len(texts) == 2:
-        parts = doc._.normalized_pair
-    return [
-        (None if text is None else part.text, part.slots.to_json())
-        for text, part in zip(texts, parts, strict=True)
-    ]

@@ -86,6 +86,14 @@ def build_one_pass_scorer(
     )
 
 
+@registry.architectures("spacy-normnet.ConstantScorer.v1")
+def build_constant_scorer() -> Model:
+    """Give every phrase a variability of 1 and a threshold of 0, without a masked LM."""
+    from ..mlm.constant import ConstantScorer
+
+    return _wrap(ConstantScorer())
+
+
 def get_scorer(model: ScorerModel) -> "Scorer[Any, Any]":
     if "scorer" not in model.attrs:
         raise ValueError(

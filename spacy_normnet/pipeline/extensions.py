@@ -1,23 +1,13 @@
-"""The `Doc._` and `Span._` attributes, all derived from the stored records.
+"""normnet's `Doc._` and `Span._` attributes, all derived from the stored records."""
 
-Getters are module-level functions, so that spawned processes can unpickle them.
-"""
-
-from collections.abc import Callable, Sequence
-from typing import Any
-from weakref import WeakKeyDictionary
+from contextlib import suppress
 
 from spacy.tokens import Doc, Span
 
 from ..slots import Normalized, SlotMap, insert_slots, name_slots
-from .records import (
-    Record,
-    read_pair_gap,
-    read_records,
-    read_slot_format,
-    read_variability,
-    store,
-)
+from .derived import derive, register_getters
+from .records import read_pair_gap, read_records, read_slot_format, read_variability
+from .standard_forms import read_standard, register_standard_forms
 
 
 class _Slots:
@@ -28,38 +18,29 @@ class _Slots:
         cuts = sorted({record.cut for record in records if record.cut})
         self._text = doc.text
         self._format = slot_format
-        names = name_slots((cut.key for cut in cuts), self._text, slot_format)
+        standard = read_standard(doc)
+        self._respellings = standard.edits if standard else ()
+        texts = f"{self._text} {standard.text}" if standard else self._text
+        names = name_slots((cut.key for cut in cuts), texts, slot_format)
         self._spans = [(cut.start, cut.end, names[cut.key]) for cut in cuts]
         self.by_offsets = {(r.start, r.end): names[r.cut.key] for r in records if r.cut}
         self.whole = self.part(0, len(self._text))
 
     def part(self, start: int, end: int) -> Normalized:
-        spans = [
-            (a - start, b - start, n) for a, b, n in self._spans if start <= a < end
-        ]
-        return insert_slots(self._text[start:end], spans, self._format)
+        spans, respellings = (
+            [(a - start, b - start, x) for a, b, x in edits if start <= a < end]
+            for edits in (self._spans, self._respellings)
+        )
+        return insert_slots(self._text[start:end], spans, self._format, respellings)
 
 
-# Without this, reading the slot of every chunk would be quadratic in a doc's length.
-_derived: WeakKeyDictionary[Doc, tuple[tuple[int, int], _Slots | None]] = (
-    WeakKeyDictionary()
-)
+def _read(doc: Doc) -> _Slots | None:
+    slot_format = read_slot_format(doc)
+    return None if slot_format is None else _Slots(doc, slot_format)
 
 
 def _slots_of(doc: Doc) -> _Slots | None:
-    state = (id(doc.user_data), len(doc.user_data))
-    if doc not in _derived or _derived[doc][0] != state:
-        slot_format = read_slot_format(doc)
-        _derived[doc] = (
-            state,
-            None if slot_format is None else _Slots(doc, slot_format),
-        )
-    return _derived[doc][1]
-
-
-def set_results(doc: Doc, records: Sequence[Record], slot_format: str) -> None:
-    store(doc, records, slot_format)
-    _derived.pop(doc, None)
+    return derive(doc, _read)
 
 
 def get_normalized_text(doc: Doc) -> str | None:
@@ -70,6 +51,16 @@ def get_normalized_text(doc: Doc) -> str | None:
 def get_slots(doc: Doc) -> SlotMap | None:
     slots = _slots_of(doc)
     return None if slots is None else slots.whole.slots
+
+
+def require_slots(doc: Doc) -> SlotMap:
+    if (slots := get_slots(doc)) is None:
+        raise ValueError(
+            "A model reads normalized text, but normnet has not run on this Doc. Put "
+            "normnet before it. In training, list normnet and all components before it "
+            "under annotating_components."
+        )
+    return slots
 
 
 def get_normalized_pair(doc: Doc) -> tuple[Normalized, Normalized] | None:
@@ -93,31 +84,26 @@ def get_is_normalized(span: Span) -> bool:
     return get_slot(span) is not None
 
 
-_GETTERS: list[tuple[type[Doc] | type[Span], str, Callable[[Any], Any]]] = [
-    (Doc, "normalized_text", get_normalized_text),
-    (Doc, "slots", get_slots),
-    (Doc, "normalized_pair", get_normalized_pair),
-    (Span, "variability", read_variability),
-    (Span, "is_normalized", get_is_normalized),
-    (Span, "slot", get_slot),
-]
+def register_slots() -> None:
+    register_getters(
+        "normnet",
+        [
+            (Doc, "normalized_text", get_normalized_text),
+            (Doc, "slots", get_slots),
+            (Doc, "normalized_pair", get_normalized_pair),
+            (Span, "variability", read_variability),
+            (Span, "is_normalized", get_is_normalized),
+            (Span, "slot", get_slot),
+        ],
+    )
 
 
 def register_extensions() -> None:
-    """Make the attributes available, to read stored docs without the component.
+    """Make the attributes available, to read stored docs without the components.
 
-    Creating the component does this too. Importing the package does not, since
+    Creating a component does this too. Importing the package does not, since
     spaCy imports it for every pipeline, and the names may be in use there.
     """
-    for owner, name, getter in _GETTERS:
-        if not owner.has_extension(name):
-            owner.set_extension(name, getter=getter)
-        elif (
-            getattr(owner.get_extension(name)[2], "__module__", None)
-            != getter.__module__
-        ):
-            raise ValueError(
-                f"normnet sets {owner.__name__}._.{name}, but other code has registered "
-                f"that extension. Rename it, or call {owner.__name__}.remove_extension"
-                f"('{name}') before adding normnet."
-            )
+    register_slots()
+    with suppress(ValueError):  # Other code may own these where lexnorm is not used.
+        register_standard_forms()

@@ -1,10 +1,15 @@
 """From a doc to what a classifier reads."""
 
+from collections.abc import Sequence
+
 from spacy.tokens import Doc
 
+from ..edits import splice
 from ..prompts.tasks import Item
-from .extensions import get_normalized_pair, get_normalized_text, get_slots
+from .extensions import get_normalized_pair, get_normalized_text, require_slots
 from .records import read_aspect, read_pair_gap
+from .stand_ins import find_stand_ins
+from .substitution import substitute
 
 
 def has_input(doc: Doc, needs: str | None) -> bool:
@@ -13,22 +18,21 @@ def has_input(doc: Doc, needs: str | None) -> bool:
     return needs is None or read(doc) is not None
 
 
-def make_item(doc: Doc, needs: str | None, normalized: bool) -> Item:
+def make_item(
+    doc: Doc,
+    needs: str | None,
+    normalized: bool,
+    stand_ins: Sequence[str] | None = None,
+) -> Item:
     """The doc must have the input that the task needs."""
-    text, slots = doc.text, get_slots(doc) if normalized else None
-    if normalized and slots is None:
-        raise ValueError(
-            "The learner has normalized = true, but normnet has not run on this Doc. Put "
-            "normnet before it. In training, list normnet and all components before it "
-            "under annotating_components."
-        )
-    if needs == "pair" and (gap := read_pair_gap(doc)):
-        if normalized and (pair := get_normalized_pair(doc)):
-            return Item(pair[0].text, pair[1].text)
-        return Item(text[: gap[0]], text[gap[1] :])
     aspect = read_aspect(doc) if needs == "aspect" else None
-    if slots is None:
-        return Item(text, aspect=aspect)
-    return Item(
-        get_normalized_text(doc) or "", aspect=aspect and slots.to_normalized(*aspect)
-    )
+    if normalized and stand_ins is None:
+        slots = require_slots(doc)
+        if needs == "pair" and (pair := get_normalized_pair(doc)):
+            return Item(pair[0].text, pair[1].text)
+        text = get_normalized_text(doc) or ""
+        return Item(text, aspect=aspect and slots.to_normalized(*aspect))
+    edits = find_stand_ins(doc, stand_ins) if stand_ins else []
+    if needs is None:
+        return Item(splice(doc.text, edits))
+    return substitute(doc, aspect, edits)

@@ -13,12 +13,14 @@ from spacy.training import Example
 from thinc.api import Model, Optimizer
 
 from ..files import capture_folder, replacing_folder, replay_folder
+from ..prompts.tasks import Item
 from ..versions import check_version
 from .batching import annotate_in_batches
 from .cats_scores import score_cats
 from .classifiers import get_classifier
 from .inputs import make_input, read_input
 from .items import has_input, make_item
+from .stand_ins import check_stand_ins
 
 FORMAT_VERSION = 1
 
@@ -30,14 +32,22 @@ class Learner(Pipe):
     """
 
     def __init__(
-        self, nlp: Language, name: str, model: Model, normalized: bool
+        self,
+        nlp: Language,
+        name: str,
+        model: Model,
+        normalized: bool,
+        stand_ins: list[str] | None,
     ) -> None:
+        if stand_ins is not None:
+            check_stand_ins(stand_ins)
         self.name = name
         self.model = model
         self._nlp = nlp
         self._classifier = get_classifier(model)
         self._needs = self._classifier.task.needs
         self._normalized = normalized
+        self._stand_ins = stand_ins if normalized else None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -94,9 +104,7 @@ class Learner(Pipe):
         if not labelled:
             return losses
         self._require_inputs([eg.predicted for eg in labelled])
-        items = [
-            make_item(eg.predicted, self._needs, self._normalized) for eg in labelled
-        ]
+        items = [self._read(eg.predicted) for eg in labelled]
         gold = [self._gold(eg.reference) for eg in labelled]
         losses[self.name] += self._classifier.learn(items, gold, drop) / len(items)
         if sgd is not None:
@@ -166,9 +174,12 @@ class Learner(Pipe):
                 "made. Under `spacy evaluate` this is harmless: the scores are right.",
                 stacklevel=1,
             )
-        items = [make_item(doc, self._needs, self._normalized) for doc in fit]
+        items = list(map(self._read, fit))
         for doc, row in zip(fit, self.model.predict(items), strict=True):
             doc.cats.update(zip(self.labels, row, strict=True))
+
+    def _read(self, doc: Doc) -> Item:
+        return make_item(doc, self._needs, self._normalized, self._stand_ins)
 
     def _gold(self, doc: Doc) -> list[float]:
         for label, value in doc.cats.items():

@@ -12,7 +12,7 @@ from .learner import Learner
 def _declare(architecture: str) -> dict[str, Any]:
     model = {"@architectures": architecture, "name": DEFAULT_MODEL, "task": "text"}
     return {
-        "default_config": {"normalized": False, "model": model},
+        "default_config": {"normalized": False, "stand_ins": None, "model": model},
         "assigns": ["doc.cats"],
         "default_score_weights": {"cats_accuracy": 1.0, "cats_macro_f": 0.0},
     }
@@ -20,13 +20,21 @@ def _declare(architecture: str) -> dict[str, Any]:
 
 @Language.factory("plm_prompt", **_declare("spacy-normnet.PromptClassifier.v1"))
 def make_plm_prompt(
-    nlp: Language, name: str, model: Model, normalized: bool
+    nlp: Language,
+    name: str,
+    model: Model,
+    normalized: bool,
+    stand_ins: list[str] | None,
 ) -> Learner:
-    return Learner(nlp, name, model, normalized)
+    return Learner(nlp, name, model, normalized, stand_ins)
 
 
 @Language.factory("plm_tuning", **_declare("spacy-normnet.HeadClassifier.v1"))
 def make_plm_tuning(
-    nlp: Language, name: str, model: Model, normalized: bool
+    nlp: Language,
+    name: str,
+    model: Model,
+    normalized: bool,
+    stand_ins: list[str] | None,
 ) -> Learner:
-    return Learner(nlp, name, model, normalized)
+    return Learner(nlp, name, model, normalized, stand_ins)

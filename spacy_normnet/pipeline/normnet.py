@@ -21,9 +21,10 @@ from ..versions import check_version
 from .architectures import DEFAULT_MODEL, ScorerModel, get_scorer
 from .batching import annotate_in_batches
 from .config_values import refuse_dollars
-from .extensions import register_extensions, set_results
+from .extensions import register_slots
 from .passages import make_passage, spread_scores
-from .records import Record
+from .protection import Protection
+from .records import Record, store
 from .replace import Replacer
 from .rules import get_rule
 from .span_getters import SpanGetter, get_entities
@@ -81,9 +82,8 @@ def make_normnet(
         )
     check_slot_format(slot_format)
     refuse_dollars("slot_format", slot_format)
-    replacer = Replacer(
-        get_rule(replace), slot_format, protected_phrases, protected_spans_key
-    )
+    protection = Protection(protected_phrases, protected_spans_key)
+    replacer = Replacer(get_rule(replace), slot_format, protection)
     return NormNet(name, model, get_spans, threshold, replacer)
 
 
@@ -101,7 +101,7 @@ class NormNet(Pipe):
         threshold: float | None,
         replacer: Replacer,
     ) -> None:
-        register_extensions()
+        register_slots()
         self.name = name
         self.model = model
         self._scorer = get_scorer(model)
@@ -162,7 +162,7 @@ class NormNet(Pipe):
                 )
                 for span, v, cut in zip(spans, values, cuts, strict=True)
             ]
-            set_results(doc, records, self._replacer.slot_format)
+            store(doc, records, self._replacer.slot_format)
 
     def calibrate(
         self, docs: Iterable[Doc], ratio: float = 0.7, *, on: str = "entities"

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc
 
-from ..slots import Edit
-from . import english
-from .core import find_core, is_article
+from ..edits import Edit
+from .rules import replace_noun
 from .span_getters import get_noun_chunks
 
 _DRAWS = 20
@@ -32,33 +31,13 @@ def find_nouns(doc: Doc) -> list[list[Noun]]:
     nouns: dict[str, list[Noun]] = {}
     done = 0
     for chunk in get_noun_chunks(doc):
-        core = find_core(chunk)
-        if core is None or core.start < done or any(map(is_opinion, core)):
+        if (found := replace_noun(chunk)) is None or found.span.start < done:
             continue
-        if len(core) > 1 and is_article(core[0]):
-            core = core[1:]
+        core = found.span
         noun = Noun(core.start_char, core.end_char, core.text, chunk.root.tag_)
         nouns.setdefault(noun.text.casefold(), []).append(noun)
         done = core.end
     return list(nouns.values())
-
-
-def is_opinion(token: Token) -> bool:
-    """Any adjective or adverb outside a name counts, and so do some English nouns."""
-    if token.pos_ in ("ADJ", "ADV") and not token.ent_type:
-        return True
-    return token.lang_ == "en" and (
-        token.lower_ in english.OPINION_NOUNS
-        or token.lower_ in english.OPINION_ADJECTIVES
-    )
-
-
-def is_negation(token: Token) -> bool:
-    return (
-        token.dep_ == "neg"
-        or "Neg" in token.morph.get("Polarity", [])
-        or (token.lang_ == "en" and token.lower_ in english.NEGATIONS)
-    )
 
 
 class NounPool:

@@ -5,18 +5,24 @@ from collections.abc import Sequence
 from spacy.tokens import Doc, Span
 
 from ..mlm.passage import Passage, Range, Scores
+from ..standard import StandardText
 from .records import read_pair_gap
+from .standard_forms import read_standard
 
 
 def make_passage(doc: Doc, spans: Sequence[Span]) -> Passage:
-    """Spans with the same text, ignoring case, are one phrase."""
+    """Spans with the same text, ignoring case, are one phrase.
+
+    After `lexnorm`, the passage is the standard text.
+    """
+    standard = read_standard(doc) or StandardText(doc.text, ())
+    move, gap = standard.offsets.to_standard, read_pair_gap(doc)
     phrases: dict[str, list[Range]] = {}
     for span in spans:
-        phrases.setdefault(_phrase(span), []).append((span.start_char, span.end_char))
-    sentence_starts = [token.idx for token in doc if token.is_sent_start]
-    return Passage(
-        doc.text, list(phrases.values()), sentence_starts, read_pair_gap(doc)
-    )
+        place = move(span.start_char, span.end_char)
+        phrases.setdefault(_phrase(span), []).append(place)
+    starts = [move(token.idx, token.idx)[0] for token in doc if token.is_sent_start]
+    return Passage(standard.text, list(phrases.values()), starts, gap and move(*gap))
 
 
 def spread_scores(spans: Sequence[Span], phrase_scores: Scores) -> Scores:
@@ -26,5 +32,13 @@ def spread_scores(spans: Sequence[Span], phrase_scores: Scores) -> Scores:
     return [scores[phrase] for phrase in phrases]
 
 
+def standard_wording(doc: Doc, start: int, text: str) -> str:
+    """text (str): What the doc has from `start` on."""
+    standard = read_standard(doc)
+    if standard is None:
+        return text
+    return standard.text[slice(*standard.offsets.to_standard(start, start + len(text)))]
+
+
 def _phrase(span: Span) -> str:
-    return span.text.casefold()
+    return standard_wording(span.doc, span.start_char, span.text).casefold()

@@ -5,12 +5,13 @@ Only those survive all of `Doc.to_bytes`, DocBin, `Doc.from_docs` and token merg
 Slot names are not stored, since two docs that are joined may both have an "A".
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
 
 from ..versions import check_version
+from .derived import forget
 
 FORMAT_VERSION = 1
 
@@ -39,13 +40,10 @@ class Record(NamedTuple):
 
 def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
     """Replace the doc's results."""
-    for key in [key for name in (_RUN, _SPAN) for key in _keys(doc, name)]:
-        del _data(doc)[key]
+    clear_records(doc, _RUN, _SPAN)
     text = doc.text
-    _data(doc)["._.", _RUN, 0, len(text)] = {
-        "version": FORMAT_VERSION,
-        "slot_format": slot_format,
-    }
+    run = {"version": FORMAT_VERSION, "slot_format": slot_format}
+    put_record(doc, _RUN, 0, len(text), run)
     for start, end, variability, cut in records:
         value: dict[str, Any] = {"text": text[start:end], "variability": variability}
         if cut is not None:
@@ -54,12 +52,12 @@ def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
                 "text": text[cut.start : cut.end],
                 "key": cut.key,
             }
-        _data(doc)["._.", _SPAN, start, end] = value
+        put_record(doc, _SPAN, start, end, value)
 
 
 def read_slot_format(doc: Doc) -> str | None:
     """RETURNS (str | None): None if the component has not run on this doc."""
-    runs = [_data(doc)[key] for key in _keys(doc, _RUN)]
+    runs = [run for *_, run in find_records(doc, _RUN)]
     for run in runs:
         check_version(run["version"], FORMAT_VERSION, "Doc's normnet result")
     return runs[0]["slot_format"] if runs else None
@@ -74,8 +72,7 @@ def read_records(doc: Doc) -> list[Record]:
         return start >= 0 and text.startswith(surface, start)
 
     records = []
-    for key in sorted(_keys(doc, _SPAN)):
-        value, (start, end) = _data(doc)[key], key[2:]
+    for start, end, value in find_records(doc, _SPAN):
         if not stands_at(start, value["text"]):
             continue
         cut = None
@@ -93,10 +90,8 @@ def read_variability(span: Span) -> float | None:
 
 
 def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:
-    _data(doc)["._.", _PAIR, 0, len(doc.text)] = {
-        "version": FORMAT_VERSION,
-        "gap": [first_end, second_start],
-    }
+    value = {"version": FORMAT_VERSION, "gap": [first_end, second_start]}
+    put_record(doc, _PAIR, 0, len(doc.text), value)
 
 
 def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
@@ -109,30 +104,37 @@ def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
 
 
 def store_aspect(doc: Doc, start: int, end: int) -> None:
-    for key in list(_keys(doc, _ASPECT)):
-        del _data(doc)[key]
-    _data(doc)["._.", _ASPECT, start, end] = {
-        "version": FORMAT_VERSION,
-        "text": doc.text[start:end],
-    }
+    clear_records(doc, _ASPECT)
+    value = {"version": FORMAT_VERSION, "text": doc.text[start:end]}
+    put_record(doc, _ASPECT, start, end, value)
 
 
 def read_aspect(doc: Doc) -> tuple[int, int] | None:
     """RETURNS (tuple[int, int] | None): The character offsets of the doc's aspect."""
-    for key in _keys(doc, _ASPECT):
-        value, (start, end) = _data(doc)[key], key[2:]
+    for start, end, value in find_records(doc, _ASPECT):
         check_version(value["version"], FORMAT_VERSION, "Doc's aspect")
         if start >= 0 and doc.text[start:end] == value["text"]:
             return start, end
     return None
 
 
+def put_record(doc: Doc, name: str, start: int, end: int, value: Any) -> None:
+    _data(doc)["._.", name, start, end] = value
+
+
+def find_records(doc: Doc, name: str) -> list[tuple[int, int, Any]]:
+    """RETURNS (list[tuple]): Each one's start, end and value, in the order of the text."""
+    keys = (k for k in _data(doc) if isinstance(k, tuple) and k[:2] == ("._.", name))
+    return [(key[2], key[3], _data(doc)[key]) for key in sorted(keys)]
+
+
+def clear_records(doc: Doc, *names: str) -> None:
+    for name in names:
+        for start, end, _ in find_records(doc, name):
+            del _data(doc)["._.", name, start, end]
+    forget(doc)
+
+
 def _data(doc: Doc) -> dict[Any, Any]:
     """spaCy's stubs allow only strings as keys."""
     return doc.user_data
-
-
-def _keys(doc: Doc, name: str) -> Iterator[tuple[str, str, int, int]]:
-    for key in _data(doc):
-        if isinstance(key, tuple) and key[:2] == ("._.", name):
-            yield key

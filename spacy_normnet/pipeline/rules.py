@@ -7,6 +7,7 @@ import catalogue
 from spacy.tokens import Span
 
 from .core import find_core, is_article
+from .opinions import is_opinion
 
 
 class Replacement(NamedTuple):
@@ -44,6 +45,16 @@ def replace_core(span: Span) -> Replacement | None:
         return Replacement(span.doc[core.start - 1 : core.end], core.text)
     has_article = len(core) > 1 and is_article(core[0])
     return Replacement(core, core[1:].text if has_article else core.text)
+
+
+@replacement_rules.register("noun")
+def replace_noun(span: Span) -> Replacement | None:
+    """The core without its article, unless it passes a judgement, as "disaster" does."""
+    core = find_core(span)
+    if core is None or any(map(is_opinion, core)):
+        return None
+    noun = core[1:] if len(core) > 1 and is_article(core[0]) else core
+    return Replacement(noun, noun.text)
 
 
 def get_rule(name: str) -> Rule:

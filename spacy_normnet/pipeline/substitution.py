@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from spacy.tokens import Doc
 
+from ..edits import Edit, map_span, place_edits, splice
 from ..mlm.passage import Range
 from ..prompts.tasks import Item
-from ..slots import Edit, map_span, place_edits, splice
 from .records import read_pair_gap
 
 

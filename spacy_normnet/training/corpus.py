@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 from spacy.util import registry
 
@@ -57,6 +58,18 @@ def vary(nlp: Language, example: Example, item: Item) -> Example:
     reference = make_input(nlp, item)
     reference.cats = dict(example.reference.cats)
     return Example(make_input(nlp, item), reference)
+
+
+def up_to_normnet(nlp: Language) -> list[Callable[[Doc], Doc]]:
+    """Disabled ones too: `spacy train` hides frozen components while it initializes."""
+    components = [component for _, component in nlp.components]
+    for i, component in enumerate(components):
+        if isinstance(component, NormNet):
+            return components[: i + 1]
+    raise ValueError(
+        "SubAug and bystanders find nouns as normnet does, but the pipeline has no "
+        "normnet component."
+    )
 
 
 @cache

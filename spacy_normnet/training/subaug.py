@@ -1,6 +1,6 @@
 """SubAug: more examples, with other phrases where normnet would put slots."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -10,13 +10,13 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
+from ..edits import Edit
 from ..pipeline.architectures import follow_spacy
 from ..pipeline.inputs import make_input, read_input
-from ..pipeline.normnet import NormNet
 from ..pipeline.records import read_aspect, read_pair_gap
 from ..pipeline.substitution import substitute
-from ..slots import Edit, Occurrence, SlotMap
-from .corpus import Augmenter, vary
+from ..slots import Occurrence, SlotMap
+from .corpus import Augmenter, up_to_normnet, vary
 
 if TYPE_CHECKING:
     from ..prompts.infill import Infiller
@@ -69,7 +69,7 @@ class SubAug:
             yield vary(nlp, example, substitute(original, read_aspect(original), edits))
 
     def _find(self, nlp: Language, original: Doc) -> Iterator[list[Edit]]:
-        *parsing, normnet = _up_to_normnet(nlp)
+        *parsing, normnet = up_to_normnet(nlp)
 
         def parse(doc: Doc) -> Doc:
             for component in parsing:
@@ -98,15 +98,3 @@ def _around(text: str, occurrences: Sequence[Occurrence]) -> list[str]:
     starts = [0, *(o.end for o in occurrences)]
     ends = [*(o.start for o in occurrences), len(text)]
     return [text[start:end] for start, end in zip(starts, ends, strict=True)]
-
-
-def _up_to_normnet(nlp: Language) -> list[Callable[[Doc], Doc]]:
-    """Disabled ones too: `spacy train` hides frozen components while it initializes."""
-    components = [component for _, component in nlp.components]
-    for i, component in enumerate(components):
-        if isinstance(component, NormNet):
-            return components[: i + 1]
-    raise ValueError(
-        "SubAug substitutes the phrases that normnet would replace, but the pipeline has "
-        "no normnet component."
-    )

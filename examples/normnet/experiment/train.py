@@ -3,6 +3,7 @@
 import math
 import shutil
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -86,19 +87,21 @@ def evaluate(plan: Plan, cell: Cell, pipeline: Path) -> dict[str, Any]:
         scores = nlp.get_pipe("learner").score(examples)
         figures = {"accuracy": scores["cats_accuracy"], "f1": scores["cats_macro_f"]}
         if name == "arts":
-            figures["robustness"] = aspect_robustness(examples)
+            ids = [read_columns(example.reference)["id"] for example in examples]
+            figures["robustness"] = aspect_robustness(ids, map(_is_right, examples))
         tests[name] = {key: round(100 * value, 2) for key, value in figures.items()}
     dev = round(100 * nlp.meta["performance"]["cats_accuracy"], 2)
     return {"dev_accuracy": dev, "tests": tests}
 
 
-def aspect_robustness(examples: list[Example]) -> float:
+def aspect_robustness(ids: Iterable[str], is_right: Iterable[bool]) -> float:
     """The share of ARTS's originals that are right together with all their variants."""
-    is_right: dict[str, bool] = {}
-    for example in examples:
-        original = read_columns(example.reference)["id"]
-        predicted = max(example.predicted.cats, key=example.predicted.cats.get)
-        is_right[original] = (
-            is_right.get(original, True) and example.reference.cats[predicted] == 1
-        )
-    return sum(is_right.values()) / len(is_right)
+    groups: dict[str, bool] = {}
+    for original, outcome in zip(ids, is_right, strict=True):
+        groups[original] = groups.get(original, True) and outcome
+    return sum(groups.values()) / len(groups)
+
+
+def _is_right(example: Example) -> bool:
+    cats = example.predicted.cats
+    return example.reference.cats[max(cats, key=cats.get)] == 1

@@ -1,0 +1,80 @@
+"""lexnorm's words a second on one core, and its peak memory.
+
+python -m benchmarks.lexnorm DATA
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import typer
+
+from spacy_normnet.formats.norm import read_annotated
+from spacy_normnet.jobs.lexnorm import train_pipeline
+
+from .measuring import Targets
+
+LEAST_WORDS_A_SECOND = 5000
+MOST_GIGABYTES = 1
+# A new process for each round, so that no word is cached.
+TIMED = """
+import re, sys, time, spacy
+start = time.perf_counter()
+nlp = spacy.load(sys.argv[1])
+nlp("The word lists load on first use.")
+texts = sys.stdin.read().split("\\n")
+loaded = time.perf_counter()
+for doc in nlp.pipe(texts):
+    doc._.standard_text
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(loaded - start, time.perf_counter() - loaded, int(peak) / 1e6)
+"""
+
+
+def measure(pipeline: str, texts: list[str], rounds: int) -> tuple[float, float]:
+    """RETURNS (tuple[float, float]): The median words a second, and the peak in GB."""
+    command = [sys.executable, "-X", "utf8", "-c", TIMED, pipeline]
+    outputs = [
+        subprocess.check_output(command, input="\n".join(texts), encoding="utf-8")
+        for _ in range(rounds)
+    ]
+    loading, seconds, peaks = zip(
+        *(map(float, x.split()) for x in outputs), strict=True
+    )
+    words = sum(len(text.split()) for text in texts)
+    speeds = sorted(words / x for x in seconds)
+    print(
+        f"{words:,} words: {speeds[0]:,.0f} to {speeds[-1]:,.0f} a second, after "
+        f"{statistics.median(loading):.0f} s of loading"
+    )
+    return statistics.median(speeds), max(peaks)
+
+
+def main(data: Path, lang: str = "en", rounds: int = 3) -> None:
+    """English gets Tweebank's tweets; any other language its dev file, which is short."""
+    folder = data / "multilexnorm" / lang
+    if lang == "en":
+        texts = [
+            " ".join(
+                line.split("\t")[1] for line in tweet.splitlines() if line[0] != "#"
+            )
+            for file in sorted(data.glob("tweebank/*.conllu"))
+            for tweet in file.read_text(encoding="utf-8").strip().split("\n\n")
+        ]
+    else:
+        texts = [" ".join(post.words) for post in read_annotated(folder / "dev.norm")]
+    with tempfile.TemporaryDirectory() as pipeline:
+        train_pipeline(read_annotated(folder / "train.norm"), lang, None).to_disk(
+            pipeline
+        )
+        speed, peak = measure(pipeline, texts, rounds)
+    targets = Targets()
+    targets.at_least("Words a second", speed, LEAST_WORDS_A_SECOND)
+    targets.at_most("Peak memory in GB", peak, MOST_GIGABYTES)
+    targets.exit()
+
+
+if __name__ == "__main__":
+    typer.run(main)

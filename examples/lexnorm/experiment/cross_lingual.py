@@ -1,0 +1,67 @@
+"""The ranker for languages without training data: its evaluation, and its weights."""
+
+import gzip
+import random
+from collections.abc import Collection
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from spacy_normnet.files import replacing_file
+from spacy_normnet.jobs.lexnorm import compare
+from spacy_normnet.lexnorm.lexicon import get_lexicon
+from spacy_normnet.lexnorm.ranker import Ranker
+from spacy_normnet.lexnorm.storage import CROSS_LINGUAL_FILE, make_cross_lingual
+from spacy_normnet.lexnorm.tables import split_languages
+from spacy_normnet.lexnorm.training import collect_untrained
+
+from .plan import WITHOUT_DEV, Plan
+
+# As many from each set, so that no language outweighs the others.
+_POSTS = 600
+
+
+def run(plan: Plan) -> None:
+    for name in plan.sets:
+        plan.run_once(f"{name}-cross-lingual", partial(_leave_out, plan, name))
+
+
+def write_weights(plan: Plan) -> None:
+    with replacing_file(plan.work / CROSS_LINGUAL_FILE.name) as stream:
+        stream.write(gzip.compress(_fit(plan, plan.sets).text.encode(), mtime=0))
+
+
+def _leave_out(plan: Plan, name: str) -> dict[str, Any]:
+    """A mixed set goes with each of its languages, and Croatian with Serbian."""
+    langs = split_languages(name)
+    others = [other for other in plan.sets if not _kin(other) & _kin(name)]
+    normalizer = make_cross_lingual(langs, _fit(plan, others))
+    gold = plan.posts(name, "train" if name in WITHOUT_DEV else "dev")
+    verdicts = normalizer([post.words for post in gold])
+    ours = (
+        post._replace(forms=[verdict.form for verdict in some])
+        for post, some in zip(gold, verdicts, strict=True)
+    )
+    return {"lexnorm": compare(gold, ours)._asdict(), "trained_on": others}
+
+
+def _kin(name: str) -> set[str]:
+    return {"hr" if lang == "sr" else lang for lang in split_languages(name)}
+
+
+def _fit(plan: Plan, names: Collection[str]) -> Ranker:
+    lessons = [_lessons(plan, name) for name in names]
+    return Ranker.fit(
+        [table for tables, _ in lessons for table in tables],
+        [answer for _, answers in lessons for answer in answers],
+    )
+
+
+@cache
+def _lessons(plan: Plan, name: str) -> tuple[list[np.ndarray], list[list[bool]]]:
+    posts = plan.posts(name, "train")
+    posts = random.Random(0).sample(posts, min(len(posts), _POSTS))
+    lessons = collect_untrained(posts, split_languages(name))
+    get_lexicon.cache_clear()  # All twelve would take gigabytes.
+    return [choice.rows for choice in lessons.choices], lessons.answers

@@ -1,0 +1,87 @@
+"""What the English normalizer does to a parser's accuracy, and to edited text."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training.converters import conllu_to_docs
+
+from spacy_normnet import pipe_standard
+from spacy_normnet.auditing.bootstrap import estimate
+from spacy_normnet.jobs.lexnorm import train_pipeline
+from spacy_normnet.jobs.pipelines import save_pipeline
+from spacy_normnet.pipeline.words import find_words
+
+from .plan import Plan
+
+TWEEBANK = "tweebank/en-ud-tweet-test.fixed.conllu"
+EWT = "ud/en_ewt-ud-test.conllu"
+_EDITED = re.compile(
+    r"^# sent_id = (?:newsgroup|weblog).*\n(?:#.*\n)*?# text = (.*)", re.M
+)
+
+
+def run(plan: Plan) -> None:
+    plan.run_once("edited", partial(_edited, plan))
+    plan.run_once("tweebank", partial(_tweebank, plan))
+
+
+def _trained(plan: Plan) -> Language:
+    folder = plan.work / "en"
+    if not folder.exists():
+        save_pipeline(train_pipeline(plan.posts("en", "train"), "en", None), folder)
+    return spacy.load(folder)
+
+
+def _edited(plan: Plan) -> dict[str, Any]:
+    texts = _EDITED.findall(plan.file(EWT).read_text(encoding="utf-8"))
+    untrained = spacy.blank("en")
+    untrained.add_pipe("lexnorm")
+    result = {}
+    for name, nlp in {"trained": _trained(plan), "untrained": untrained}.items():
+        changed = [
+            doc._.standard_text[slice(*doc._.standard_offsets.to_standard(a, b))]
+            != doc.text[a:b]
+            for doc in nlp.pipe(texts)
+            for a, b in ((x[0][0], x[-1][1]) for x in find_words(doc, doc.text))
+            if any(map(str.isalnum, doc.text[a:b]))
+        ]
+        result[name] = {"words": len(changed), "changed": sum(changed)}
+    return result
+
+
+def _tweebank(plan: Plan) -> dict[str, Any]:
+    conllu = plan.file(TWEEBANK).read_text(encoding="utf-8")
+    gold = list(conllu_to_docs(conllu, n_sents=1, no_print=True))
+    nlp = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer"])
+
+    def bare() -> Iterable[Doc]:
+        for doc in gold:
+            yield Doc(
+                nlp.vocab, [x.text for x in doc], [bool(x.whitespace_) for x in doc]
+            )
+
+    docs = {"raw": list(nlp.pipe(bare()))}
+    nlp.add_pipe("lexnorm", source=_trained(plan), first=True)
+    docs["norm"] = list(nlp.pipe(bare()))
+    docs["standard"] = list(pipe_standard(nlp, bare()))
+    tweets = [i for i, doc in enumerate(gold) for _ in doc]
+    result: dict[str, Any] = {name: {} for name in docs}
+    for measure, read in {"pos": lambda x: x.pos_, "uas": lambda x: x.head.i}.items():
+        true = [read(token) for doc in gold for token in doc]
+        right = {
+            name: [
+                read(x) == y
+                for x, y in zip((t for d in some for t in d), true, strict=True)
+            ]
+            for name, some in docs.items()
+        }
+        for name, values in right.items():
+            gains = [a - b for a, b in zip(values, right["raw"], strict=True)]
+            result[name][measure] = sum(values) / len(values)
+            result[name][f"{measure}_gain"] = estimate(gains, tweets)
+    return result

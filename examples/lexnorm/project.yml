@@ -1,0 +1,48 @@
+title: "lexnorm's experiments"
+description: >
+  Trains and evaluates lexnorm on MultiLexNorm's 12 sets, and measures its effect on a
+  parser. Finished work is kept, so a stopped run resumes. See docs/lexnorm-results.md.
+
+vars:
+  # A folder with multilexnorm/SET/, tweebank/ and ud/. The assets fill the default one.
+  data: "assets"
+
+directories: ["assets", "work", "results"]
+
+assets:
+  - dest: "assets/multilexnorm.zip"
+    url: "https://github.com/WeerayutBu/MultiLexNorm2/archive/0281e9eed5ed.zip"
+    description: "MultiLexNorm (van der Goot et al., 2021)"
+  - dest: "assets/tweebank/en-ud-tweet-test.fixed.conllu"
+    url: "https://github.com/Oneplus/Tweebank/raw/2bdd029fb163/converted/en-ud-tweet-test.fixed.conllu"
+    description: "Tweebank v2 (Liu et al., 2018)"
+  - dest: "assets/ud/en_ewt-ud-test.conllu"
+    url: "https://github.com/UniversalDependencies/UD_English-EWT/raw/15d613d8447b/en_ewt-ud-test.conllu"
+    description: "Universal Dependencies, English EWT"
+
+workflows:
+  smoke: [smoke-run]
+  all: [unpack, supervised, cross-lingual, english, report]
+
+commands:
+  - name: "smoke-run"
+    help: "Every step, on made-up data"
+    script: ["python -m experiment.smoke"]
+  - name: "unpack"
+    help: "Take the data files out of the archive that `spacy project assets` fetched"
+    script: ["python -m experiment unpack --data '${vars.data}'"]
+  - name: "supervised"
+    help: "Train and evaluate on each set"
+    script: ["python -m experiment supervised --data '${vars.data}'"]
+  - name: "cross-lingual"
+    help: "Evaluate on each language a ranker that has seen only the others"
+    script: ["python -m experiment cross-lingual --data '${vars.data}'"]
+  - name: "english"
+    help: "Measure the effect on Tweebank's parses, and on edited English"
+    script: ["python -m experiment english --data '${vars.data}'"]
+  - name: "weights"
+    help: "Train the shipped cross-lingual ranker on all sets, and write it to work/"
+    script: ["python -m experiment weights --data '${vars.data}'"]
+  - name: "report"
+    help: "Write docs/lexnorm-results.md"
+    script: ["python -m experiment report"]

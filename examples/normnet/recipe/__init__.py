@@ -1,0 +1,1 @@
+"""The training recipe against raw text and its controls, and under planted shortcuts."""

@@ -1,0 +1,88 @@
+"""The training and test data, with and without a planted shortcut."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import spacy
+from experiment.storage import write_docs
+from spacy.language import Language
+
+from spacy_normnet.auditing.cases import Case
+from spacy_normnet.formats.labelled import Labelled
+from spacy_normnet.jobs.audit import parse
+from spacy_normnet.jobs.convert import Columns, make_docs, read_examples, split_off_dev
+from spacy_normnet.pipeline.nouns import find_nouns
+from spacy_normnet.pipeline.substitution import substitute
+
+from .runs import PLANTED, Run, Setup
+
+FILES = {
+    "rest14-train": "rest14/Restaurants_Train_v2.xml",
+    "rest14": "rest14/Restaurants_Test_Gold.xml",
+    "mams": "mams/test.xml",
+    "arts": "arts/rest_test_enriched.json",
+    "qqp-train": "qqp/train_9k.json",
+    "qqp": "qqp/train_1k.json",
+}
+# One for each label, in alphabetical order.
+_PLANTED_NOUNS = ("window", "coffee")
+_PLANTED_SHARE = 0.9
+_PAIRS = 2000
+
+
+@cache
+def get_parser() -> Language:
+    return spacy.load("en_core_web_sm", exclude=["lemmatizer"])
+
+
+def read(setup: Setup, name: str) -> list[Labelled]:
+    return read_examples(setup.data / FILES[name], Columns())
+
+
+def prepare(setup: Setup, run: Run) -> None:
+    if setup.corpus(run, "train").exists():
+        return
+    if run.task not in PLANTED:
+        training, test = read(setup, "rest14-train"), []
+    else:
+        if run.task == "pairs":
+            training, test = read(setup, "qqp-train")[:_PAIRS], read(setup, "qqp")
+        else:
+            training, test = (
+                _sentences(read(setup, x)) for x in ("rest14-train", "rest14")
+            )
+        shares = (0.0, 0.0) if run.method == "clean" else (_PLANTED_SHARE, 1.0)
+        training = list(_plant(training, _PLANTED_NOUNS, shares[0]))
+        test = list(_plant(test, _PLANTED_NOUNS[::-1], shares[1]))
+    labels = sorted({example.label for example in training})
+    training, dev = split_off_dev(training)
+    for part, examples in {"test": test, "dev": dev, "train": training}.items():
+        write_docs(setup.corpus(run, part), make_docs(examples, labels, "en"))
+
+
+def _sentences(examples: Sequence[Labelled]) -> list[Labelled]:
+    """The sentences whose aspects are all positive, or all negative."""
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.text].append(example)
+    return [
+        group[0]._replace(aspect=None)
+        for group in groups.values()
+        if {example.label for example in group} in ({"positive"}, {"negative"})
+    ]
+
+
+def _plant(
+    examples: Sequence[Labelled], nouns: Sequence[str], share: float
+) -> Iterator[Labelled]:
+    """One noun of a row becomes that of its label. Rows without a noun are left out."""
+    chooser, labels = random.Random(0), sorted({x.label for x in examples})
+    cases: list[Case] = parse(get_parser(), examples, [])
+    for example, case in zip(examples, cases, strict=True):
+        if found := find_nouns(case.doc):
+            noun = nouns[labels.index(example.label)]
+            edits = [(x.start, x.end, noun) for x in chooser.choice(found)]
+            item = substitute(case.doc, None, edits if chooser.random() < share else [])
+            yield example._replace(text=item.text, pair=item.pair)

@@ -1,0 +1,79 @@
+"""Train a run with `spacy train`, and measure its last checkpoint."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from functools import cache
+from statistics import mean
+from typing import Any
+
+import spacy
+from experiment.storage import read_docs, write_json
+from experiment.train import aspect_robustness
+from spacy.cli.train import train
+from spacy.language import Language
+
+from spacy_normnet.auditing.cases import Case
+from spacy_normnet.auditing.predictors import make_predictor
+from spacy_normnet.auditing.probes import draw_swaps
+from spacy_normnet.jobs.audit import parse
+from spacy_normnet.jobs.convert import to_item
+from spacy_normnet.pipeline.inputs import read_input
+
+from .data import get_parser, prepare, read
+from .runs import PLANTED, Run, Setup, make_config
+
+
+def measure(setup: Setup, runs: Sequence[Run]) -> None:
+    """A run that has a result is skipped."""
+    for run in runs:
+        if setup.result(run).exists():
+            continue
+        prepare(setup, run)
+        folder = setup.work / run.name
+        folder.mkdir(exist_ok=True)
+        make_config(setup, run).to_disk(folder / "config.cfg", interpolate=False)
+        start = time.process_time()
+        train(folder / "config.cfg", folder)
+        result = {"cpu_minutes": round((time.process_time() - start) / 60, 1)}
+        nlp = spacy.load(folder / "model-last")
+        if run.method.startswith(("raw", "subaug")):
+            nlp.select_pipes(enable=nlp.pipe_names[-1])
+        shares = (
+            _planted(setup, run, nlp) if run.task in PLANTED else _aspects(setup, nlp)
+        )
+        result |= {name: round(100 * share, 2) for name, share in shares.items()}
+        write_json(setup.result(run), result)
+        shutil.rmtree(folder)
+
+
+def _aspects(setup: Setup, nlp: Language) -> dict[str, Any]:
+    predict = make_predictor("the run", nlp, ["negative", "neutral", "positive"])
+    shares, labels = {"dev": nlp.meta["performance"]["cats_accuracy"]}, {}
+    for name in ("rest14", "mams", "arts"):
+        examples = read(setup, name)
+        labels[name] = predict(list(map(to_item, examples)))
+        is_right = [x.label == y for x, y in zip(examples, labels[name], strict=True)]
+        shares[name] = mean(is_right)
+    ids = [example.row.values["id"] for example in examples]
+    shares["robustness"] = aspect_robustness(ids, is_right)
+    swaps = draw_swaps(_rest14(setup))
+    after = zip(swaps, predict([swap.item for swap in swaps.values()]), strict=True)
+    shares["flips"] = mean(label != labels["rest14"][i] for i, label in after)
+    return shares
+
+
+@cache
+def _rest14(setup: Setup) -> list[Case]:
+    return parse(get_parser(), read(setup, "rest14"), [])
+
+
+def _planted(setup: Setup, run: Run, nlp: Language) -> dict[str, Any]:
+    docs = read_docs(setup.corpus(run, "test"))
+    predicted = make_predictor("the run", nlp, docs[0].cats)(
+        list(map(read_input, docs))
+    )
+    return {
+        "accuracy": mean(doc.cats[x] for doc, x in zip(docs, predicted, strict=True)),
+        "majority": max(mean(doc.cats[x] for doc in docs) for x in docs[0].cats),
+    }

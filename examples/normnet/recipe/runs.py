@@ -1,0 +1,152 @@
+"""Which runs there are, and the config of each."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import spacy
+from spacy.tokens import Doc, Span
+from thinc.api import Config
+
+from spacy_normnet.pipeline.nouns import find_nouns
+
+_EXAMPLES = Path(__file__).parents[2]
+METHODS = {
+    "raw": "Raw text",
+    "recipe": "**The recipe**",
+    "recipe+bystanders": "**The recipe, with bystanders**",
+    "raw+bystanders": "Control: raw text, with bystanders",
+    "random": "Control: random chunks of words, as many as there are nouns",
+    "entities": "Control: entities only",
+    "subaug": "Control: SubAug",
+}
+# For each planted task: the config, the learner's task, steps, and the batch size.
+PLANTED = {
+    "sentences": ("recipe.cfg", "text", 100, 16),
+    "pairs": ("recipe.cfg", "paraphrase", 100, 16),
+    "textcat": ("recipe_textcat.cfg", None, 200, 32),
+}
+
+
+class Run(NamedTuple):
+    """task (str): "rest14", or one of `PLANTED`, whose method "clean" is raw text
+    without the shortcut.
+    """
+
+    task: str
+    method: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}-{self.method}-{self.seed}"
+
+
+RUNS = [
+    *(Run("rest14", m, seed) for seed, m in product(range(3), list(METHODS)[:3])),
+    *(Run("rest14", method, 0) for method in list(METHODS)[3:]),
+    *(Run(*x) for x in product(PLANTED, ("clean", "raw", "recipe"), range(3))),
+]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """model, steps: In place of the configs' own."""
+
+    data: Path
+    results: Path = Path("results/recipe")
+    work: Path = Path("work/recipe")
+    model: str | None = None
+    steps: int | None = None
+    infiller: str = "facebook/bart-base"
+
+    def result(self, run: Run) -> Path:
+        return self.results / f"{run.name}.json"
+
+    def corpus(self, run: Run, part: str) -> Path:
+        name = "sentences" if run.task == "textcat" else run.task
+        is_planted = run.task in PLANTED and run.method != "clean"
+        return self.work / f"{name}{'-planted' * is_planted}.{part}.spacy"
+
+
+def make_config(setup: Setup, run: Run) -> Config:
+    file, task, steps, size = PLANTED.get(run.task, ("recipe.cfg", "aspect", 300, 32))
+    overrides = {
+        "paths.train": str(setup.corpus(run, "train")),
+        "paths.dev": str(setup.corpus(run, "dev")),
+        "training.seed": run.seed,
+        "training.batcher.size": size,
+        "training.max_steps": setup.steps or steps,
+        "training.eval_frequency": setup.steps or steps,
+    }
+    config = spacy.util.load_config(_EXAMPLES / file, overrides)
+    components, corpora = config["components"], config["corpora"]
+    normnet, (method, *extra) = components["normnet"], run.method.split("+")
+    if task is not None:
+        learner = components["learner"]
+        learner["normalized"] = method in ("recipe", "random", "entities")
+        learner["model"].update(task=task, name=setup.model or learner["model"]["name"])
+    elif method != "recipe":
+        components["textcat"]["model"] = components["textcat"]["model"]["model"]
+    if extra:
+        corpora["train"] = {
+            "@readers": "spacy-normnet.Bystanders.v1",
+            "corpus": corpora["train"],
+        }
+    elif method == "random":
+        normnet.update(replace="chunk", get_spans={"@misc": "random_words"})
+    elif method == "entities":
+        normnet.update(
+            replace="chunk", get_spans={"@misc": "spacy-normnet.Entities.v1"}
+        )
+        components["ner"] = {"source": "en_core_web_sm"}
+        config["nlp"]["pipeline"].insert(4, "ner")
+        config["training"]["frozen_components"].insert(4, "ner")
+        config["training"]["score_weights"].update(
+            ents_f=None, ents_p=None, ents_r=None
+        )
+    elif method == "subaug":
+        normnet.update(replace="core", get_spans={"@misc": "some_chunks"})
+        corpora["train"]["augmenter"] = {
+            "@augmenters": "spacy-normnet.SubAug.v1",
+            "name": setup.infiller,
+        }
+    elif method != "recipe":
+        last = config["nlp"]["pipeline"][-1]
+        config["nlp"]["pipeline"], config["components"] = (
+            [last],
+            {last: components[last]},
+        )
+        config["training"]["frozen_components"] = []
+        config["initialize"]["before_init"] = None
+    return config
+
+
+@spacy.registry.misc("random_words")
+def make_random_words() -> Callable[[Doc], list[Span]]:
+    def get_spans(doc: Doc) -> list[Span]:
+        chooser, spans = random.Random(doc.text), []
+        free = {token.i for token in doc if token.is_alpha}
+        for noun in (x for occurrences in find_nouns(doc) for x in occurrences):
+            size = len(noun.text.split())
+            if starts := [i for i in sorted(free) if free >= {*range(i, i + size)}]:
+                start = chooser.choice(starts)
+                spans.append(doc[start : start + size])
+                free -= {*range(start, start + size)}
+        return spans
+
+    return get_spans
+
+
+@spacy.registry.misc("some_chunks")
+def make_some_chunks() -> Callable[[Doc], list[Span]]:
+    """BART takes half a second for each, and a fifth fill the training steps."""
+
+    def get_spans(doc: Doc) -> list[Span]:
+        chooser = random.Random(doc.text)
+        return [chunk for chunk in doc.noun_chunks if chooser.random() < 0.2]
+
+    return get_spans

@@ -1,0 +1,109 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from ..formats.norm import read_annotated
+from ..formats.tables import FORMATS, Source
+from ..jobs.corpus import Corpus
+from ..jobs.lexnorm import (
+    LexNormSettings,
+    apply_to_file,
+    compare,
+    read_aligned,
+    train_pipeline,
+)
+from ..jobs.normalize import normalize_corpus
+from ..jobs.pipelines import check_pipeline_output, save_pipeline
+from ..lexnorm.baselines import leave_as_is, replace_most_frequent
+from . import options
+
+app = Typer(
+    help="Give the words of noisy text their standard forms.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+_LANG = "A language's code, or several for mixed text, as in tr+de."
+
+
+@app.command()
+def train(
+    path: Annotated[Path, Argument(metavar="TRAIN.norm")],
+    lang: Annotated[str, Option(help=_LANG)],
+    output: options.PipelineOutput,
+    model: Annotated[
+        str | None, Option(help="A masked LM to ask about doubtful words.")
+    ] = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Train a lexical normalizer, and save it as a pipeline."""
+    check_pipeline_output(output)
+    posts = read_annotated(path, encoding)
+    echo(f"Training on {sum(len(post.words) for post in posts):,} words ...", err=True)
+    save_pipeline(train_pipeline(posts, lang, model), output)
+    echo(f"Saved '{output}'.", err=True)
+
+
+@app.command()
+def apply(
+    path: options.Input,
+    output: options.Output = None,
+    pipeline: Annotated[
+        str | None,
+        Option(help="A trained pipeline. Default: the cross-lingual ranker."),
+    ] = None,
+    lang: Annotated[str | None, Option(help=f"{_LANG} Default: en.")] = None,
+    boldness: Annotated[
+        float | None, Option(min=0, max=1, help="From 0, no change, to 1.")
+    ] = None,
+    column: options.Column = "text",
+    pair_column: options.PairColumn = None,
+    format: Annotated[
+        str | None,
+        Option(
+            help=f"The input's format: norm, {', '.join(FORMATS)}. Default: detected."
+        ),
+    ] = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Fill the second column of a .norm file, or add standard_text to any other's rows."""
+    settings = LexNormSettings(pipeline, lang, boldness)
+    if format == "norm" or (format is None and path.suffix.lower() == ".norm"):
+        apply_to_file(path, output, settings, encoding)
+    else:
+        corpus = Corpus(Source(path, column, format, encoding), pair_column)
+        normalize_corpus(corpus, output, settings)
+
+
+@app.command()
+def evaluate(
+    gold: Annotated[Path, Argument(metavar="GOLD")],
+    predicted: Annotated[Path, Argument(metavar="PREDICTED")],
+    train: Annotated[
+        Path | None, Option(help="Show the baselines too, with MFR from this file.")
+    ] = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Print the ERR, precision and recall of one .norm file against another."""
+    true, guessed = read_aligned(gold, predicted, encoding)
+    result = compare(true, guessed)
+    if result.err is None:
+        raise ValueError(
+            f"No word of {gold} needs a change, so ERR is not defined. {predicted} changes "
+            f"{result.spoiled:,} of its {result.words:,} words. Is the gold file first?"
+        )
+    figures = {
+        "ERR": result.err,
+        "Precision": result.precision,
+        "Recall": result.recall,
+    }
+    if train is not None:
+        mfr = replace_most_frequent(read_annotated(train, encoding), true)
+        figures["Leave-as-is baseline"] = compare(true, leave_as_is(true)).err
+        figures["MFR baseline"] = compare(true, mfr).err
+    for name, value in figures.items():
+        shown = (
+            "not defined: no word changed" if value is None else f"{100 * value:.2f}"
+        )
+        echo(f"{name}: {shown}")

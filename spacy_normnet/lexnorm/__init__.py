@@ -1,0 +1,1 @@
+"""Lexical normalization by generating and ranking candidates, without spaCy."""

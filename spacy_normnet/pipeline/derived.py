@@ -1,0 +1,47 @@
+"""Extension attributes that are derived from a doc's stored records."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from spacy.tokens import Doc, Span, Token
+
+T = TypeVar("T")
+Getter = tuple[type[Doc] | type[Span] | type[Token], str, Callable[[Any], Any]]
+
+_known: WeakKeyDictionary[Doc, tuple[object, dict[object, Any]]] = WeakKeyDictionary()
+
+
+def derive(doc: Doc, compute: Callable[[Doc], T]) -> T:
+    """Compute a value once for a doc, and again when its records have changed.
+
+    Without this, reading an attribute of every token would be quadratic.
+    """
+    state = (id(doc.user_data), len(doc.user_data))
+    if doc not in _known or _known[doc][0] != state:
+        _known[doc] = (state, {})
+    values = _known[doc][1]
+    if compute not in values:
+        values[compute] = compute(doc)
+    value: T = values[compute]
+    return value
+
+
+def forget(doc: Doc) -> None:
+    _known.pop(doc, None)
+
+
+def register_getters(component: str, getters: Iterable[Getter]) -> None:
+    """Getters must be module-level functions, for spawned processes to unpickle them."""
+    for owner, name, getter in getters:
+        if not owner.has_extension(name):
+            owner.set_extension(name, getter=getter)
+        elif (
+            getattr(owner.get_extension(name)[2], "__module__", None)
+            != getter.__module__
+        ):
+            raise ValueError(
+                f"{component} sets {owner.__name__}._.{name}, but other code has registered "
+                f"that extension. Rename it, or call {owner.__name__}.remove_extension"
+                f"('{name}') before adding {component}."
+            )

@@ -1,0 +1,210 @@
+"""The `lexnorm` component."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+
+from ..edits import Edit
+from ..files import replacing_folder
+from ..formats.norm import Post
+from ..lexnorm.tables import split_languages
+from ..mlm.passage import Range
+from .batching import annotate_in_batches
+from .protection import Protection
+from .standard_forms import read_standard, register_standard_forms, store_standard
+from .words import find_words, spread
+
+if TYPE_CHECKING:
+    from ..lexnorm.normalizer import Normalizer, Verdict
+
+_FILE = "model.json.gz"
+
+
+@Language.factory(
+    "lexnorm",
+    default_config={
+        "lang": None,
+        "boldness": None,
+        "set_norm": True,
+        "protected_phrases": [],
+        "protected_spans_key": "protected",
+        "scorer": {"@scorers": "spacy-normnet.LexNormScorer.v1"},
+    },
+    assigns=[
+        "doc._.standard_text",
+        "doc._.standard_offsets",
+        "token._.standard_form",
+        "token._.standard_candidates",
+    ],
+    default_score_weights={"lexnorm_err": 1.0, "lexnorm_p": 0.0, "lexnorm_r": 0.0},
+)
+def make_lexnorm(
+    nlp: Language,
+    name: str,
+    lang: str | None,
+    boldness: float | None,
+    set_norm: bool,
+    protected_phrases: list[str],
+    protected_spans_key: str,
+    scorer: Callable[..., dict[str, Any]] | None,
+) -> "LexNorm":
+    if boldness is not None and not 0 <= boldness <= 1:
+        raise ValueError(
+            f"boldness must be from 0 to 1, or null, but it is {boldness}."
+        )
+    protection = Protection(protected_phrases, protected_spans_key)
+    langs = split_languages(lang or nlp.lang or "")
+    return LexNorm(nlp, name, langs, boldness, set_norm, protection, scorer)
+
+
+class LexNorm(Pipe):
+    """Gives the words of noisy text their standard forms.
+
+    Create it with `nlp.add_pipe("lexnorm")`; the constructor is internal.
+    """
+
+    def __init__(
+        self,
+        nlp: Language,
+        name: str,
+        langs: tuple[str, ...],
+        boldness: float | None,
+        set_norm: bool,
+        protection: Protection,
+        scorer: Callable[..., dict[str, Any]] | None,
+    ) -> None:
+        register_standard_forms()
+        self.name = name
+        self.scorer = scorer
+        self._nlp = nlp
+        self._langs = langs
+        self._boldness = boldness
+        self._set_norm = set_norm
+        self._protection = protection
+        self._trained: Normalizer | None = None
+        self._untrained: Normalizer | None = None
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return annotate_in_batches(self, self._annotate, stream, batch_size)
+
+    def train(
+        self,
+        posts: Iterable[Iterable[tuple[str, str]]],
+        *,
+        generators: Sequence[str] | None = None,
+        masked_lm: str | None = None,
+    ) -> None:
+        """Learn from annotated posts, in place of all that was learned before.
+
+        posts (Iterable): Each post's words, with their standard forms. An empty form is
+            a merge into the word before.
+        generators (Sequence[str] | None): Registered names. None is all built-in ones.
+        masked_lm (str | None): A masked LM to ask about doubtful words.
+        """
+        from ..lexnorm.generators import DEFAULT_GENERATORS
+        from ..lexnorm.training import train
+
+        names = DEFAULT_GENERATORS if generators is None else generators
+        read = [_to_post(pairs, number) for number, pairs in enumerate(posts, 1)]
+        self._trained = train(read, self._langs, names, masked_lm)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        with replacing_folder(Path(path)) as folder:
+            (folder / _FILE).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self.from_bytes(Path(path, _FILE).read_bytes())
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        from ..lexnorm.storage import to_bytes
+
+        return to_bytes(self._trained)
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        from ..lexnorm.storage import from_bytes
+
+        trained = from_bytes(bytes_data)
+        if trained is not None and trained.langs != self._langs:
+            raise ValueError(
+                f"This lexnorm was trained for '{'+'.join(trained.langs)}', but its config "
+                f"says '{'+'.join(self._langs)}'. Leave `lang` as it was saved."
+            )
+        self._trained = trained
+        return self
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        from ..lexnorm.storage import make_cross_lingual
+
+        normalizer = self._trained or self._untrained
+        if normalizer is None:
+            normalizer = self._untrained = make_cross_lingual(self._langs)
+        texts = [doc.text for doc in docs]
+        words = list(map(find_words, docs, texts))
+        verdicts = normalizer(
+            [
+                [text[x[0][0] : x[-1][1]] for x in w]
+                for text, w in zip(texts, words, strict=True)
+            ],
+            self._boldness,
+            list(map(self._find_fixed, docs, texts, words)),
+        )
+        for parts in zip(docs, texts, words, verdicts, strict=True):
+            self._store(*parts)
+
+    def _find_fixed(
+        self, doc: Doc, text: str, words: Sequence[list[Range]]
+    ) -> set[int]:
+        taken = self._protection(doc, text)
+        return {i for i, x in enumerate(words) if any(taken[x[0][0] : x[-1][1]])}
+
+    def _store(
+        self,
+        doc: Doc,
+        text: str,
+        words: Sequence[list[Range]],
+        verdicts: Sequence["Verdict"],
+    ) -> None:
+        edits: list[Edit] = []
+        candidates = []
+        for i, (form, size, ranked) in enumerate(verdicts):
+            tokens = [place for word in words[i : i + size] for place in word]
+            is_changed = size and form != text[tokens[0][0] : tokens[-1][1]]
+            if is_changed:
+                edits += spread(self._nlp, text, tokens, form)
+            if is_changed or len(ranked) > 1:
+                offered = [(x.form, round(x.confidence, 4)) for x in ranked]
+                candidates.append((*tokens[0], offered))
+        before = read_standard(doc)
+        store_standard(doc, edits, candidates)
+        if self._set_norm:
+            for start, end, _ in before.edits if before else ():
+                for token in doc.char_span(start, end, alignment_mode="expand") or ():
+                    token.norm_ = token.lex.norm_
+            for start, end, form in edits:
+                span = doc.char_span(start, end)
+                if span is not None and len(span) == 1 and " " not in form.strip():
+                    span[0].norm_ = doc.vocab[form.strip()].norm_
+
+
+def _to_post(pairs: Iterable[tuple[str, str]], number: int) -> Post:
+    forms: list[str] = []
+    post = Post([], forms)
+    for pair in pairs:
+        match pair:
+            case [str(word), str(form)] if word.strip():
+                post.words.append(word)
+                forms.append(form)
+            case _:
+                raise ValueError(
+                    f"Post {number} holds {pair!r:.40}, where a word and its standard form "
+                    "are expected, as in ('u', 'you')."
+                )
+    return post

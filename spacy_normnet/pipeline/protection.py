@@ -1,0 +1,41 @@
+"""The characters that a user has told a component to leave alone."""
+
+import re
+from collections.abc import Iterable
+
+from spacy.tokens import Doc
+
+
+class Protection:
+    def __init__(self, phrases: Iterable[str], spans_key: str) -> None:
+        self._phrases = _compile_phrases(phrases)
+        self._spans_key = spans_key
+
+    def __call__(self, doc: Doc, text: str) -> bytearray:
+        """RETURNS (bytearray): 1 for each protected character."""
+        taken = bytearray(len(text))
+        for span in doc.spans.get(self._spans_key, []):
+            mark(taken, span.start_char, span.end_char)
+        if self._phrases is not None:
+            for match in self._phrases.finditer(text):
+                mark(taken, *match.span(1))
+        return taken
+
+
+def mark(taken: bytearray, start: int, end: int) -> None:
+    taken[start:end] = b"\1" * (end - start)
+
+
+def _compile_phrases(phrases: Iterable[str]) -> re.Pattern[str] | None:
+    """Match by characters, since tokenization varies with case, context and merges."""
+    words = sorted(
+        (phrase.split() for phrase in phrases), key=lambda w: -len(" ".join(w))
+    )
+    if not all(words):
+        raise ValueError("protected_phrases holds an empty phrase. Remove it.")
+    if not words:
+        return None
+    options = "|".join(r"\s+".join(map(re.escape, phrase)) for phrase in words)
+    # spaCy doubles each "$" of a config whenever it saves and loads a pipeline.
+    options = re.sub(r"(\\\$)+", r"\\$+", options)
+    return re.compile(rf"(?<!\w)(?=({options})(?!\w))", re.IGNORECASE)

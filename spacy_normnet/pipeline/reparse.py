@@ -1,0 +1,101 @@
+"""Annotating a doc by way of its standard text."""
+
+from collections.abc import Iterable, Iterator
+from itertools import tee
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import filter_spans, get_words_and_spaces
+
+from .lexnorm import LexNorm
+from .normnet import NormNet
+from .records import read_pair_gap
+from .standard_forms import read_standard
+
+_ATTRIBUTES = ("TAG", "POS", "MORPH", "LEMMA", "DEP")
+
+
+def pipe_standard(nlp: Language, texts: Iterable[str | Doc]) -> Iterator[Doc]:
+    """Like `nlp.pipe`, but the components after `lexnorm` read the standard text.
+
+    Their tags, parse, entities and cats are put on the original tokens. `normnet`, and
+    all after it, then run on those.
+    nlp (Language): A pipeline with `lexnorm`.
+    texts (Iterable[str | Doc]): Texts, or docs without annotation.
+    YIELDS (Doc): A doc with the original text, for each.
+    """
+    names = nlp.pipe_names
+    kinds = [type(component) for _, component in nlp.pipeline]
+    if LexNorm not in kinds:
+        raise ValueError(
+            "The pipeline has no lexnorm. Call nlp.add_pipe('lexnorm', first=True)."
+        )
+    first = kinds.index(LexNorm) + 1
+    last = kinds.index(NormNet, first) if NormNet in kinds[first:] else len(names)
+    docs, ahead = tee(nlp.pipe(texts, disable=names[first:]))
+    parsed = nlp.pipe(
+        (_standard_doc(nlp, doc) for doc in ahead), disable=names[:first] + names[last:]
+    )
+    return nlp.pipe(map(_project, parsed, docs), disable=names[:last])
+
+
+def _standard_doc(nlp: Language, doc: Doc) -> Doc:
+    """Unchanged tokens stay as they are, and each new form is tokenized."""
+    standard = read_standard(doc)
+    assert standard is not None
+    words = []
+    for token in doc:
+        form = standard.form(token.idx, token.idx + len(token))
+        words += [form] if form == token.text else [x.text for x in nlp.make_doc(form)]
+    new = Doc(nlp.vocab, *get_words_and_spaces(words, standard.text))
+    if (gap := read_pair_gap(doc)) is not None:
+        second = standard.offsets.to_standard(*gap)[1]
+        for token in new:
+            if token.idx == second:
+                token.is_sent_start = True
+    return new
+
+
+def _project(parsed: Doc, doc: Doc) -> Doc:
+    """A token that was split takes after its head. Tokens that were merged hang on the
+    first of them.
+    """
+    doc.cats.update(parsed.cats)
+    if not len(doc):
+        return doc
+    offsets = doc._.standard_offsets
+    owners: dict[int, int] = {}
+    roots = []
+    for token in doc:
+        start, end = offsets.to_standard(token.idx, token.idx + len(token))
+        span = parsed.char_span(start, end, alignment_mode="expand") or parsed[-1:]
+        roots.append(span.root)
+        for part in span:
+            owners.setdefault(part.i, token.i)
+    names: list[Any] = [name for name in _ATTRIBUTES if parsed.has_annotation(name)]
+    if names:
+        table: Any = parsed.to_array(names).reshape(len(parsed), -1)[
+            [x.i for x in roots]
+        ]
+        if "DEP" in names:
+            heads = [owners.get(root.head.i, i) for i, root in enumerate(roots)]
+            for i, root in enumerate(roots):
+                if owners[root.i] != i:
+                    heads[i] = owners[root.i]
+                    table[i, names.index("DEP")] = doc.vocab.strings.add("dep")
+            steps = (np.array(heads) - np.arange(len(doc))).astype(np.uint64)
+            names, table = [*names, "HEAD"], np.column_stack([table, steps])
+        doc.from_array(names, table)
+    if parsed.has_annotation("ENT_IOB"):
+        entities = []
+        for entity in parsed.ents:
+            start, end = offsets.to_original(entity.start_char, entity.end_char)
+            entities.append(
+                doc.char_span(
+                    start, end, entity.label, entity.kb_id, alignment_mode="expand"
+                )
+            )
+        doc.set_ents(filter_spans(filter(None, entities)))
+    return doc

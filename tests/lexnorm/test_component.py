@@ -1,0 +1,194 @@
+import gzip
+import json
+import pickle
+import random
+import sys
+
+import pytest
+import spacy
+import srsly
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from spacy.tokens import Doc, DocBin
+from spacy.training import Example
+
+from spacy_normnet import candidate_generators
+from spacy_normnet.formats.norm import Post
+from spacy_normnet.lexnorm import second_opinion, tables
+from spacy_normnet.pipeline.standard_scores import make_post
+
+from ..conftest import SHARED
+from .corpus import make_posts
+
+NOISY = "u dont like ppl  and the screen shot is gonna"
+STANDARD = "you don't like people  and the screenshot is going to"
+
+
+@pytest.fixture(scope="module")
+def nlp(saved_lexnorm):
+    return spacy.load(saved_lexnorm)
+
+
+def load(folder, **config):
+    return spacy.load(
+        folder, config={f"components.lexnorm.{k}": x for k, x in config.items()}
+    )
+
+
+def test_all_three_kinds_of_replacement(nlp):
+    doc = nlp(NOISY)
+    assert (doc.text, doc._.standard_text) == (NOISY, STANDARD)
+    assert [
+        (t.text, t._.standard_form) for t in doc if t.text != t._.standard_form
+    ] == [
+        ("u", "you"),
+        ("nt", "n't"),
+        ("ppl", "people"),
+        ("screen", "screenshot"),
+        ("shot", ""),
+        ("gon", "going"),
+        ("na", "to"),
+    ]
+    offsets = doc._.standard_offsets
+    assert STANDARD[slice(*offsets.to_standard(12, 15))] == "people"
+    assert NOISY[slice(*offsets.to_original(31, 41))] == "screen shot"
+
+
+def test_words_that_training_never_had(nlp):
+    assert nlp("we like swimmin and chooocolate")._.standard_text == (
+        "we like swimming and chocolate"
+    )
+
+
+def test_candidates_are_ranked_and_boldness_chooses(nlp, saved_lexnorm):
+    (best, confidence), *others = nlp("we like swimmin")[2]._.standard_candidates
+    assert best == "swimming"
+    assert all(x <= confidence for _, x in others)
+    assert confidence + sum(x for _, x in others) <= 1.001
+    assert load(saved_lexnorm, boldness=0.0)(NOISY)._.standard_text == NOISY
+    assert (
+        load(saved_lexnorm, boldness=1.0)("we like zorbin")[2]._.standard_form
+        != "zorbin"
+    )
+
+
+def test_addresses_and_protected_words_stay(saved_lexnorm):
+    nlp = load(saved_lexnorm, boldness=1.0, protected_phrases=["PPL"])
+    kept = "@ppl #gonna #ppl http://ppl.example/u u@ppl.example ppl"
+    assert nlp(f"{kept} u")._.standard_text == f"{kept} you"
+    doc = nlp.make_doc("u u")
+    doc.spans["protected"] = [doc[:1]]
+    assert nlp(doc)._.standard_text == "u you"
+
+
+def test_norms(nlp, saved_lexnorm):
+    assert nlp("we like ppl")[2].norm_ == "people"
+    assert load(saved_lexnorm, set_norm=False)("we like ppl")[2].norm_ == "ppl"
+
+
+def test_it_works_untrained_and_saves_so(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("lexnorm", first=True)
+    nlp.to_disk(tmp_path)
+    doc = spacy.load(tmp_path)("The weather in Paris is goooood.")
+    assert doc._.standard_text == "The weather in Paris is good."
+
+
+def test_results_survive_storing_joining_and_merging(nlp):
+    doc = nlp(NOISY)
+    (copy,) = DocBin(docs=[doc], store_user_data=True).get_docs(nlp.vocab)
+    assert copy[0]._.standard_candidates == doc[0]._.standard_candidates
+    assert Doc.from_docs([copy, nlp("ppl")])._.standard_text == f"{STANDARD} people"
+    assert doc[3:5].as_doc(copy_user_data=True)._.standard_text == "like people "
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[3:5])
+    assert doc[3]._.standard_form == "like people"
+    assert nlp.make_doc("u")._.standard_text is None
+
+
+def test_copies_and_processes(nlp, saved_lexnorm):
+    assert pickle.loads(pickle.dumps(nlp))(NOISY)._.standard_text == STANDARD
+    docs = nlp.pipe([NOISY, "", "ppl"], n_process=2, batch_size=1)
+    assert [doc._.standard_text for doc in docs] == [STANDARD, "", "people"]
+    saved = gzip.decompress((saved_lexnorm / "lexnorm/model.json.gz").read_bytes())
+    newer = gzip.compress(json.dumps(json.loads(saved) | {"version": 2}).encode())
+    with pytest.raises(ValueError, match="format version 2"):
+        spacy.blank("en").add_pipe("lexnorm").from_bytes(newer)
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(
+        st.sampled_from([*NOISY.split(), " ", " ", "\n", "'", "-", "#", "İ", "😀"])
+    )
+)
+def test_token_forms_spell_the_standard_text(nlp, parts):
+    doc = nlp("".join(parts))
+    forms = "".join(token._.standard_form for token in doc)
+    assert "".join(forms.split()) == "".join(doc._.standard_text.split())
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/hard-inputs.jsonl")
+def test_hard_inputs(nlp):
+    texts = [row["text"] for row in srsly.read_jsonl(SHARED / "hard-inputs.jsonl")]
+    for text, doc in zip(texts, nlp.pipe(texts), strict=True):
+        end = len(doc._.standard_text)
+        assert doc.text == text
+        assert doc._.standard_offsets.to_original(0, end) == (0, len(text))
+
+
+def test_the_scorer_counts_the_gold_docs_words(nlp):
+    post = Post(["u", "dont", "ppl", "xq"], ["you", "don't", "ppl", "why"])
+    gold = make_post(nlp.vocab, post)
+    scores = nlp.evaluate([Example(nlp.make_doc(gold.text), gold)])
+    assert [scores[f"lexnorm_{x}"] for x in ("err", "p", "r")] == [1 / 3, 2 / 3, 2 / 3]
+
+
+def test_a_generator_of_your_own():
+    candidate_generators.register("backwards", func=lambda word, known: [word[::-1]])
+    words = {form for post in make_posts(60) for _, form in post if len(form) > 4}
+    nlp = spacy.blank("en")
+    posts = [[(word[::-1], word), (word, word)] for word in sorted(words)]
+    nlp.add_pipe("lexnorm").train(posts, generators=["backwards"])
+    assert nlp("nedrag garden")._.standard_text == "garden garden"
+
+
+def test_the_masked_lm_sees_only_doubtful_words(tiny, tmp_path, monkeypatch):
+    chooser = random.Random(0)
+    posts = [
+        [*post, ("ur", chooser.choice(["your", "you're"]))] for post in make_posts(80)
+    ]
+    nlp = spacy.blank("en")
+    nlp.add_pipe("lexnorm").train(posts, masked_lm=tiny("bert"))
+    nlp.to_disk(tmp_path)
+    asked, make = [], second_opinion._passage
+    monkeypatch.setattr(
+        second_opinion, "_passage", lambda c, i: asked.append(c.forms[i]) or make(c, i)
+    )
+    nlp = spacy.load(tmp_path)
+    revised = nlp("ppl like ur")[2]._.standard_candidates
+    assert sorted(asked) == ["you're", "your"]
+    nlp.get_pipe("lexnorm")._trained.second_opinion = None
+    assert nlp("ppl like ur")[2]._.standard_candidates != revised
+
+
+@pytest.mark.parametrize(
+    ("config", "posts", "options", "message"),
+    [
+        ({"lang": "tlh"}, [], {}, "no word list for the language 'tlh'"),
+        ({"boldness": 2.0}, [], {}, "from 0 to 1"),
+        ({}, [[("a", "a")]], {}, "too little to learn from"),
+        ({}, [["u"]], {}, "Post 1 holds 'u'"),
+        ({}, [[("a", "a")]], {"generators": ["magic"]}, "Unknown candidate generator"),
+    ],
+)
+def test_bad_input(config, posts, options, message):
+    with pytest.raises(ValueError, match=message):
+        spacy.blank("en").add_pipe("lexnorm", config=config).train(posts, **options)
+
+
+def test_a_missing_extra_names_the_install_command(monkeypatch):
+    tables.need.cache_clear()
+    monkeypatch.setitem(sys.modules, "wordfreq", None)
+    with pytest.raises(ImportError, match=r"spacy-normnet\[lexnorm\]"):
+        spacy.blank("en").add_pipe("lexnorm")

@@ -1,0 +1,136 @@
+import gzip
+import re
+
+import pytest
+
+from spacy_normnet.formats.norm import Post, read_annotated
+from spacy_normnet.jobs.lexnorm import compare
+from spacy_normnet.lexnorm import training
+from spacy_normnet.lexnorm.baselines import replace_most_frequent
+from spacy_normnet.lexnorm.casing import copy_case
+from spacy_normnet.lexnorm.features import Context
+from spacy_normnet.lexnorm.generators import Knowledge, candidate_generators
+from spacy_normnet.lexnorm.lexicon import get_lexicon
+from spacy_normnet.lexnorm.memory import Memory
+from spacy_normnet.lexnorm.metrics import tally
+from spacy_normnet.lexnorm.normalizer import Candidate, _pick
+from spacy_normnet.lexnorm.storage import CROSS_LINGUAL_FILE
+
+from ..conftest import SHARED
+from .corpus import make_posts
+
+POSTS = [Post(*map(list, zip(*post, strict=True))) for post in make_posts()]
+
+
+@pytest.fixture(scope="module")
+def known():
+    lexicon = get_lexicon(("en",))
+    return Knowledge(lexicon, Memory.from_posts(POSTS, lexicon))
+
+
+@pytest.mark.parametrize(
+    ("generator", "word", "form"),
+    [
+        ("original", "ppl", "ppl"),
+        ("seen", "ppl", "people"),
+        ("seen", "pplll", "people"),
+        ("norms", "colour", "color"),
+        ("repeats", "coooolll", "cool"),
+        ("repeats", "hahahahahaha", "ha"),
+        ("diacritics", "fiancee", "fiancée"),
+        ("diacritics", "isnt", "isn't"),
+        ("edits", "swimmin", "swimming"),
+        ("neighbours", "becuase", "because"),
+        ("completions", "tomorr", "tomorrow"),
+        ("completions", "wknd", "weekend"),
+        ("splits", "goodmorning", "good morning"),
+        ("merges", "some thing", "something"),
+        ("merges", "l o v e", "love"),
+        ("case", "paris", "Paris"),
+    ],
+)
+def test_each_generator_finds_its_kind_of_form(known, generator, word, form):
+    assert form in candidate_generators.get(generator)(word, known)
+
+
+def test_edits_are_learned_and_not_built_in(known):
+    untrained = known._replace(memory=Memory({}, {}, {}))
+    assert candidate_generators.get("edits")("swimmin", untrained) == []
+
+
+def test_no_post_is_described_by_a_memory_that_has_seen_it(monkeypatch):
+    posts = [
+        Post([f"w{i}x", *p.words], [f"w{i}x", *p.forms]) for i, p in enumerate(POSTS)
+    ]
+    described, collect = [], training.collect
+
+    def spy(held_out, proposer, *lessons):
+        described.extend(
+            post.words[0] in proposer.known.memory.forms for post in held_out
+        )
+        collect(held_out, proposer, *lessons)
+
+    monkeypatch.setattr(training, "collect", spy)
+    normalizer = training.train(posts[:60] + posts[:7], ("en",))
+    assert described == [False] * 67
+    assert "w0x" in normalizer.memory.forms
+
+
+def test_case_is_restored_if_the_training_data_does_so():
+    posts = [
+        Post([*p.words, "in", name], [*p.forms, "in", name.title()])
+        for p, name in zip(
+            POSTS[:80], ["paris", "london", "texas", "china"] * 20, strict=True
+        )
+    ]
+    (verdicts,) = training.train(posts, ("en",))([["u", "like", "london"]])
+    assert [verdict.form for verdict in verdicts] == ["you", "like", "London"]
+
+
+@pytest.mark.parametrize(
+    ("word", "spelling", "expected"),
+    [
+        ("PPL", "people", "PEOPLE"),
+        ("Im", "i'm", "I'm"),
+        ("U", "you", "You"),
+        ("iPhone", "iphone", "iPhone"),
+        ("groooß", "gross", "groß"),
+    ],
+)
+def test_a_new_spelling_takes_the_words_case(word, spelling, expected):
+    assert copy_case(word, spelling, word.casefold(), shouts=False) == expected
+
+
+def test_a_likely_name_is_changed_only_at_long_odds(known):
+    def pick(words, spares_names):
+        options = {1: [Candidate("brin", 0.2), Candidate("bring", 0.8)]}
+        return _pick(Context(words.split(), known), options, 0.5, spares_names)[1].form
+
+    assert pick("ask Brin about it", True) == "brin"
+    assert pick("ask Brin about it", False) == "bring"
+    assert pick("ask brin about it", True) == pick("PLS BRIN IT HOME", True) == "bring"
+
+
+def test_a_wrong_change_to_a_word_that_needed_one_is_only_a_miss():
+    result = tally(["abb", "abb", "abb", "abc", "aba", "aab", "aaa"])
+    assert (result.err, result.precision, result.recall) == (2 / 5, 3 / 4, 3 / 5)
+    assert tally(["aab"]).err is None
+
+
+def test_the_shipped_ranker_holds_no_words():
+    text = gzip.decompress(CROSS_LINGUAL_FILE.read_bytes()).decode()
+    trees = text[text.index("Tree=0") : text.index("end of trees")]
+    values = "".join(line.partition("=")[2] for line in trees.splitlines())
+    assert set(re.findall(r"[^\W\d]+", values)) <= {"e", "inf"}
+    assert re.search(r"^feature_names=(Column_\d+ ?)+$", text, re.M)
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/data/multilexnorm")
+def test_mfr_has_its_known_scores():
+    known = {"de": 30.24, "en": 61.93, "hr": 36.36, "iden": 62.91}
+    for name, err in (known | {"nl": 29.83, "sl": 54.62, "sr": 44.23}).items():
+        folder = SHARED / "data/multilexnorm" / name
+        train, dev = (read_annotated(folder / f"{x}.norm") for x in ("train", "dev"))
+        assert (
+            round(100 * compare(dev, replace_most_frequent(train, dev)).err, 2) == err
+        )
