@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from ..files import replacing_file
-from ..jobs.convert import Columns
+from ..jobs.labelled_files import Columns
 from ..jobs.output import open_output
 from ..jobs.pipelines import DEFAULT_PIPELINE
 from ..jobs.settings import Settings

@@ -7,7 +7,8 @@ from typer import Option, echo
 
 from ..files import replacing_file
 from ..formats.docbin import docs_to_bytes
-from ..jobs.convert import Columns, make_docs, read_examples, split_off_dev
+from ..jobs.convert import read_docs, split_off_dev
+from ..jobs.labelled_files import Columns
 from . import options
 
 
@@ -27,25 +28,43 @@ def convert(
     ] = None,
     lang: Annotated[str, Option(help="The language whose tokenizer is used.")] = "en",
     encoding: options.Encoding = None,
+    score_column: Annotated[
+        str | None, Option(help="The column that holds a number to predict.")
+    ] = None,
+    multi_label: Annotated[
+        str | None, Option(help="Columns of 0 and 1, one for each label, with commas.")
+    ] = None,
 ) -> None:
     """Turn labelled data into spaCy's format. Common columns are found without flags."""
+    from ..pipeline.inputs import read_input
+
     outputs = [output] if dev is None else [output, dev]
     if any(file.suffix != ".spacy" for file in outputs):
         raise ValueError("spaCy reads only files whose names end in .spacy.")
     if dev is not None and dev.resolve() == output.resolve():
         raise ValueError("--output and --dev name the same file.")
-    allowed = (
-        tuple(x.strip() for x in labels.split(",") if x.strip()) if labels else None
+    columns = Columns(
+        column,
+        label_column,
+        pair_column,
+        aspect_column,
+        _split(labels) or None,
+        score_column,
+        _split(multi_label),
     )
-    columns = Columns(column, label_column, pair_column, aspect_column, allowed)
-    examples = read_examples(path, columns, encoding)
-    names = allowed or sorted({example.label for example in examples})
-    parts = [examples] if dev is None else split_off_dev(examples)
+    docs = read_docs(path, columns, lang, encoding)
+    parts = [docs] if dev is None else split_off_dev(docs, read_input)
     with ExitStack() as stack:
         for file, part in zip(outputs, parts, strict=True):
-            stream = stack.enter_context(replacing_file(file))
-            stream.write(docs_to_bytes(make_docs(part, names, lang)))
+            stack.enter_context(replacing_file(file)).write(docs_to_bytes(part))
     for file, part in zip(outputs, parts, strict=True):
-        counts = Counter(example.label for example in part).most_common()
-        shown = ", ".join(f"{count:,} {label}" for label, count in counts[:20])
-        echo(f"Wrote {len(part):,} examples to '{file}': {shown}.", err=True)
+        counts = Counter(x for doc in part for x, value in doc.cats.items() if value)
+        shown = [f"{count:,} {label}" for label, count in counts.most_common(20)]
+        if spans := sum(len(doc.ents) for doc in part):
+            shown.append(f"{spans:,} spans")
+        details = f": {', '.join(shown)}" if shown else ""
+        echo(f"Wrote {len(part):,} examples to '{file}'{details}.", err=True)
+
+
+def _split(names: str | None) -> tuple[str, ...]:
+    return tuple(x.strip() for x in (names or "").split(",") if x.strip())

@@ -1,6 +1,7 @@
 """Reading labelled data, public or the user's own, into one shape."""
 
 import logging
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -17,17 +18,23 @@ logger = logging.getLogger(__name__)
 _NO_LABEL = ("conflict", "-")
 # What pandas and spreadsheets write for a missing value.
 _MISSING = re.compile(r"nan|n/a|#(n/a|div/0!|value!|ref!|name\?|num!)", re.IGNORECASE)
+# A comma before three digits may group thousands, so it is not taken for a point.
+_NUMBER = re.compile(r"[-+]?(\d+|\d*\.\d+|\d+,(?!\d{3}$)\d+)([eE][-+]?\d+)?")
+_FLAGS = {"": 0.0, "0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "true": 1.0, "yes": 1.0}
 _OFFSET_COLUMNS = (("from", "to"), ("start", "end"))
 # A term this similar to what its offsets hold is the same, misspelt.
 _MISSPELT = 0.8
 
 
 class Labelled(NamedTuple):
+    """values (dict | None): A score, or several labels' flags, in place of the label."""
+
     row: Row
     text: str
     pair: str | None
     aspect: tuple[int, int] | None
     label: str
+    values: dict[str, float] | None = None
 
 
 def read_labelled(rows: Iterable[Row], layout: Layout) -> list[Labelled]:
@@ -38,7 +45,7 @@ def read_labelled(rows: Iterable[Row], layout: Layout) -> list[Labelled]:
     for row in rows:
         text = _text(row, layout.text)
         pair = None if layout.pair is None else _text(row, layout.pair)
-        label = _label(row, layout.label)
+        label = "flags" if layout.flags else _label(row, layout.label)
         if label in _NO_LABEL and layout.labels and label not in layout.labels:
             left_out.setdefault(f"the label '{label}'", []).append(row.place)
         elif not label or not (text + (pair or "")).strip():
@@ -54,7 +61,7 @@ def read_labelled(rows: Iterable[Row], layout: Layout) -> list[Labelled]:
             aspect = (
                 None if layout.aspect is None else _aspect(row, text, layout.aspect)
             )
-            kept.append(Labelled(row, text, pair, aspect, label))
+            kept.append(Labelled(row, text, pair, aspect, label, _values(row, layout)))
     for reason, places in left_out.items():
         shown = "; ".join(places[:3]) + "; ..." * (len(places) > 3)
         logger.warning("%d row(s) with %s are left out: %s", len(places), reason, shown)
@@ -99,6 +106,21 @@ def clean_label(cell: object) -> str:
     if _MISSING.fullmatch(label):
         return ""
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", label)
+
+
+def _values(row: Row, layout: Layout) -> dict[str, float] | None:
+    if layout.is_score:
+        cell = _label(row, layout.label)
+        if not _NUMBER.fullmatch(cell) or math.isinf(
+            score := float(cell.replace(",", "."))
+        ):
+            raise ValueError(f"{row.place}: the score {cell!r:.40} is not a number.")
+        return {"score": score}
+    cells = {name: fold(_label(row, name)) for name in layout.flags}
+    for name, cell in cells.items():
+        if cell not in _FLAGS:
+            raise ValueError(f"{row.place}: '{name}' must be 0 or 1, not {cell!r:.40}.")
+    return {name: _FLAGS[cell] for name, cell in cells.items()} or None
 
 
 def _aspect(row: Row, text: str, name: str) -> tuple[int, int]:

@@ -7,22 +7,38 @@ from .rows import match_column
 
 
 class Layout(NamedTuple):
-    """The names of columns, and the labels that may occur; None is any."""
+    """The names of columns, and the labels that may occur; None is any.
+
+    is_score (bool): Whether the label is a number to predict.
+    flags (tuple[str, ...]): Columns that each say whether the label of their name holds.
+    """
 
     text: str
     label: str
     pair: str | None = None
     aspect: str | None = None
     labels: tuple[str, ...] | None = None
+    is_score: bool = False
+    flags: tuple[str, ...] = ()
 
     def fits(self, columns: Iterable[str]) -> bool:
-        names = filter(None, (self.text, self.label, self.pair, self.aspect))
+        names = filter(
+            None, (self.text, self.label, self.pair, self.aspect, *self.flags)
+        )
         return all(match_column(columns, name) is not None for name in names)
 
 
 _BINARY = ("0", "1")
 _POLARITIES = ("negative", "neutral", "positive")
 _INFERENCE = ("contradiction", "entailment", "neutral")
+_IRONY = (
+    "sarcasm",
+    "irony",
+    "satire",
+    "understatement",
+    "overstatement",
+    "rhetorical_question",
+)
 
 # The first that fits is taken.
 LAYOUTS = [
@@ -40,4 +56,12 @@ LAYOUTS = [
     Layout("text", "label", aspect="aspect"),
     Layout("text", "label"),
     Layout("sentence", "label"),
+    Layout("MWE", "Label", "Target", labels=_BINARY),  # SemEval-2022: idiomaticity
+    Layout("Sentence", "Labels"),  # PreTENS
+    Layout("Sentence", "Score", is_score=True),
+    Layout("Sentence", "Scores", is_score=True),
+    Layout("tweet", "sarcastic"),  # iSarcasmEval
+    Layout("text", "sarcastic"),
+    Layout("text", _IRONY[0], flags=_IRONY),
+    Layout("text_0", "sarcastic_id", "text_1"),
 ]

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .bio import Tagged
+
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
@@ -14,11 +16,13 @@ class Row(NamedTuple):
     place (str): Where it stands, for messages: "reviews.csv, line 3".
     values (dict[str, Any]): Its cells, by column.
     doc (Doc | None): In a .spacy file, the doc itself.
+    tagged (Tagged | None): In a file of BIO columns, the sentence itself.
     """
 
     place: str
     values: dict[str, Any]
     doc: "Doc | None" = None
+    tagged: Tagged | None = None
 
 
 @dataclass

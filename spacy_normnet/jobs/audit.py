@@ -21,8 +21,9 @@ from ..formats.rows import Row, fold
 from ..pipeline.inputs import make_input
 from ..pipeline.normnet import NormNet
 from ..prompts.tasks import Item
-from .convert import Columns, label_rows, read_examples, to_item
+from .convert import to_item
 from .corpus import MAX_CHARACTERS, progress
+from .labelled_files import Columns, label_rows, read_examples
 from .settings import Settings
 
 Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
@@ -163,6 +164,11 @@ def _check(
     classifiers: Mapping[str, Classifier],
     phrases: Sequence[str],
 ) -> None:
+    if any(example.values for x in (data, test or data) for example in x.examples):
+        raise ValueError(
+            "audit needs one label for each row, not a score or several. Name one column "
+            "of labels with --label-column."
+        )
     if len({example.label for example in data.examples}) < 2:
         raise ValueError(
             f"{data.name} has the one label '{data.examples[0].label}', so no phrase can "

@@ -12,7 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..formats.docbin import docs_from_bytes, docs_to_bytes
-from ..pipeline.inputs import make_pair
+from ..pipeline.inputs import copy_tokens, make_pair
 from ..pipeline.records import read_pair_gap
 from .annotation import Annotation
 
@@ -81,12 +81,8 @@ def make_doc(nlp: Language, texts: Texts, original: Doc | None) -> Doc:
     if original is None:
         first, *rest = (text or "" for text in texts)
         return make_pair(nlp, first, *rest) if rest else nlp.make_doc(first)
-    doc = Doc(
-        nlp.vocab,
-        words=[token.text for token in original],
-        spaces=[bool(token.whitespace_) for token in original],
-        user_data=dict(original.user_data),
-    )
+    doc = copy_tokens(nlp.vocab, original)
+    doc.user_data.update(original.user_data)
     if (gap := read_pair_gap(doc)) is not None:
         for token in doc:
             if token.idx == gap[1]:

@@ -2,6 +2,7 @@
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from ..prompts.tasks import Item
 from .records import read_aspect, read_pair_gap, store_aspect, store_pair_gap
@@ -53,6 +54,11 @@ def make_input(nlp: Language, item: Item) -> Doc:
     if item.aspect is not None:
         return make_aspect(nlp, item.text, *item.aspect)
     return nlp.make_doc(item.text)
+
+
+def copy_tokens(vocab: Vocab, doc: Doc) -> Doc:
+    """A doc with the same tokens, and no annotation."""
+    return Doc(vocab, [x.text for x in doc], [bool(x.whitespace_) for x in doc])
 
 
 def read_input(doc: Doc) -> Item:

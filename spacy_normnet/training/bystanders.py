@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -14,9 +14,7 @@ from ..pipeline.inputs import make_aspect
 from ..pipeline.records import read_aspect
 from ..pipeline.rules import replace_noun
 from ..pipeline.span_getters import get_noun_chunks
-from .corpus import up_to_normnet
-
-Reader = Callable[[Language], Iterable[Example]]
+from .corpus import Reader, up_to_normnet
 
 
 @registry.readers("spacy-normnet.Bystanders.v1")

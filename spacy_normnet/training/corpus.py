@@ -11,10 +11,11 @@ from spacy.training import Corpus, Example
 from spacy.util import registry
 
 from ..pipeline.architectures import get_scorer
-from ..pipeline.inputs import make_input, read_input
+from ..pipeline.inputs import copy_tokens, make_input, read_input
 from ..pipeline.normnet import NormNet
 from ..prompts.tasks import Item
 
+Reader = Callable[[Language], Iterable[Example]]
 Augmenter = Callable[[Language, Example], Iterable[Example]]
 
 
@@ -24,7 +25,8 @@ def make_corpus(
     limit: int = 0,
     augmenter: Augmenter | None = None,
     cache: str | None = None,
-) -> Callable[[Language], Iterable[Example]]:
+    gold_tokens: bool = False,
+) -> Reader:
     """Read `.spacy` files, as `spacy.Corpus.v1` does.
 
     path (Path | None): A file, or a folder of them.
@@ -32,6 +34,7 @@ def make_corpus(
     augmenter (Augmenter | None): Makes examples from each example.
     cache (str | None): The score cache of a normnet that has none of its own. None
         is a temporary one. It is not saved with the pipeline's model.
+    gold_tokens (bool): Keep the stored tokens, where the tokenizer would make others.
     """
 
     def read(nlp: Language) -> Iterator[Example]:
@@ -47,6 +50,8 @@ def make_corpus(
                 get_scorer(component.model).use_cache(cache or _scratch().name)
         for bare in Corpus(path, limit=limit)(nlp):
             predicted = make_input(nlp, read_input(bare.reference))
+            if gold_tokens and read_input(bare.reference) == Item(bare.reference.text):
+                predicted = copy_tokens(nlp.vocab, bare.reference)
             example = Example(predicted, bare.reference)
             yield from [example] if augmenter is None else augmenter(nlp, example)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from spacy_normnet.formats.docbin import read_columns
-from spacy_normnet.jobs.convert import Columns, read_examples
+from spacy_normnet.jobs.labelled_files import Columns, read_examples
 from spacy_normnet.pipeline.items import make_item
 from spacy_normnet.pipeline.records import read_aspect, read_pair_gap
 

@@ -14,6 +14,7 @@ from spacy_normnet import pipe_standard
 from spacy_normnet.auditing.bootstrap import estimate
 from spacy_normnet.jobs.lexnorm import train_pipeline
 from spacy_normnet.jobs.pipelines import save_pipeline
+from spacy_normnet.pipeline.inputs import copy_tokens
 from spacy_normnet.pipeline.words import find_words
 
 from .plan import Plan
@@ -60,10 +61,7 @@ def _tweebank(plan: Plan) -> dict[str, Any]:
     nlp = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer"])
 
     def bare() -> Iterable[Doc]:
-        for doc in gold:
-            yield Doc(
-                nlp.vocab, [x.text for x in doc], [bool(x.whitespace_) for x in doc]
-            )
+        return (copy_tokens(nlp.vocab, doc) for doc in gold)
 
     docs = {"raw": list(nlp.pipe(bare()))}
     nlp.add_pipe("lexnorm", source=_trained(plan), first=True)

@@ -22,7 +22,10 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         "# Results",
         "",
         "The paper's experiments, run by [its spaCy project](learners.md#the-papers-experiments).",
-        "`spacy project run report examples/normnet` writes this page.",
+        "`spacy project run report examples/normnet` writes them here.\n"
+        "Elsewhere are the results of\n"
+        "[multi-task training](#multi-task-training), [the recipe](recipe-results.md) and\n"
+        "[lexnorm](lexnorm-results.md).",
     ]
     for plan in plans:
         done = len(plan.cells) - len(plan.pending())
@@ -38,7 +41,10 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
                 ]
             lines += _sweep(plan, page)
     lines += ["", (_HERE / "method.md").read_text(encoding="utf-8")]
-    page.write_text("\n".join(lines), encoding="utf-8")
+    # The multi-task project writes the rest of the page.
+    old = page.read_text(encoding="utf-8") if page.exists() else ""
+    rest = "".join(old.partition("\n## Multi-task training")[1:])
+    page.write_text("\n".join(lines) + rest, encoding="utf-8")
 
 
 def _table(plan: Plan, dataset: str) -> list[str]:

@@ -12,7 +12,8 @@ from spacy.language import Language
 from spacy_normnet.auditing.cases import Case
 from spacy_normnet.formats.labelled import Labelled
 from spacy_normnet.jobs.audit import parse
-from spacy_normnet.jobs.convert import Columns, make_docs, read_examples, split_off_dev
+from spacy_normnet.jobs.convert import make_docs, split_off_dev, to_item
+from spacy_normnet.jobs.labelled_files import Columns, read_examples
 from spacy_normnet.pipeline.nouns import find_nouns
 from spacy_normnet.pipeline.substitution import substitute
 
@@ -57,7 +58,7 @@ def prepare(setup: Setup, run: Run) -> None:
         training = list(_plant(training, _PLANTED_NOUNS, shares[0]))
         test = list(_plant(test, _PLANTED_NOUNS[::-1], shares[1]))
     labels = sorted({example.label for example in training})
-    training, dev = split_off_dev(training)
+    training, dev = split_off_dev(training, to_item)
     for part, examples in {"test": test, "dev": dev, "train": training}.items():
         write_docs(setup.corpus(run, part), make_docs(examples, labels, "en"))
 

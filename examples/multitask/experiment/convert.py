@@ -1,0 +1,77 @@
+"""Each corpus as a `.spacy` file, made when a run first needs it."""
+
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from spacy.tokens import Doc
+from spacy.training.converters import conllu_to_docs
+
+from spacy_normnet.files import replacing_file
+from spacy_normnet.formats.docbin import docs_to_bytes
+from spacy_normnet.jobs.convert import make_tagged_docs, read_docs
+from spacy_normnet.jobs.labelled_files import Columns
+from spacy_normnet.pipeline.standard_forms import get_standard_form
+
+from .english import rebuild
+from .plans import Plan
+from .sources import IRONY, SEMEVAL, TREEBANKS
+
+# To spaCy an empty lemma is a missing one, so a merged word gets this.
+MERGED = "\N{EMPTY SET}"
+
+T = TypeVar("T")
+
+
+def training_file(plan: Plan, corpus: str) -> Path:
+    return _once(plan.work / f"{corpus}.train.spacy", lambda: _training(plan, corpus))
+
+
+def evaluation_file(plan: Plan, corpus: str, variety: str = "en") -> Path:
+    def read() -> Sequence[Doc]:
+        if corpus == "xsid":
+            return _read(plan, f"xsid/{variety}.valid.conll")
+        if corpus in SEMEVAL:
+            return _sample(
+                _read(plan, f"semeval2022/{SEMEVAL[corpus].test}"), plan.limit
+            )
+        return _with_lemmas(_read(plan, f"multilexnorm/{variety}/dev.norm"))
+
+    return _once(plan.work / f"{corpus}.{variety}.test.spacy", read)
+
+
+def _training(plan: Plan, corpus: str) -> Sequence[Doc]:
+    if corpus == "xsid":
+        return list(make_tagged_docs(_sample(rebuild(plan), plan.xsid_limit), "xx"))
+    if corpus in SEMEVAL:
+        columns = Columns("tweet", flags=IRONY) if corpus == "irony" else None
+        docs = _read(plan, f"semeval2022/{SEMEVAL[corpus].train}", columns)
+        return _sample(docs, plan.limit)
+    kind, _, lang = corpus.partition("_")
+    if kind == "lexnorm":
+        return _with_lemmas(_read(plan, f"multilexnorm/{lang}/train.norm"))
+    conllu = plan.file(TREEBANKS[lang]).read_text(encoding="utf-8")
+    return _sample(list(conllu_to_docs(conllu, n_sents=1, no_print=True)), plan.limit)
+
+
+def _read(plan: Plan, name: str, columns: Columns | None = None) -> list[Doc]:
+    return read_docs(plan.file(name), columns or Columns(), "xx", None)
+
+
+def _with_lemmas(docs: Sequence[Doc]) -> Sequence[Doc]:
+    for doc in docs:
+        for token in doc:
+            token.lemma_ = get_standard_form(token) or MERGED
+    return docs
+
+
+def _sample(items: Sequence[T], limit: int) -> Sequence[T]:
+    return items if len(items) <= limit else random.Random(0).sample(items, limit)
+
+
+def _once(path: Path, read: Callable[[], Sequence[Doc]]) -> Path:
+    if not path.exists():
+        with replacing_file(path) as stream:
+            stream.write(docs_to_bytes(read()))
+    return path

@@ -1,0 +1,115 @@
+"""Write this project's part of the results page."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import mean
+
+from spacy_normnet.lexnorm.metrics import Tally
+
+from .plans import Plan, Run
+from .sources import ORIGINAL, SEMEVAL, VARIETIES
+
+_HERE = Path(__file__).parent
+_RANKER = _HERE.parents[1] / "lexnorm/results/en.json"
+_HEADING = "\n## Multi-task training"
+_MEASURES = ("slots", "intent")
+# mBERT's means over the original twelve (van der Goot et al., 2021).
+_PUBLISHED = {"xsid": (61.0, 72.9), "mlm": (62.3, 67.0), "ud": (54.8, 55.0)}
+
+
+def write_report(plans: Sequence[Plan], page: Path) -> None:
+    lines = [_HEADING, "", (_HERE / "method.md").read_text(encoding="utf-8").strip()]
+    for plan in plans:
+        done = sum(plan.result(run.name) is not None for run in plan.runs)
+        lines += ["", f"### The `{plan.name}` workflow", ""]
+        lines.append(f"{done} of its {len(plan.runs)} training runs are done.")
+        if done:
+            for part in (_baselines, _auxiliary, _intermediate, _lexnorm):
+                lines += ["", *part(plan)]
+    old = page.read_text(encoding="utf-8") if page.exists() else ""
+    page.write_text(
+        old.partition(_HEADING)[0] + "\n".join([*lines, ""]), encoding="utf-8"
+    )
+
+
+def _score(plan: Plan, name: str, *keys: str) -> float | None:
+    value = (plan.result(name) or {}).get("scores")
+    for key in keys:
+        value = value and value[key]
+    return value
+
+
+def _baselines(plan: Plan) -> list[str]:
+    runs = [run for run in plan.runs if run.corpora == ("xsid",)]
+    figures = {
+        x: [_score(plan, run.name, x, measure) for run in runs for measure in _MEASURES]
+        for x in VARIETIES
+    }
+    columns = zip(*(figures[variety] for variety in ORIGINAL), strict=True)
+    figures["**The original twelve**"] = [
+        None if None in x else mean(x) for x in columns
+    ]
+    rows = [[name, *map(_show, row)] for name, row in figures.items()]
+    titles = [f"{_encoder(run)}: {x}" for run in runs for x in ("slot F1", "intents")]
+    slots, intents = _PUBLISHED["xsid"]
+    note = f"Published for mBERT on the original twelve: {slots} slot F1, {intents} intents."
+    return [*_table(["xSID", *titles], rows), "", note]
+
+
+def _auxiliary(plan: Plan) -> list[str]:
+    rows = []
+    for run in plan.runs:
+        if run.corpora[0] == "xsid" and run.corpora[1:]:
+            task, _, lang = run.corpora[1].partition("_")
+            changes = (
+                _change(
+                    *(
+                        _score(plan, x, lang, measure)
+                        for x in (f"xsid-{_encoder(run)}", run.name)
+                    )
+                )
+                for measure in _MEASURES
+            )
+            rows.append([f"aux-{task}", lang, _encoder(run), *changes])
+    for task in ("mlm", "ud"):
+        changes = map(_change, _PUBLISHED["xsid"], _PUBLISHED[task])
+        rows.append([f"*aux-{task}, published*", "twelve", "mBERT", *changes])
+    return _table(["Auxiliary task", "Language", "Encoder", "Slot F1", "Intents"], rows)
+
+
+def _intermediate(plan: Plan) -> list[str]:
+    rows = []
+    for name, task in SEMEVAL.items():
+        single, joint, tuned = (
+            _score(plan, run, name)
+            for run in (f"{name}-single", "semeval-joint", f"{name}-tuned")
+        )
+        rows.append([task.title, _show(single), _show(joint), _change(single, tuned)])
+    return _table(["SemEval-2022", "Single task", "Joint", "Joint, then tuned"], rows)
+
+
+def _lexnorm(plan: Plan) -> list[str]:
+    ranker = Tally(**json.loads(_RANKER.read_bytes())["lexnorm"]).err
+    rows = [
+        ["An edit script for each token", _show(_score(plan, "lexnorm-en", "err"))],
+        ["[lexnorm's ranker](lexnorm-results.md)", _show(100 * ranker)],
+    ]
+    return _table(["Lexical normalization, English dev", "ERR"], rows)
+
+
+def _encoder(run: Run) -> str:
+    return Path(run.encoder).name
+
+
+def _show(figure: float | None) -> str:
+    return "not run" if figure is None else f"{figure:.1f}"
+
+
+def _change(before: float | None, after: float | None) -> str:
+    is_known = before is not None and after is not None
+    return f"{after:.1f} ({after - before:+.1f})" if is_known else _show(after)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]

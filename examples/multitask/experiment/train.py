@@ -1,0 +1,135 @@
+"""Train each run with `spacy train`, and evaluate its last checkpoint."""
+
+import json
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import spacy
+from spacy.cli.train import train as spacy_train
+from spacy.language import Language
+from thinc.api import Config
+
+from spacy_normnet.files import replacing_file
+from spacy_normnet.formats.norm import read_annotated, write_norm
+from spacy_normnet.jobs.lexnorm import compare, read_aligned
+from spacy_normnet.training.corpus import make_corpus
+
+from .convert import MERGED, evaluation_file, training_file
+from .plans import Plan, Run
+from .sources import SEMEVAL, VARIETIES, heads_of
+
+CONFIG = Path(__file__).parents[2] / "multitask.cfg"
+# The parser's and the masked LM's losses add up over many more words than the main task's.
+_AUXILIARY_WEIGHT = 0.2
+# spaCy needs dev data, but no checkpoint is chosen by it.
+_DEV_LIMIT = 50
+
+
+def train(plan: Plan, only: str = "") -> None:
+    """A run that has a result is skipped."""
+    for run in plan.runs:
+        if only in run.name and plan.result(run.name) is None:
+            start = time.process_time()
+            nlp = spacy.load(_trained(plan, run))
+            result = {"scores": _evaluate(plan, run, nlp)}
+            result["cpu_minutes"] = round((time.process_time() - start) / 60, 1)
+            with replacing_file(plan.result_file(run.name)) as stream:
+                stream.write(f"{json.dumps(result, indent=1)}\n".encode())
+            if run != plan.runs[0] and all(x.start != run.name for x in plan.runs):
+                shutil.rmtree(plan.work / run.name)  # Each takes half a gigabyte.
+
+
+def _trained(plan: Plan, run: Run) -> Path:
+    folder = plan.work / run.name
+    if not (folder / "pipeline").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        make_config(plan, run).to_disk(folder / "config.cfg", interpolate=False)
+        spacy_train(folder / "config.cfg", folder)
+        shutil.rmtree(folder / "model-best")
+        (folder / "model-last").rename(folder / "pipeline")
+    return folder / "pipeline"
+
+
+def make_config(plan: Plan, run: Run) -> Config:
+    config = spacy.util.load_config(
+        CONFIG, {"components.encoder.model.name": run.encoder}
+    )
+    components = {"encoder": config["components"]["encoder"]}
+    for corpus in run.corpora:
+        for name, kind in heads_of(corpus).items():
+            components[name] = {"factory": "task_head", "kind": kind, "corpus": corpus}
+    config["nlp"]["pipeline"], config["components"] = list(components), components
+    mixed = config["corpora"]["train"]
+    reader = mixed["corpora"]["commands"]
+    mixed["corpora"] = {
+        name: reader | {"path": str(training_file(plan, name))} for name in run.corpora
+    }
+    auxiliary = run.corpora[1:] if run.corpora[0] == "xsid" else ()
+    mixed["weights"] = {
+        x: _AUXILIARY_WEIGHT for name in auxiliary for x in heads_of(name)
+    }
+    main = run.corpora[0]
+    config["corpora"]["dev"]["corpora"] = {
+        main: mixed["corpora"][main] | {"limit": _DEV_LIMIT}
+    }
+    training = config["training"]
+    training["score_weights"] = {"tasks_score": 1.0}
+    training["max_steps"] = training["eval_frequency"] = run.epochs * _count_batches(
+        config
+    )
+    if run.start is not None:
+        source = _trained(plan, next(x for x in plan.runs if x.name == run.start))
+        config["components"] = {name: {"source": str(source)} for name in components}
+    return config
+
+
+def _count_batches(config: Config) -> int:
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    sections = {
+        "read": config["corpora"]["train"],
+        "batch": config["training"]["batcher"],
+    }
+    made = spacy.registry.resolve(sections)
+    return sum(1 for _ in made["batch"](made["read"](nlp)))
+
+
+def _evaluate(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
+    def score(corpus: str, variety: str, keys: dict[str, str]) -> dict[str, float]:
+        read = make_corpus(evaluation_file(plan, corpus, variety), gold_tokens=True)
+        with nlp.select_pipes(enable=["encoder", *heads_of(corpus)]):
+            scores = nlp.evaluate(read(nlp))
+        return {name: round(100 * (scores[key] or 0), 2) for name, key in keys.items()}
+
+    kind, _, lang = run.corpora[0].partition("_")
+    if kind == "lexnorm":
+        return {"err": _error_reduction(plan, run, nlp, lang)}
+    if kind == "xsid":
+        keys = {"intent": "intent_cats_accuracy", "slots": "slots_ents_f"}
+        targets = [name.partition("_")[2] for name in run.corpora[1:]]
+        return {
+            x: score("xsid", x, keys)
+            for x in (["en", *targets] if targets else VARIETIES)
+        }
+    return {
+        task: score(task, "en", {task: f"{task}_{SEMEVAL[task].score}"})[task]
+        for task in run.corpora
+    }
+
+
+def _error_reduction(plan: Plan, run: Run, nlp: Language, lang: str) -> float:
+    """Write the predictions as a .norm file, and score that as `lexnorm evaluate` does."""
+    gold, output = (
+        plan.file(f"multilexnorm/{lang}/dev.norm"),
+        plan.work / f"{run.name}.norm",
+    )
+    read = make_corpus(evaluation_file(plan, run.corpora[0], lang), gold_tokens=True)
+    docs = nlp.pipe(example.predicted for example in read(nlp))
+    posts = (
+        post._replace(forms=[token.lemma_.replace(MERGED, "").strip() for token in doc])
+        for post, doc in zip(read_annotated(gold), docs, strict=True)
+    )
+    with replacing_file(output) as stream:
+        write_norm(posts, stream)
+    return round(100 * (compare(*read_aligned(gold, output, None)).err or 0), 2)

@@ -1,1 +1,0 @@
-"""One-seed trials of ideas for the training recipe, on dev data only."""

@@ -1,0 +1,97 @@
+"""Tokens in columns, with a BIO tag in the last: CoNLL's layout, and xSID's."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+logger = logging.getLogger(__name__)
+
+_TAG = re.compile(r"O|[BIESLU]-\S.*")
+# "#" alone, or a hashtag, may be a token, so a line that ends in a tag is no comment.
+_COMMENT = re.compile(r"#\s*[\w-]+\s*[=:]|#\s+id\b|-DOCSTART-")
+_INTENT = re.compile(r"#\s*intent\s*[=:]\s*(\S+)")
+
+
+class Tagged(NamedTuple):
+    """spans (list[tuple]): Each one's first token, the token after its last, and label."""
+
+    place: str
+    words: list[str]
+    spans: list[tuple[int, int, str]]
+    intent: str | None
+
+
+def is_bio(lines: Iterable[str]) -> bool:
+    rows = list(
+        islice((_cells(x) for x in lines if x.strip() and not _is_comment(x)), 5)
+    )
+    return bool(rows) and all(len(x) > 1 and _TAG.fullmatch(x[-1]) for x in rows)
+
+
+def read_bio(lines: Iterable[str], name: str) -> Iterator[Tagged]:
+    for is_full, group in groupby(enumerate(lines, 1), lambda x: bool(x[1].strip())):
+        block = list(group)
+        rows = [(number, _cells(x)) for number, x in block if not _is_comment(x)]
+        if not (is_full and rows):
+            continue
+        for number, cells in rows:
+            if len(cells) < 2 or not _TAG.fullmatch(cells[-1]):
+                raise ValueError(
+                    f"{name}, line {number}: expected a token, and in the last column a "
+                    f"tag such as O or B-city, but found {' '.join(cells)!r:.60}."
+                )
+        intents = [match[1] for _, x in block if (match := _INTENT.match(x))]
+        is_numbered = all(
+            len(cells) > 2 and cells[0] == str(i)
+            for i, (_, cells) in enumerate(rows, 1)
+        )
+        if is_numbered and not intents and {len(x) for _, x in rows} == {4}:
+            intents = [x[2] for _, x in rows if x[2] != "_"]
+        if empty := [number for number, cells in rows if not cells[is_numbered]]:
+            logger.warning("%s, line %d: an empty token is left out.", name, empty[0])
+        spans, words = (
+            tags_to_spans([cells[-1] for _, cells in rows]),
+            [x[is_numbered] for _, x in rows],
+        )
+        kept = (
+            [sum(map(bool, words[:i])) for i in range(len(words) + 1)]
+            if empty
+            else None
+        )
+        if kept is not None:
+            spans = [
+                (kept[a], kept[b], label) for a, b, label in spans if kept[a] < kept[b]
+            ]
+        intent = Counter(intents).most_common(1)[0][0] if intents else None
+        yield Tagged(
+            f"{name}, line {rows[0][0]}", list(filter(None, words)), spans, intent
+        )
+
+
+def tags_to_spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:
+    """As in conlleval, an I- that continues nothing starts a span."""
+    spans: list[tuple[int, int, str]] = []
+    is_open = False
+    for i, tag in enumerate(tags):
+        prefix, _, label = tag.partition("-")
+        if is_open and prefix in "IEL" and label == spans[-1][2]:
+            spans[-1] = (spans[-1][0], i + 1, label)
+        elif label:
+            spans.append((i, i + 1, label))
+        is_open = prefix in "BI"
+    return spans
+
+
+def _is_comment(line: str) -> bool:
+    if _COMMENT.match(line) and not re.match(r"#\S*\t", line):
+        return True
+    return line.startswith("#") and not _TAG.fullmatch(_cells(line)[-1])
+
+
+def _cells(line: str) -> list[str]:
+    return (
+        [x.strip() for x in line.rstrip().split("\t")] if "\t" in line else line.split()
+    )

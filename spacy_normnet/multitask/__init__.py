@@ -1,0 +1,5 @@
+"""Several heads on one encoder, each trained from its own corpus.
+
+spaCy imports `factories` and `mixing` for every pipeline, so only the other modules may
+import spacy-transformers.
+"""

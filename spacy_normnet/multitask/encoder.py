@@ -1,0 +1,133 @@
+"""spacy-transformers' component, for batches in which each head has its own examples.
+
+The stock component runs its backward pass when its last listener answers. A head without
+examples never does, and then the encoder silently learns nothing.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from statistics import mean
+from typing import Any
+
+from spacy.training import Example
+from spacy.vocab import Vocab
+from spacy_transformers import Transformer, TransformerData
+from thinc.api import Model, Optimizer, set_dropout_rate
+
+from .head import Head
+from .mixing import weight_of
+
+
+class SharedEncoder(Transformer):
+    """Create it with `nlp.add_pipe("shared_encoder")`; the constructor is internal."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        rate_factor: float,
+        freeze_embeddings: bool,
+    ) -> None:
+        super().__init__(vocab, model, name=name)
+        self._rate_factor = rate_factor
+        self._freeze_embeddings = freeze_embeddings
+        self._heads: dict[str, Head] = {}
+        self._backward: Callable[[], None] | None = None
+
+    @property
+    def network(self) -> Any:
+        """The transformers model."""
+        return self.model.transformer  # type: ignore[attr-defined]
+
+    def find_listeners(self, component: Any) -> None:
+        super().find_listeners(component)
+        if isinstance(component, Head):
+            component.attach(self)
+            self._heads[component.name] = component
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Encode the examples, and give each head its own. Their gradients are summed,
+        and sent back before the next step or batch.
+        """
+        if strangers := self.listener_map.keys() - self._heads.keys():
+            raise ValueError(
+                f"'{min(strangers)}' listens to '{self.name}', but would be trained on "
+                "every task's examples. Make it a task_head of that kind."
+            )
+        totals = {} if losses is None else losses
+        totals.setdefault(self.name, 0.0)
+        self._send_back()
+        self.network.get_input_embeddings().requires_grad_(not self._freeze_embeddings)
+        examples = list(examples)
+        shares = {
+            name: self._heads[name].select(examples) for name in self.listener_map
+        }
+        docs = list(dict.fromkeys(eg.predicted for x in shares.values() for eg in x))
+        if not docs:
+            return totals
+        places = {doc: i for i, doc in enumerate(docs)}
+        set_dropout_rate(self.model, drop)
+        batch, backprop = self.model.begin_update(docs)
+        xp = self.model.ops.xp
+        sums = [
+            xp.zeros_like(x.model_output["last_hidden_state"]) for x in batch.doc_data
+        ]
+
+        def backward() -> None:
+            totals[self.name] += sum(float((x**2).sum()) for x in sums)
+            backprop(batch.unsplit_by_doc([[x] for x in sums]))
+
+        def add(name: str, gradients: Sequence[TransformerData]) -> list[Any]:
+            for example, gradient in zip(shares[name], gradients, strict=True):
+                weight = weight_of(example.predicted, name)
+                sums[places[example.predicted]] += weight * gradient.tensors[0]
+            self._backward = backward
+            return []
+
+        for name, listeners in self.listener_map.items():
+            own = [example.predicted for example in shares[name]]
+            outputs = [batch.doc_data[places[doc]] for doc in own]
+            for listener in listeners:
+                listener.receive(
+                    listener.get_batch_id(own), outputs, partial(add, name)
+                )
+        return totals
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        self._send_back()
+        with self.own_rate(sgd):
+            super().finish_update(sgd)
+
+    @contextmanager
+    def own_rate(self, sgd: Optimizer) -> Iterator[None]:
+        """New heads need a rate that would wreck a pretrained encoder."""
+        rate = sgd.learn_rate
+        sgd.learn_rate = rate * self._rate_factor
+        try:
+            yield
+        finally:
+            sgd.learn_rate = rate
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """`tasks_score` is the mean main score of the heads that have examples."""
+        examples = list(examples)
+        scores = [
+            self._heads[name].score(examples).get(f"{name}_score")
+            for name in self.listener_map
+        ]
+        known = [score for score in scores if score is not None]
+        return {"tasks_score": mean(known) if known else None}
+
+    def _send_back(self) -> None:
+        backward, self._backward = self._backward, None
+        if backward is not None:
+            backward()

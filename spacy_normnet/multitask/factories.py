@@ -1,0 +1,126 @@
+"""The factories of the shared encoder and its heads."""
+
+from typing import TYPE_CHECKING, Any
+
+from spacy.language import Language
+from spacy.util import registry
+from thinc.api import Model
+
+from ..extras import require
+from .kinds import KINDS, LISTENER
+
+if TYPE_CHECKING:
+    from .encoder import SharedEncoder
+    from .head import Head
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def _require_transformers() -> None:
+    require("spacy_transformers", "Multi-task training", "multitask")
+
+
+@registry.architectures("spacy-normnet.Encoder.v1")
+def build_encoder(name: str = DEFAULT_ENCODER, window: int = 96) -> Model:
+    """spacy-transformers' `TransformerModel.v3`, which a config may also name itself.
+
+    name (str): An encoder on the Hugging Face Hub, or a folder.
+    window (int): The most tokens in one input. Windows overlap by a quarter.
+    """
+    _require_transformers()
+    strided = registry.get("span_getters", "spacy-transformers.strided_spans.v1")
+    build = registry.get("architectures", "spacy-transformers.TransformerModel.v3")
+    model: Model = build(
+        name,
+        strided(window, max(1, 3 * window // 4)),
+        tokenizer_config={},
+        transformer_config={"dtype": "float32"},
+        grad_scaler_config={},
+    )
+    return model
+
+
+@Language.factory(
+    "shared_encoder",
+    default_config={
+        "rate_factor": 0.1,
+        "freeze_embeddings": True,
+        "model": {
+            "@architectures": "spacy-normnet.Encoder.v1",
+            "name": DEFAULT_ENCODER,
+        },
+    },
+    assigns=["doc._.trf_data"],
+    default_score_weights={"tasks_score": 1.0},
+)
+def make_shared_encoder(
+    nlp: Language, name: str, model: Model, rate_factor: float, freeze_embeddings: bool
+) -> "SharedEncoder":
+    _require_transformers()
+    from .encoder import SharedEncoder
+
+    if rate_factor < 0:
+        raise ValueError(f"rate_factor cannot be negative, as {rate_factor} is.")
+    return SharedEncoder(nlp.vocab, model, name, rate_factor, freeze_embeddings)
+
+
+@Language.factory(
+    "task_head",
+    default_config={"kind": "textcat", "corpus": None, "model": None, "settings": {}},
+    assigns=["doc._.task_outputs"],
+)
+def make_task_head(
+    nlp: Language,
+    name: str,
+    kind: str,
+    corpus: str | None,
+    model: Model | None,
+    settings: dict[str, Any],
+) -> "Head":
+    if kind not in KINDS:
+        raise ValueError(
+            f"Unknown kind of head '{kind}'. Use one of: {', '.join(KINDS)}."
+        )
+    _require_transformers()
+    from .head import Head
+
+    return Head(
+        name, kind, corpus or name, _make_inner(nlp, name, kind, model, settings)
+    )
+
+
+def _make_inner(
+    nlp: Language, name: str, kind: str, model: Model | None, settings: dict[str, Any]
+) -> Any:
+    from .masked_lm import MaskedLM
+    from .regression import Regressor, build_regressor
+
+    is_spacys = KINDS[kind].model is not None
+    defaults = (
+        dict(nlp.get_factory_meta(kind).default_config or {}) if is_spacys else {}
+    )
+    defaults.pop("model", None)
+    if unknown := settings.keys() - defaults.keys():
+        raise ValueError(
+            f"A {kind} head has no setting '{min(unknown)}'. It has: "
+            f"{', '.join(defaults) or 'none'}."
+        )
+    if kind == "masked_lm":
+        if model is not None:
+            raise ValueError(
+                "A masked_lm head takes its model from the encoder's checkpoint."
+            )
+        return MaskedLM(name)
+    if model is None:
+        config = (
+            {**(KINDS[kind].model or {}), "tok2vec": LISTENER}
+            if is_spacys
+            else LISTENER
+        )
+        model = registry.resolve({"model": config})["model"]
+        model = model if is_spacys else build_regressor(model)
+    if not is_spacys:
+        return Regressor(nlp.vocab, model, name)
+    options = {**registry.resolve(defaults), **settings}
+    make = registry.get("factories", kind)
+    return make(nlp=nlp, name=name, model=model, **options)

@@ -1,0 +1,184 @@
+"""A component that trains and scores another on one corpus alone."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+from spacy.training import Example
+from thinc.api import Model, Optimizer
+
+from ..files import capture_folder, replacing_folder, replay_folder
+from ..pipeline.batching import annotate_in_batches
+from ..pipeline.cats_scores import score_cats
+from ..pipeline.inputs import copy_tokens
+from ..versions import check_version
+from . import outputs
+from .kinds import KINDS
+from .masked_lm import MaskedLM
+from .mixing import corpus_of, weight_of
+
+FORMAT_VERSION = 1
+
+
+class Head(Pipe):
+    """Create it with `nlp.add_pipe("task_head")`; the constructor is internal."""
+
+    is_trainable = True
+
+    def __init__(self, name: str, kind: str, corpus: str, inner: Any) -> None:
+        outputs.register_task_outputs()
+        self.name = name
+        self._kind, self._corpus, self._inner = kind, corpus, inner
+        self._sets = KINDS[kind].sets
+        self._is_attached = False
+        self._has_gradient = False
+
+    @property
+    def model(self) -> Model:
+        model: Model = self._inner.model
+        return model
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self._inner.labels)
+
+    def attach(self, encoder: Any) -> None:
+        self._is_attached = True
+        if isinstance(self._inner, MaskedLM):
+            self._inner.encoder = encoder
+
+    def select(self, examples: Iterable[Example]) -> list[Example]:
+        """The examples to learn from. spaCy's textcat would learn from unlabelled ones."""
+        return [eg for eg in self._own(examples) if weight_of(eg.predicted, self.name)]
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return annotate_in_batches(self, self._annotate, stream, batch_size)
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+    ) -> None:
+        self._require_encoder()
+        examples = list(dict.fromkeys(self._own(get_examples())))
+        if not examples:
+            raise ValueError(
+                f"The head '{self.name}' has nothing to learn from: no training example "
+                f"is from the corpus '{self._corpus}' and annotated for a {self._kind}."
+            )
+        self._inner.initialize(lambda: examples, nlp=nlp)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        self._require_encoder()
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        if own := self.select(examples):
+            self._inner.name = self.name
+            self._inner.update(own, drop=drop, losses=losses)
+            self._has_gradient = True
+        if sgd is not None:
+            self.finish_update(sgd)
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        """Without a gradient, Adam's momentum and weight decay would still move it."""
+        if self._has_gradient:
+            self._inner.finish_update(sgd)
+        self._has_gradient = False
+
+    def use_params(self, params: dict[Any, Any]) -> AbstractContextManager[Any]:
+        return self.model.use_params(params)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """Its own prediction on its own examples, under keys that start with its name."""
+        own = []
+        for example in self._own(examples):
+            doc = copy_tokens(example.predicted.vocab, example.predicted)
+            if output := outputs.get_task_outputs(example.predicted).get(self.name):
+                outputs.annotate(doc, output)
+            if output or not self._sets:
+                own.append(Example(doc, example.reference))
+        if not own:
+            return {}
+        is_exclusive = self._kind == "textcat"
+        scores = (
+            score_cats(own, self.labels) if is_exclusive else self._inner.score(own)
+        )
+        scores["score"] = scores[KINDS[self._kind].score]
+        return {f"{self.name}_{key}": value for key, value in scores.items()}
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        with replacing_folder(Path(path)) as folder:
+            srsly.write_json(
+                folder / "cfg", {"version": FORMAT_VERSION, "kind": self._kind}
+            )
+            self._inner.to_disk(folder / "inner", exclude=["vocab"])
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        state: Any = srsly.read_json(Path(path, "cfg"))
+        check_version(state["version"], FORMAT_VERSION, "task head")
+        if state["kind"] != self._kind:
+            raise ValueError(
+                f"The saved head '{self.name}' is a {state['kind']}, but the config asks "
+                f"for a {self._kind}. Leave its kind as it was saved."
+            )
+        self._inner.from_disk(Path(path, "inner"), exclude=["vocab"])
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return bytes(srsly.msgpack_dumps(capture_folder(self.to_disk)))
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        files: Any = srsly.msgpack_loads(bytes_data)
+        replay_folder(files, self.from_disk)
+        return self
+
+    def _own(self, examples: Iterable[Example]) -> Iterator[Example]:
+        for example in examples:
+            if (
+                len(example.predicted)
+                and corpus_of(example.predicted) in (None, self._corpus)
+                and outputs.has_gold(example.reference, self._sets)
+            ):
+                yield example
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        """It predicts on copies, since spaCy's components build on what a doc has."""
+        docs = [x for x in docs if self._sets and corpus_of(x) in (None, self._corpus)]
+        copies = [copy_tokens(doc.vocab, doc) for doc in docs]
+        for doc, copy in zip(docs, copies, strict=True):
+            if doc._.trf_data is None:
+                raise ValueError(
+                    f"The head '{self.name}' needs a shared_encoder to run before it."
+                )
+            copy._.trf_data = doc._.trf_data
+        for doc, copy in zip(
+            docs, self._inner.pipe(copies) if docs else (), strict=True
+        ):
+            output = outputs.read_output(copy, self._sets)
+            outputs.store_output(doc, self.name, output)
+            outputs.annotate(doc, output)
+
+    def _require_encoder(self) -> None:
+        if not self._is_attached:
+            raise ValueError(
+                f"The head '{self.name}' needs a shared_encoder before it in the pipeline. "
+                "The `transformer` factory would silently learn from the last head alone."
+            )

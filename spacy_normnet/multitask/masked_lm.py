@@ -1,0 +1,131 @@
+"""Masked language modelling on the shared encoder, which needs a pass of its own."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from spacy.language import Language
+from spacy.training import Example
+from spacy.util import minibatch
+from thinc.api import Optimizer, PyTorchShim, noop
+from torch import Tensor
+from transformers import AutoModelForMaskedLM
+
+from ..mlm.checkpoint import load_masked_lm
+from ..mlm.general import logits_at
+from .mixing import weight_of
+
+# BERT's rates: of the chosen pieces, most are masked, and some become random ones.
+_CHOSEN, _MASKED, _RANDOM = 0.15, 0.8, 0.1
+_MAX_PIECES = 128
+_FILE = "head.safetensors"
+
+
+class MaskedLM:
+    """It predicts nothing for users, and serves only to train the encoder."""
+
+    labels = ()
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.model: Any = noop()
+        self.encoder: Any = None
+        self._whole: Any = None
+        self._saved: dict[str, Tensor] = {}
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+    ) -> None:
+        self._join(load_masked_lm(self.encoder.model.attrs["name"], None).model)
+
+    def update(
+        self, examples: Sequence[Example], *, drop: float, losses: dict[str, float]
+    ) -> None:
+        model = self._ready().train()
+        logits, targets, rows = self._predict(examples, None)
+        loss = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
+        weights = loss.new_tensor(
+            [weight_of(eg.predicted, self.name) for eg in examples]
+        )
+        (loss @ weights[rows]).backward()
+        losses[self.name] += loss.sum().item()
+        model.eval()
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        """The head is as pretrained as the encoder, and so takes the encoder's rate."""
+        with self.encoder.own_rate(sgd):
+            self._shim.finish_update(sgd)
+
+    def score(self, examples: Sequence[Example]) -> dict[str, Any]:
+        self._ready().eval()
+        generator, hits = torch.Generator().manual_seed(0), []
+        with torch.no_grad():
+            for batch in minibatch(sorted(examples, key=lambda eg: eg.text), 32):
+                logits, targets, _ = self._predict(batch, generator)
+                hits += (logits.argmax(-1) == targets).tolist()
+        return {"accuracy": sum(hits) / len(hits) if hits else None}
+
+    def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
+        path.mkdir()
+        own = self._saved if self._whole is None else self._own_parameters()
+        save_file(
+            {key: x.detach().cpu().clone() for key, x in own.items()}, path / _FILE
+        )
+
+    def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
+        self._saved = {key: x.clone() for key, x in load_file(path / _FILE).items()}
+        self._whole = None
+
+    def _ready(self) -> Any:
+        """A loaded head is built when first needed, since prediction never needs it."""
+        if self._whole is None:
+            if not self._saved:
+                raise ValueError(f"The head '{self.name}' is not initialized.")
+            self._join(AutoModelForMaskedLM.from_config(self.encoder.network.config))
+            self._whole.load_state_dict(self._saved, strict=False)
+        return self._whole
+
+    def _join(self, whole: Any) -> None:
+        network = self.encoder.network
+        setattr(whole, whole.base_model_prefix, network)
+        whole.tie_weights()
+        self._whole = whole.to(network.device)
+        own = torch.nn.ParameterList(self._own_parameters().values())
+        self._shim = PyTorchShim(own.requires_grad_(True))
+
+    def _own_parameters(self) -> dict[str, Tensor]:
+        shared = set(self.encoder.network.parameters())
+        return {key: x for key, x in self._whole.named_parameters() if x not in shared}
+
+    def _predict(
+        self, examples: Sequence[Example], generator: torch.Generator | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """RETURNS (tuple): For each chosen piece: its logits, its id, and its example."""
+        tokenizer, device = self.encoder.model.tokenizer, self._whole.device
+        inputs = tokenizer(
+            [example.text for example in examples],
+            padding=True,
+            truncation=True,
+            max_length=min(_MAX_PIECES, tokenizer.model_max_length),
+            return_special_tokens_mask=True,
+            return_tensors="pt",
+        )
+        ids, is_special = inputs["input_ids"], inputs.pop("special_tokens_mask").bool()
+        draws, ways = torch.rand(2, *ids.shape, generator=generator)
+        draws[is_special] = 1
+        # A short text gets at least one.
+        is_chosen = (
+            (draws < _CHOSEN) | (draws == draws.amin(1, keepdim=True))
+        ) & ~is_special
+        others = torch.randint(len(tokenizer), ids.shape, generator=generator)
+        noisy = torch.where(ways < _MASKED, tokenizer.mask_token_id, ids)
+        noisy = torch.where(ways > 1 - _RANDOM, others, noisy)
+        inputs["input_ids"] = torch.where(is_chosen, noisy, ids)
+        places = is_chosen.flatten().nonzero()[:, 0].to(device)
+        logits = logits_at(self._whole, dict(inputs.to(device)), places)
+        return logits, ids[is_chosen].to(device), places // ids.shape[1]
