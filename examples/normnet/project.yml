@@ -35,6 +35,7 @@ assets:
 workflows:
   smoke: [smoke-run]
   cpu: [unpack, convert-cpu, calibrate-cpu, normalize-cpu, train-cpu, report]
+  recipe: [unpack, recipe-run]
   paper: [unpack, convert-paper, calibrate-paper, normalize-paper, train-paper, report]
 
 commands:
@@ -68,6 +69,9 @@ commands:
   - name: "train-paper"
     help: "Train each cell, and evaluate it in and across domains"
     script: ["python -m experiment train paper --data '${vars.data}'"]
+  - name: "recipe-run"
+    help: "Train the recipe, its controls and the planted shortcuts, and write their page"
+    script: ["python -m recipe --data '${vars.data}'"]
   - name: "report"
     help: "Write the tables and the threshold plots from all results so far"
     script: ["python -m experiment.report ../../docs/results.md"]

@@ -57,7 +57,7 @@ def _table(plan: Plan, dataset: str) -> list[str]:
             if seeds := [c for c in cells if (c.model, c.method) == (model, method)]:
                 figures = [_figures(plan, seeds, column) for column in columns]
                 count = f"{len(figures[0])} of {len(seeds)}"
-                rows.append([Path(model).name, title, count, *map(_summary, figures)])
+                rows.append([Path(model).name, title, count, *map(summarize, figures)])
     published = read_json(_HERE / "published.json")
     for i, method in enumerate(published["methods"]):
         figures = [
@@ -83,10 +83,10 @@ def _figures(plan: Plan, cells: Sequence[Cell], column: Column) -> list[float]:
     return [read_json(file)["tests"][column[0]][column[1]] for file in files]
 
 
-def _summary(figures: Sequence[float]) -> str:
+def summarize(figures: Sequence[float], digits: int = 2) -> str:
     if len(figures) < 2:
-        return f"{figures[0]:.2f}" if figures else "not run"
-    return f"{mean(figures):.2f} ({min(figures):.1f} to {max(figures):.1f})"
+        return f"{figures[0]:.{digits}f}" if figures else "not run"
+    return f"{mean(figures):.{digits}f} ({min(figures):.1f} to {max(figures):.1f})"
 
 
 def _sizes(plan: Plan, dataset: str) -> list[str]:
