@@ -3,6 +3,7 @@
 python -m benchmarks.lexnorm DATA
 """
 
+import re
 import statistics
 import subprocess
 import sys
@@ -63,6 +64,8 @@ def main(data: Path, lang: str = "en", rounds: int = 3) -> None:
             for file in sorted(data.glob("tweebank/*.conllu"))
             for tweet in file.read_text(encoding="utf-8").strip().split("\n\n")
         ]
+        # Tweebank has placeholders for links.
+        texts = [re.sub(r"\bURL(\d+)", r"https://example.com/\1", x) for x in texts]
     else:
         texts = [" ".join(post.words) for post in read_annotated(folder / "dev.norm")]
     with tempfile.TemporaryDirectory() as pipeline:

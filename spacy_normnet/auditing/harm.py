@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Token
 from ..mlm.passage import Range
 from ..pipeline.extensions import get_slots
 from ..pipeline.opinions import is_negation, is_opinion
+from ..prompts.tasks import Item
 from .cases import Case, group_by_text
 
 _EXAMPLES = 8
@@ -25,10 +26,12 @@ def measure_harm(cases: Sequence[Case]) -> dict[str, Any]:
 
 def _collisions(cases: Sequence[Case]) -> dict[str, Any]:
     """Rows that differed in input and label, and now differ in label alone."""
-    groups: dict[tuple[str, Range | None], list[Case]] = {}
+    groups: dict[Item, list[Case]] = {}
     for case in cases:
+        texts = [x.text for x in case.doc._.normalized_pair or ()]
         aspect = case.aspect and case.doc._.slots.to_normalized(*case.aspect)
-        groups.setdefault((case.doc._.normalized_text, aspect), []).append(case)
+        item = Item(*texts) if texts else Item(case.doc._.normalized_text, None, aspect)
+        groups.setdefault(item, []).append(case)
     collided = {
         key: group
         for key, group in groups.items()

@@ -1,6 +1,7 @@
 """Testing which phrases predict a label."""
 
 import math
+import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -83,11 +84,14 @@ class Associations:
     """Tests each phrase of a corpus.
 
     Rows that share a text are not independent, so a text counts once: by the row whose
-    aspect is the phrase, or else by its first.
+    aspect is the phrase, or else by a random one.
     """
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._groups = group_by_text(cases)
+        chooser = random.Random(0)
+        for group in self._groups.values():
+            chooser.shuffle(group)
         self._totals = Counter(group[0].label for group in self._groups.values())
         self._label_count = len({case.label for case in cases})
         self.tested = {

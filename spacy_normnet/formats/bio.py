@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from typing import NamedTuple
 
 logger = logging.getLogger(__name__)
@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 _TAG = re.compile(r"O|[BIESLU]-\S.*")
 # "#" alone, or a hashtag, may be a token, so a line that ends in a tag is no comment.
 _COMMENT = re.compile(r"#\s*[\w-]+\s*[=:]|#\s+id\b|-DOCSTART-")
-_INTENT = re.compile(r"#\s*intent\s*[=:]\s*(\S+)")
+_INTENT = re.compile(r"#\s*intent\s*[=:]\s*(.*\S)")
 
 
 class Tagged(NamedTuple):
@@ -32,43 +32,46 @@ def is_bio(lines: Iterable[str]) -> bool:
 
 
 def read_bio(lines: Iterable[str], name: str) -> Iterator[Tagged]:
+    blocks = list(_blocks(lines, name))
+    is_numbered = all(
+        len(cells) > 2 and cells[0] == str(i)
+        for rows, _ in blocks
+        for i, (_, cells) in enumerate(rows, 1)
+    )
+    for rows, intents in blocks:
+        if is_numbered and not intents and {len(x) for _, x in rows} == {4}:
+            intents = [x[2] for _, x in rows if x[2] != "_"]
+        words = [cells[is_numbered] for _, cells in rows]
+        if "" in words:
+            number = rows[words.index("")][0]
+            logger.warning("%s, line %d: an empty token is left out.", name, number)
+        kept = list(accumulate(map(int, map(bool, words)), initial=0))
+        spans = [
+            (kept[start], kept[end], label)
+            for start, end, label in tags_to_spans([cells[-1] for _, cells in rows])
+            if kept[start] < kept[end]
+        ]
+        intent = Counter(intents).most_common(1)[0][0] if intents else None
+        yield Tagged(
+            f"{name}, line {rows[0][0]}", list(filter(None, words)), spans, intent
+        )
+
+
+def _blocks(
+    lines: Iterable[str], name: str
+) -> Iterator[tuple[list[tuple[int, list[str]]], list[str]]]:
+    """Yield each sentence's numbered rows of cells, and the intents in its comments."""
     for is_full, group in groupby(enumerate(lines, 1), lambda x: bool(x[1].strip())):
-        block = list(group)
+        block = list(group) if is_full else []
         rows = [(number, _cells(x)) for number, x in block if not _is_comment(x)]
-        if not (is_full and rows):
-            continue
         for number, cells in rows:
             if len(cells) < 2 or not _TAG.fullmatch(cells[-1]):
                 raise ValueError(
                     f"{name}, line {number}: expected a token, and in the last column a "
                     f"tag such as O or B-city, but found {' '.join(cells)!r:.60}."
                 )
-        intents = [match[1] for _, x in block if (match := _INTENT.match(x))]
-        is_numbered = all(
-            len(cells) > 2 and cells[0] == str(i)
-            for i, (_, cells) in enumerate(rows, 1)
-        )
-        if is_numbered and not intents and {len(x) for _, x in rows} == {4}:
-            intents = [x[2] for _, x in rows if x[2] != "_"]
-        if empty := [number for number, cells in rows if not cells[is_numbered]]:
-            logger.warning("%s, line %d: an empty token is left out.", name, empty[0])
-        spans, words = (
-            tags_to_spans([cells[-1] for _, cells in rows]),
-            [x[is_numbered] for _, x in rows],
-        )
-        kept = (
-            [sum(map(bool, words[:i])) for i in range(len(words) + 1)]
-            if empty
-            else None
-        )
-        if kept is not None:
-            spans = [
-                (kept[a], kept[b], label) for a, b, label in spans if kept[a] < kept[b]
-            ]
-        intent = Counter(intents).most_common(1)[0][0] if intents else None
-        yield Tagged(
-            f"{name}, line {rows[0][0]}", list(filter(None, words)), spans, intent
-        )
+        if rows:
+            yield rows, [found[1] for _, x in block if (found := _INTENT.match(x))]
 
 
 def tags_to_spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:

@@ -100,6 +100,8 @@ def _read(
     if path.suffix.lower() == ".parquet":
         return read_parquet(stream, name).rows
     lines = list(read_lines(stream, name, encoding))
+    if path.suffix.lower() in (".bio", ".conll", ".iob") and is_bio(lines):
+        return _read_tagged(lines, name)
     opening = next((line.lstrip()[0] for line in lines if line.strip()), "")
     if path.suffix.lower() not in (".csv", ".tsv"):
         if opening == "<":
@@ -108,13 +110,13 @@ def _read(
             is_lines = path.suffix.lower() in (".jsonl", ".ndjson")
             rows = None if is_lines else read_json_document("".join(lines), name)
             return read_jsonl(lines, name) if rows is None else iter(rows)
-    if is_bio(lines):
-        return _read_tagged(lines, name)
     delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
     for layout in layouts:
         header = find_header(lines[:HEADER_WITHIN], delimiter, layout.text)
         if header is not None and layout.fits(header.cells):
             return read_delimited(iter(lines), name, delimiter, layout.text)[1]
+    if is_bio(lines):
+        return _read_tagged(lines, name)
     if not opening:
         return iter(())
     if (gold := path.with_stem(f"{path.stem}_gold")).is_file():

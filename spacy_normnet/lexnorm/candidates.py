@@ -47,7 +47,10 @@ class Proposer:
         """Yield a choice for each word that has one, but for those at `fixed` places."""
         lower = [ADDRESS if i in fixed else x for i, x in enumerate(context.lower)]
         for start, word in enumerate(lower):
-            if word == ADDRESS or " " in word or len(shorten(word)) > _LONGEST_WORD:
+            is_long = len(word) > _LONGEST_WORD and (
+                len(word) > 5 * _LONGEST_WORD or len(shorten(word)) > _LONGEST_WORD
+            )
+            if word == ADDRESS or " " in word or is_long:
                 continue
             forms, rows = self._propose(word)
             sizes = [1] * len(forms)

@@ -194,6 +194,8 @@ def merge(words: str, known: Knowledge) -> list[str]:
     if not memory.merged or (len(parts) > 2 and len(words) >= 2 * len(parts)):
         return []
     joined = "".join(parts)
+    if not (parts[-1] in memory.merged or parts[0] == parts[1] or known.zipf(joined)):
+        return []
     if not joined.replace("'", "").isalpha():
         return []
     is_suffix = 5 * memory.merged[parts[-1]] > memory.uses[parts[-1]]

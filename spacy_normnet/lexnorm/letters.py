@@ -3,15 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 _ORDER = 5
 # How much a shorter history counts beside a longer one.
 _SMOOTHING = 4.0
 
 
-class LetterModel(dict[str, float]):
-    """Maps up to five characters to the log-probability of the last."""
-
+class LetterModel:
     def __init__(self, words: Iterable[str]) -> None:
         text = "".join(map(_pad, words))
         longest = Counter(text[i : i + _ORDER] for i in range(len(text) - _ORDER + 1))
@@ -23,23 +22,31 @@ class LetterModel(dict[str, float]):
                 histories[gram[:-1]] += count
                 shorter[gram[1:]] += count
             levels.append(shorter)
-        self[""] = -2.0
+        # For up to five characters, the log-probability of the last.
+        self._scores = scores = {"": -2.0}
         for level in reversed(levels[:-1]):
             for gram, count in level.items():
-                smoothed = count + _SMOOTHING * 10 ** self[gram[1:]]
-                self[gram] = math.log10(smoothed / (histories[gram[:-1]] + _SMOOTHING))
+                smoothed = count + _SMOOTHING * 10 ** scores[gram[1:]]
+                scores[gram] = math.log10(
+                    smoothed / (histories[gram[:-1]] + _SMOOTHING)
+                )
         self._backoff = {
             history: math.log10(_SMOOTHING / (count + _SMOOTHING))
             for history, count in histories.items()
         }
+        self.score = lru_cache(4096)(self._score)
 
-    def __missing__(self, gram: str) -> float:
-        return self._backoff.get(gram[:-1], 0.0) + self[gram[1:]]
-
-    def score(self, word: str) -> float:
+    def _score(self, word: str) -> float:
         """RETURNS (float): The word's log-probability, to base 10."""
-        text = _pad(word)
-        return sum([self[text[i : i + _ORDER]] for i in range(len(word) + 1)])
+        text, total = _pad(word), 0.0
+        look_up, backoff = self._scores.get, self._backoff.get
+        for i in range(len(word) + 1):
+            gram = text[i : i + _ORDER]
+            while (score := look_up(gram)) is None:
+                total += backoff(gram[:-1], 0.0)
+                gram = gram[1:]
+            total += score
+        return total
 
 
 def _pad(word: str) -> str:

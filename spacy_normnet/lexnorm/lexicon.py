@@ -25,8 +25,9 @@ class Lexicon:
         lists = [tables.read_frequencies(lang) for lang in langs]
         self.frequencies = lists[0] if len(lists) == 1 else _highest(lists)
         # The largest tables come first, so that the later ones reuse their memory.
-        self._standard = np.concatenate([_hash_dictionary(lang) for lang in langs])
-        self._standard.sort()
+        self._standard = np.sort(
+            np.concatenate(list(map(_hash_dictionary, langs)))
+        ).data
         self._capitals = [
             tables.read_capitals(x) for x in dict.fromkeys([*langs, "en"])
         ]
@@ -68,8 +69,8 @@ class Lexicon:
         """Whether a dictionary has it, in this very case."""
         if " " in word:
             return all(map(self.is_standard, word.split(" ")))
-        i = self._standard.searchsorted(hash(word))
-        return bool(i < len(self._standard) and self._standard[i] == hash(word))
+        i = bisect_left(self._standard, hash(word))
+        return i < len(self._standard) and self._standard[i] == hash(word)
 
     def capitals(self, word: str) -> list[float]:
         """The log-odds of a capital in the language itself, and in English."""

@@ -42,4 +42,4 @@ def longest_run(word: str) -> int:
 
 def is_address(word: str) -> bool:
     """Whether it is a handle, a hashtag, a URL or an email address."""
-    return _ADDRESS.search(word) is not None
+    return not word.isalnum() and _ADDRESS.search(word) is not None

@@ -12,7 +12,7 @@ from typing import Any
 
 from spacy.training import Example
 from spacy.vocab import Vocab
-from spacy_transformers import Transformer, TransformerData
+from spacy_transformers import Transformer
 from thinc.api import Model, Optimizer, set_dropout_rate
 
 from .head import Head
@@ -86,7 +86,7 @@ class SharedEncoder(Transformer):
             totals[self.name] += sum(float((x**2).sum()) for x in sums)
             backprop(batch.unsplit_by_doc([[x] for x in sums]))
 
-        def add(name: str, gradients: Sequence[TransformerData]) -> list[Any]:
+        def add(name: str, gradients: Sequence[Any]) -> list[Any]:
             for example, gradient in zip(shares[name], gradients, strict=True):
                 weight = weight_of(example.predicted, name)
                 sums[places[example.predicted]] += weight * gradient.tensors[0]

@@ -84,9 +84,7 @@ def make_task_head(
     _require_transformers()
     from .head import Head
 
-    return Head(
-        name, kind, corpus or name, _make_inner(nlp, name, kind, model, settings)
-    )
+    return Head(name, kind, corpus, _make_inner(nlp, name, kind, model, settings))
 
 
 def _make_inner(

@@ -30,7 +30,7 @@ class Head(Pipe):
 
     is_trainable = True
 
-    def __init__(self, name: str, kind: str, corpus: str, inner: Any) -> None:
+    def __init__(self, name: str, kind: str, corpus: str | None, inner: Any) -> None:
         outputs.register_task_outputs()
         self.name = name
         self._kind, self._corpus, self._inner = kind, corpus, inner
@@ -42,6 +42,11 @@ class Head(Pipe):
     def model(self) -> Model:
         model: Model = self._inner.model
         return model
+
+    @property
+    def corpus(self) -> str:
+        """By default its name, which changes if it is sourced under another."""
+        return self._corpus or self.name
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -74,7 +79,7 @@ class Head(Pipe):
         if not examples:
             raise ValueError(
                 f"The head '{self.name}' has nothing to learn from: no training example "
-                f"is from the corpus '{self._corpus}' and annotated for a {self._kind}."
+                f"is from the corpus '{self.corpus}' and annotated for a {self._kind}."
             )
         self._inner.initialize(lambda: examples, nlp=nlp)
 
@@ -90,6 +95,7 @@ class Head(Pipe):
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
         if own := self.select(examples):
+            self._check_labels(own)
             self._inner.name = self.name
             self._inner.update(own, drop=drop, losses=losses)
             self._has_gradient = True
@@ -154,14 +160,30 @@ class Head(Pipe):
         for example in examples:
             if (
                 len(example.predicted)
-                and corpus_of(example.predicted) in (None, self._corpus)
+                and corpus_of(example.predicted) in (None, self.corpus)
                 and outputs.has_gold(example.reference, self._sets)
+                and (corpus_of(example.predicted) or self._shares_labels(example))
             ):
                 yield example
 
+    def _shares_labels(self, example: Example) -> bool:
+        """An example that names no corpus may have the cats of another head."""
+        if self._sets != ("cats",) or not self.labels:
+            return True
+        return not example.reference.cats.keys().isdisjoint(self.labels)
+
+    def _check_labels(self, examples: Sequence[Example]) -> None:
+        """A sourced head is not initialized, and spaCy ignores cats that it lacks."""
+        cats = (eg.reference.cats for eg in examples if self._sets == ("cats",))
+        if new := {x for some in cats for x in some if some[x]} - {*self.labels}:
+            raise ValueError(
+                f"The head '{self.name}' has the labels {list(self.labels)[:8]}, but an "
+                f"example has '{min(new)}'. For other labels, source only the encoder."
+            )
+
     def _annotate(self, docs: Sequence[Doc]) -> None:
         """It predicts on copies, since spaCy's components build on what a doc has."""
-        docs = [x for x in docs if self._sets and corpus_of(x) in (None, self._corpus)]
+        docs = [x for x in docs if self._sets and corpus_of(x) in (None, self.corpus)]
         copies = [copy_tokens(doc.vocab, doc) for doc in docs]
         for doc, copy in zip(docs, copies, strict=True):
             if doc._.trf_data is None:

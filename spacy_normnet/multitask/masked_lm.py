@@ -86,8 +86,9 @@ class MaskedLM:
         if self._whole is None:
             if not self._saved:
                 raise ValueError(f"The head '{self.name}' is not initialized.")
-            self._join(AutoModelForMaskedLM.from_config(self.encoder.network.config))
-            self._whole.load_state_dict(self._saved, strict=False)
+            whole = AutoModelForMaskedLM.from_config(self.encoder.network.config)
+            self._join(whole)
+            whole.load_state_dict(self._saved, strict=False)
         return self._whole
 
     def _join(self, whole: Any) -> None:

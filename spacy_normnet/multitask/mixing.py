@@ -68,8 +68,8 @@ def _check_names(
     nlp: Language, corpora: Mapping[str, Reader], weights: Mapping[str, float]
 ) -> None:
     heads = {
-        name: nlp.get_pipe_config(name).get("corpus") or name
-        for name in nlp.component_names
+        name: getattr(component, "corpus", name)
+        for name, component in nlp.components
         if nlp.get_pipe_meta(name).factory == "task_head"
     }
     if unread := corpora.keys() - heads.values():

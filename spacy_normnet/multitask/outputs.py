@@ -75,5 +75,5 @@ def _attribute(token: Any, name: str) -> str | int:
 def _column(doc: Doc, name: str, values: Sequence[Any]) -> np.ndarray:
     if name == "head":
         return (np.array(values) - np.arange(len(doc))).astype(np.uint64)
-    table = doc.vocab.morphology if name == "morph" else doc.vocab.strings  # type: ignore[attr-defined]
+    table = doc.vocab.morphology if name == "morph" else doc.vocab.strings
     return np.array([table.add(value) for value in values], np.uint64)

@@ -1,6 +1,7 @@
 """The `lexnorm` component."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,11 +13,10 @@ from ..edits import Edit
 from ..files import replacing_folder
 from ..formats.norm import Post
 from ..lexnorm.tables import split_languages
-from ..mlm.passage import Range
 from .batching import annotate_in_batches
 from .protection import Protection
-from .standard_forms import read_standard, register_standard_forms, store_standard
-from .words import find_words, spread
+from .standard_forms import register_standard_forms, store_standard
+from .words import Word, bounds, find_lines
 
 if TYPE_CHECKING:
     from ..lexnorm.normalizer import Normalizer, Verdict
@@ -57,8 +57,7 @@ def make_lexnorm(
             f"boldness must be from 0 to 1, or null, but it is {boldness}."
         )
     protection = Protection(protected_phrases, protected_spans_key)
-    langs = split_languages(lang or nlp.lang or "")
-    return LexNorm(nlp, name, langs, boldness, set_norm, protection, scorer)
+    return LexNorm(nlp, name, lang, boldness, set_norm, protection, scorer)
 
 
 class LexNorm(Pipe):
@@ -71,7 +70,7 @@ class LexNorm(Pipe):
         self,
         nlp: Language,
         name: str,
-        langs: tuple[str, ...],
+        lang: str | None,
         boldness: float | None,
         set_norm: bool,
         protection: Protection,
@@ -81,7 +80,8 @@ class LexNorm(Pipe):
         self.name = name
         self.scorer = scorer
         self._nlp = nlp
-        self._langs = langs
+        self._langs = split_languages(lang or nlp.lang or "")
+        self._has_own_lang = lang is not None
         self._boldness = boldness
         self._set_norm = set_norm
         self._protection = protection
@@ -132,7 +132,7 @@ class LexNorm(Pipe):
         from ..lexnorm.storage import from_bytes
 
         trained = from_bytes(bytes_data)
-        if trained is not None and trained.langs != self._langs:
+        if trained is not None and self._has_own_lang and trained.langs != self._langs:
             raise ValueError(
                 f"This lexnorm was trained for '{'+'.join(trained.langs)}', but its config "
                 f"says '{'+'.join(self._langs)}'. Leave `lang` as it was saved."
@@ -147,51 +147,48 @@ class LexNorm(Pipe):
         if normalizer is None:
             normalizer = self._untrained = make_cross_lingual(self._langs)
         texts = [doc.text for doc in docs]
-        words = list(map(find_words, docs, texts))
-        verdicts = normalizer(
-            [
-                [text[x[0][0] : x[-1][1]] for x in w]
-                for text, w in zip(texts, words, strict=True)
-            ],
-            self._boldness,
-            list(map(self._find_fixed, docs, texts, words)),
-        )
-        for parts in zip(docs, texts, words, verdicts, strict=True):
-            self._store(*parts)
-
-    def _find_fixed(
-        self, doc: Doc, text: str, words: Sequence[list[Range]]
-    ) -> set[int]:
-        taken = self._protection(doc, text)
-        return {i for i, x in enumerate(words) if any(taken[x[0][0] : x[-1][1]])}
+        lines = list(map(find_lines, docs, texts))
+        posts, fixed = [], []
+        for doc, text, some in zip(docs, texts, lines, strict=True):
+            taken = self._protection(doc, text)
+            for line in some:
+                places = list(map(bounds, line))
+                posts.append([text[a:b] for a, b in places])
+                fixed.append({i for i, (a, b) in enumerate(places) if 1 in taken[a:b]})
+        verdicts = iter(normalizer(posts, self._boldness, fixed))
+        for doc, text, some in zip(docs, texts, lines, strict=True):
+            own = chain.from_iterable(islice(verdicts, len(some)))
+            self._store(doc, text, list(chain(*some)), own)
 
     def _store(
-        self,
-        doc: Doc,
-        text: str,
-        words: Sequence[list[Range]],
-        verdicts: Sequence["Verdict"],
+        self, doc: Doc, text: str, words: Sequence[Word], verdicts: Iterable["Verdict"]
     ) -> None:
         edits: list[Edit] = []
         candidates = []
         for i, (form, size, ranked) in enumerate(verdicts):
-            tokens = [place for word in words[i : i + size] for place in word]
-            is_changed = size and form != text[tokens[0][0] : tokens[-1][1]]
+            if not ranked:
+                continue
+            tokens = list(chain(*words[i : i + size]))
+            is_changed = form != text[slice(*bounds(tokens))]
             if is_changed:
-                edits += spread(self._nlp, text, tokens, form)
+                edits += self._change(tokens, form)
             if is_changed or len(ranked) > 1:
                 offered = [(x.form, round(x.confidence, 4)) for x in ranked]
-                candidates.append((*tokens[0], offered))
-        before = read_standard(doc)
+                candidates.append((*bounds(tokens[:1]), offered))
         store_standard(doc, edits, candidates)
-        if self._set_norm:
-            for start, end, _ in before.edits if before else ():
-                for token in doc.char_span(start, end, alignment_mode="expand") or ():
-                    token.norm_ = token.lex.norm_
-            for start, end, form in edits:
-                span = doc.char_span(start, end)
-                if span is not None and len(span) == 1 and " " not in form.strip():
-                    span[0].norm_ = doc.vocab[form.strip()].norm_
+
+    def _change(self, tokens: Word, form: str) -> list[Edit]:
+        """Give each token its own part of the form, if that has as many: "do", "n't"."""
+        parts = self._nlp.make_doc(form)
+        if len(parts) != len(tokens) or any(x.whitespace_ for x in tokens[:-1]):
+            return [(*bounds(tokens), form)]
+        edits = []
+        for token, part in zip(tokens, parts, strict=True):
+            if token.text != part.text_with_ws:
+                edits.append((*bounds([token]), part.text_with_ws))
+                if self._set_norm:
+                    token.norm_ = part.norm_
+        return edits
 
 
 def _to_post(pairs: Iterable[tuple[str, str]], number: int) -> Post:
@@ -201,7 +198,7 @@ def _to_post(pairs: Iterable[tuple[str, str]], number: int) -> Post:
         match pair:
             case [str(word), str(form)] if word.strip():
                 post.words.append(word)
-                forms.append(form)
+                forms.append(" ".join(form.split()))
             case _:
                 raise ValueError(
                     f"Post {number} holds {pair!r:.40}, where a word and its standard form "

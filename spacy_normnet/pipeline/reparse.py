@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.util import filter_spans, get_words_and_spaces
 
 from .lexnorm import LexNorm
@@ -20,8 +20,8 @@ _ATTRIBUTES = ("TAG", "POS", "MORPH", "LEMMA", "DEP")
 def pipe_standard(nlp: Language, texts: Iterable[str | Doc]) -> Iterator[Doc]:
     """Like `nlp.pipe`, but the components after `lexnorm` read the standard text.
 
-    Their tags, parse, entities and cats are put on the original tokens. `normnet`, and
-    all after it, then run on those.
+    Their tags, parse, sentences, entities, spans and cats are put on the original tokens.
+    `normnet`, and all after it, then run on those.
     nlp (Language): A pipeline with `lexnorm`.
     texts (Iterable[str | Doc]): Texts, or docs without annotation.
     YIELDS (Doc): A doc with the original text, for each.
@@ -50,11 +50,16 @@ def _standard_doc(nlp: Language, doc: Doc) -> Doc:
         form = standard.form(token.idx, token.idx + len(token))
         words += [form] if form == token.text else [x.text for x in nlp.make_doc(form)]
     new = Doc(nlp.vocab, *get_words_and_spaces(words, standard.text))
-    if (gap := read_pair_gap(doc)) is not None:
-        second = standard.offsets.to_standard(*gap)[1]
-        for token in new:
-            if token.idx == second:
-                token.is_sent_start = True
+    second = standard.offsets.to_standard(*(read_pair_gap(doc) or (0, 0)))[1]
+    # The tokenizer's norms, such as "not" for "n't", are among a parser's features.
+    norms = {(x.idx, x.text): x.norm_ for x in nlp.make_doc(standard.text)}
+    for token in doc:
+        start, _ = standard.offsets.to_standard(token.idx, token.idx + len(token))
+        norms[start, token.text] = token.norm_
+    for token in new:
+        token.norm_ = norms.get((token.idx, token.text), token.norm_)
+        if second and token.idx == second:
+            token.is_sent_start = True
     return new
 
 
@@ -88,14 +93,22 @@ def _project(parsed: Doc, doc: Doc) -> Doc:
             steps = (np.array(heads) - np.arange(len(doc))).astype(np.uint64)
             names, table = [*names, "HEAD"], np.column_stack([table, steps])
         doc.from_array(names, table)
+    if parsed.has_annotation("SENT_START") and "DEP" not in names:
+        starts = {owners.get(token.i) for token in parsed if token.is_sent_start}
+        for token in doc:
+            token.is_sent_start = token.i in starts
     if parsed.has_annotation("ENT_IOB"):
-        entities = []
-        for entity in parsed.ents:
-            start, end = offsets.to_original(entity.start_char, entity.end_char)
-            entities.append(
-                doc.char_span(
-                    start, end, entity.label, entity.kb_id, alignment_mode="expand"
-                )
-            )
-        doc.set_ents(filter_spans(filter(None, entities)))
+        new = (x for x in _move(parsed.ents, doc) if not any(t.ent_type for t in x))
+        doc.set_ents([*doc.ents, *filter_spans(new)])
+    for key, group in parsed.spans.items():
+        doc.spans[key] = [*doc.spans.get(key, []), *_move(group, doc)]
     return doc
+
+
+def _move(spans: Iterable[Span], doc: Doc) -> Iterator[Span]:
+    for x in spans:
+        start, end = doc._.standard_offsets.to_original(x.start_char, x.end_char)
+        if moved := doc.char_span(
+            start, end, x.label, x.kb_id, alignment_mode="expand"
+        ):
+            yield moved

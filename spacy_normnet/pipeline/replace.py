@@ -9,6 +9,7 @@ from .passages import standard_wording
 from .protection import Protection, mark
 from .records import Cut, read_pair_gap
 from .rules import Rule
+from .standard_forms import read_standard
 
 
 class Replacer:
@@ -50,7 +51,14 @@ class Replacer:
         if replacement is None:
             return None
         part = replacement.span
-        start, end = balance(text, part.start_char, part.end_char, partners)
+        start, end = part.start_char, part.end_char
+        if standard := read_standard(
+            span.doc
+        ):  # Words that lexnorm merged go together.
+            start, end = standard.offsets.to_original(
+                *standard.offsets.to_standard(start, end)
+            )
+        start, end = balance(text, start, end, partners)
         if start == end:
             return None
         if self._brings_quotes:

@@ -1,47 +1,43 @@
 """Between spaCy's tokens and the words of noisy text: "dont" is two tokens, one word."""
 
 import re
-from collections.abc import Iterator, Sequence
 
-from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 
-from ..edits import Edit
-from ..mlm.passage import Range
+from .records import read_pair_gap
 
-_INSIDE_A_WORD = re.compile(r"\w\w|\w['\u2019-]\w|(?<!\w)[#@]\w")
+_INSIDE_A_WORD = re.compile(
+    r"(?<=\w)['\u2019/-]?\w|(?<=\w['\u2019/-])\w|(?<=[#@])(?<!\w[#@])\w"
+)
+
+Word = list[Token]
 
 
-def find_words(doc: Doc, text: str) -> list[list[Range]]:
-    """RETURNS (list[list[Range]]): The character offsets of each word's tokens."""
-    words: list[list[Range]] = []
-    end = -1
+def find_lines(doc: Doc, text: str) -> list[list[Word]]:
+    """The words between line breaks, tabs and the gap of a pair. No merge crosses those."""
+    second = (read_pair_gap(doc) or (0, 0))[1]
+    lines: list[list[Word]] = [[]]
+    end, is_link = -1, False
     for token in doc:
-        if token.is_space:
+        start, size = token.idx, len(token)
+        is_space = text[start].isspace() and token.is_space
+        if start == second or (is_space and token.text.strip(" ")):
+            lines.append([])
+        if is_space:
             continue
-        start = token.idx
-        if start == end and _joins(text, start):
-            words[-1].append((start, end := start + len(token)))
+        if (
+            start == end
+            and lines[-1]
+            and (is_link or _INSIDE_A_WORD.match(text, start))
+        ):
+            lines[-1][-1].append(token)
         else:
-            words.append([(start, end := start + len(token))])
-    return words
+            lines[-1].append([token])
+            is_link = False
+        end = start + size
+        is_link = is_link or "://" in text[start:end]
+    return list(filter(None, lines))
 
 
-def _joins(text: str, i: int) -> bool:
-    return any(
-        (match := _INSIDE_A_WORD.match(text, start)) and match.end() > i
-        for start in (i - 1, i - 2)
-        if start >= 0
-    )
-
-
-def spread(
-    nlp: Language, text: str, tokens: Sequence[Range], form: str
-) -> Iterator[Edit]:
-    """Give each token its own part of the form, if that has as many: "do", "n't"."""
-    parts = [(tokens[0][0], tokens[-1][1], form)]
-    if len(tokens) > 1 and " " not in text[tokens[0][0] : tokens[-1][1]]:
-        pieces = [token.text_with_ws for token in nlp.make_doc(form)]
-        if len(pieces) == len(tokens):
-            parts = [(*place, x) for place, x in zip(tokens, pieces, strict=True)]
-    return (part for part in parts if text[part[0] : part[1]] != part[2])
+def bounds(word: Word) -> tuple[int, int]:
+    return word[0].idx, word[-1].idx + len(word[-1])

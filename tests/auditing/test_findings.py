@@ -44,6 +44,11 @@ def test_a_repeated_text_counts_once(reviews, make_nlp):
     assert (kiln["support"], kiln["is_shortcut"], tea["support"]) == (1, False, 0)
 
 
+def test_the_first_of_several_labels_for_a_text_is_not_favoured(reviews, make_nlp):
+    others = [row | {"label": "bad"} for row in reviews if "coffee" in row["text"]]
+    assert phrases(audit(reviews + others, nlp=make_nlp())) == []
+
+
 def test_a_compound_is_listed_without_its_parts(reviews, make_nlp):
     rows = [r | {"text": r["text"].replace("coffee", "cheese cake")} for r in reviews]
     assert phrases(audit(rows, nlp=make_nlp())) == ["cheese cake"]

@@ -66,6 +66,16 @@ def test_bio_columns(convert):
     assert "line 7: expected a token" in convert("a O\n" * 6 + "b city\n")
 
 
+def test_what_only_looks_like_another_format(convert):
+    table = convert("#\ttext\tlabel\n1\thello\tO\n2\tbye\tB-x\n")
+    assert [doc.cats["O"] for doc in table] == [1, 0]
+    docs = convert("<3 SYM O O\n\n# intent = count up\n1 CD B-NP O\n", name="in.conll")
+    assert [(doc.text, doc.cats) for doc in docs] == [
+        ("<3", {}),
+        ("1", {"count up": 1}),
+    ]
+
+
 def test_scores(convert):
     docs = convert("Sentence\tScores\nA.\t4.5\nB.\t0\nC.\t1,25\n")
     assert [doc.cats for doc in docs] == [{"score": x} for x in (4.5, 0, 1.25)]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from spacy_normnet import candidate_generators
+from spacy_normnet import candidate_generators, make_pair
 from spacy_normnet.formats.norm import Post
 from spacy_normnet.lexnorm import second_opinion, tables
 from spacy_normnet.pipeline.standard_scores import make_post
@@ -74,14 +74,30 @@ def test_candidates_are_ranked_and_boldness_chooses(nlp, saved_lexnorm):
 
 def test_addresses_and_protected_words_stay(saved_lexnorm):
     nlp = load(saved_lexnorm, boldness=1.0, protected_phrases=["PPL"])
-    kept = "@ppl #gonna #ppl http://ppl.example/u u@ppl.example ppl"
+    kept = "@ppl #gonna #ppl http://ppl.example/u http://10.0.0.1/u-r/ppl u@ppl.example ppl"
     assert nlp(f"{kept} u")._.standard_text == f"{kept} you"
     doc = nlp.make_doc("u u")
     doc.spans["protected"] = [doc[:1]]
     assert nlp(doc)._.standard_text == "u you"
 
 
+def test_no_merge_crosses_a_line_or_a_pair(nlp):
+    assert nlp("the screen\nshot")._.standard_text == "the screen\nshot"
+    assert (
+        nlp(make_pair(nlp, "the screen", "shot u"))._.standard_text
+        == "the screen shot you"
+    )
+
+
+def test_it_keeps_its_language_in_a_pipeline_of_another(nlp, tmp_path):
+    other = spacy.blank("de")
+    other.add_pipe("lexnorm", source=nlp)
+    other.to_disk(tmp_path)
+    assert spacy.load(tmp_path)("ppl")._.standard_text == "people"
+
+
 def test_norms(nlp, saved_lexnorm):
+    assert [token.norm_ for token in nlp("dont")] == ["do", "not"]
     assert nlp("we like ppl")[2].norm_ == "people"
     assert load(saved_lexnorm, set_norm=False)("we like ppl")[2].norm_ == "ppl"
 

@@ -6,6 +6,7 @@ import spacy
 from spacy_normnet import SlotMap, make_pair, pipe_standard
 from spacy_normnet.pipeline.items import make_item
 from spacy_normnet.pipeline.passages import make_passage
+from spacy_normnet.pipeline.reparse import _standard_doc
 
 
 @pytest.fixture
@@ -67,6 +68,29 @@ def test_the_parse_of_the_standard_text_is_mapped_back(nlp, parser):
     assert doc[4].head.text == "screen"
     assert [(entity.text, entity.label_) for entity in doc.ents] == [("Paris", "GPE")]
     assert doc._.slots.restore(doc._.normalized_text) == text
+
+
+def test_unchanged_text_is_parsed_as_ever(nlp, parser):
+    text = "We can't go, and won't."
+    (doc,) = pipe_standard(nlp, [text])
+    assert doc._.standard_text == text
+    assert (
+        doc.to_array(["TAG", "DEP", "HEAD"])
+        == parser(text).to_array(["TAG", "DEP", "HEAD"])
+    ).all()
+    assert [x.norm_ for x in _standard_doc(nlp, doc)] == [x.norm_ for x in parser(text)]
+
+
+def test_sentences_and_spans_are_mapped_back(saved_lexnorm):
+    nlp = spacy.load(saved_lexnorm)
+    nlp.add_pipe("sentencizer")
+    nlp.add_pipe("span_ruler").add_patterns([{"label": "X", "pattern": "people"}])
+    (doc,) = pipe_standard(nlp, ["u like ppl. we dont"])
+    assert [x.text for x in (*doc.sents, *doc.spans["ruler"])] == [
+        "u like ppl.",
+        "we dont",
+        "ppl",
+    ]
 
 
 def test_it_needs_lexnorm(parser):

@@ -60,6 +60,17 @@ def test_a_head_can_be_sourced_for_fine_tuning(trained):
     assert set(losses) == {"encoder", "food"}
     assert [span.text for span in nlp("Tom sent soup").ents] == ["soup"]
 
+    nlp.add_pipe("mood", "topics", source=source)
+    with pytest.raises(ValueError, match="source only the encoder"):
+        nlp.update(mix(nlp, ["topics"]))
+
+
+def test_examples_that_name_no_corpus_go_by_their_labels(trained):
+    nlp = trained[1]
+    scores = nlp.evaluate([*corpus("mood")(nlp), *corpus("rating")(nlp)])
+    assert (scores["mood_score"], scores["other_mood_score"]) == (1, 0)
+    assert "topics_score" not in scores
+
 
 @pytest.mark.parametrize(("smoothing", "small"), [(1.0, 4), (0.5, 20), (0.0, 100)])
 def test_smoothing_repeats_the_small_corpus_and_keeps_all_of_the_large(

@@ -15,7 +15,7 @@ from spacy_normnet.auditing.bootstrap import estimate
 from spacy_normnet.jobs.lexnorm import train_pipeline
 from spacy_normnet.jobs.pipelines import save_pipeline
 from spacy_normnet.pipeline.inputs import copy_tokens
-from spacy_normnet.pipeline.words import find_words
+from spacy_normnet.pipeline.words import bounds, find_lines
 
 from .plan import Plan
 
@@ -48,7 +48,8 @@ def _edited(plan: Plan) -> dict[str, Any]:
             doc._.standard_text[slice(*doc._.standard_offsets.to_standard(a, b))]
             != doc.text[a:b]
             for doc in nlp.pipe(texts)
-            for a, b in ((x[0][0], x[-1][1]) for x in find_words(doc, doc.text))
+            for line in find_lines(doc, doc.text)
+            for a, b in map(bounds, line)
             if any(map(str.isalnum, doc.text[a:b]))
         ]
         result[name] = {"words": len(changed), "changed": sum(changed)}
