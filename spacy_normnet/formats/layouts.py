@@ -31,7 +31,7 @@ class Layout(NamedTuple):
 _BINARY = ("0", "1")
 _POLARITIES = ("negative", "neutral", "positive")
 _INFERENCE = ("contradiction", "entailment", "neutral")
-_IRONY = (
+IRONY = (
     "sarcasm",
     "irony",
     "satire",
@@ -62,6 +62,6 @@ LAYOUTS = [
     Layout("Sentence", "Scores", is_score=True),
     Layout("tweet", "sarcastic"),  # iSarcasmEval
     Layout("text", "sarcastic"),
-    Layout("text", _IRONY[0], flags=_IRONY),
+    Layout("text", IRONY[0], flags=IRONY),
     Layout("text_0", "sarcastic_id", "text_1"),
 ]

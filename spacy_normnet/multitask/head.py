@@ -7,13 +7,12 @@ from typing import Any, Self
 
 import srsly
 from spacy.language import Language
-from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer
 
-from ..files import capture_folder, replacing_folder, replay_folder
-from ..pipeline.batching import annotate_in_batches
+from ..files import replacing_folder
+from ..pipeline.batching import FolderPipe
 from ..pipeline.cats_scores import score_cats
 from ..pipeline.inputs import copy_tokens
 from ..versions import check_version
@@ -25,7 +24,7 @@ from .mixing import corpus_of, weight_of
 FORMAT_VERSION = 1
 
 
-class Head(Pipe):
+class Head(FolderPipe):
     """Create it with `nlp.add_pipe("task_head")`; the constructor is internal."""
 
     is_trainable = True
@@ -60,13 +59,6 @@ class Head(Pipe):
     def select(self, examples: Iterable[Example]) -> list[Example]:
         """The examples to learn from. spaCy's textcat would learn from unlabelled ones."""
         return [eg for eg in self._own(examples) if weight_of(eg.predicted, self.name)]
-
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return annotate_in_batches(self, self._annotate, stream, batch_size)
 
     def initialize(
         self,
@@ -146,14 +138,6 @@ class Head(Pipe):
                 f"for a {self._kind}. Leave its kind as it was saved."
             )
         self._inner.from_disk(Path(path, "inner"), exclude=["vocab"])
-        return self
-
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return bytes(srsly.msgpack_dumps(capture_folder(self.to_disk)))
-
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        files: Any = srsly.msgpack_loads(bytes_data)
-        replay_folder(files, self.from_disk)
         return self
 
     def _own(self, examples: Iterable[Example]) -> Iterator[Example]:

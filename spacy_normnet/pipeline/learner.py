@@ -1,21 +1,20 @@
 """The trainable component behind `plm_prompt` and `plm_tuning`."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import srsly
 from spacy.language import Language
-from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer
 
-from ..files import capture_folder, replacing_folder, replay_folder
+from ..files import replacing_folder
 from ..prompts.tasks import Item
 from ..versions import check_version
-from .batching import annotate_in_batches
+from .batching import FolderPipe
 from .cats_scores import score_cats
 from .classifiers import get_classifier
 from .inputs import make_input, read_input
@@ -25,7 +24,7 @@ from .stand_ins import check_stand_ins
 FORMAT_VERSION = 1
 
 
-class Learner(Pipe):
+class Learner(FolderPipe):
     """Sets `doc.cats` from a doc's raw or normalized text.
 
     Create it with `nlp.add_pipe`; the constructor is internal.
@@ -60,13 +59,6 @@ class Learner(Pipe):
     @property
     def is_trainable(self) -> bool:
         return True
-
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return annotate_in_batches(self, self._annotate, stream, batch_size)
 
     def initialize(
         self,
@@ -155,14 +147,6 @@ class Learner(Pipe):
             )
         if state["labels"]:
             self._classifier.initialize(state["labels"], Path(path, "model"))
-        return self
-
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return bytes(srsly.msgpack_dumps(capture_folder(self.to_disk)))
-
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        files: Any = srsly.msgpack_loads(bytes_data)
-        replay_folder(files, self.from_disk)
         return self
 
     def _annotate(self, docs: Sequence[Doc]) -> None:

@@ -1,19 +1,18 @@
 """The `lexnorm` component."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from spacy.language import Language
-from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 
 from ..edits import Edit
 from ..files import replacing_folder
 from ..formats.norm import Post
 from ..lexnorm.tables import split_languages
-from .batching import annotate_in_batches
+from .batching import BatchPipe
 from .protection import Protection
 from .standard_forms import register_standard_forms, store_standard
 from .words import Word, bounds, find_lines
@@ -60,7 +59,7 @@ def make_lexnorm(
     return LexNorm(nlp, name, lang, boldness, set_norm, protection, scorer)
 
 
-class LexNorm(Pipe):
+class LexNorm(BatchPipe):
     """Gives the words of noisy text their standard forms.
 
     Create it with `nlp.add_pipe("lexnorm")`; the constructor is internal.
@@ -87,13 +86,6 @@ class LexNorm(Pipe):
         self._protection = protection
         self._trained: Normalizer | None = None
         self._untrained: Normalizer | None = None
-
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return annotate_in_batches(self, self._annotate, stream, batch_size)
 
     def train(
         self,

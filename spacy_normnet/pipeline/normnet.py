@@ -2,13 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import srsly
 from spacy.language import Language
-from spacy.pipeline import Pipe
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
@@ -19,7 +18,7 @@ from ..mlm.passage import Scores
 from ..slots import check_slot_format
 from ..versions import check_version
 from .architectures import DEFAULT_MODEL, ScorerModel, get_scorer
-from .batching import annotate_in_batches
+from .batching import BatchPipe
 from .config_values import refuse_dollars
 from .extensions import register_slots
 from .passages import make_passage, spread_scores
@@ -87,7 +86,7 @@ def make_normnet(
     return NormNet(name, model, get_spans, threshold, replacer)
 
 
-class NormNet(Pipe):
+class NormNet(BatchPipe):
     """Replaces the noun phrases that a masked LM cannot predict with slots.
 
     Create it with `nlp.add_pipe("normnet")`; the constructor is internal.
@@ -127,14 +126,6 @@ class NormNet(Pipe):
             f"it with nlp.get_pipe('{self.name}').calibrate(nlp.pipe(texts)) or "
             "`spacy-normnet calibrate`, or set `threshold` in its config."
         )
-
-    def __call__(self, doc: Doc) -> Doc:
-        self._annotate([doc])
-        return doc
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        """Process docs in order, scoring the phrases of `batch_size` docs together."""
-        return annotate_in_batches(self, self._annotate, stream, batch_size)
 
     def predict(self, docs: Sequence[Doc]) -> list[Scores]:
         """Score docs without changing them.

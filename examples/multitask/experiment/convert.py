@@ -10,13 +10,14 @@ from spacy.training.converters import conllu_to_docs
 
 from spacy_normnet.files import replacing_file
 from spacy_normnet.formats.docbin import docs_to_bytes
+from spacy_normnet.formats.layouts import IRONY
 from spacy_normnet.jobs.convert import make_tagged_docs, read_docs
 from spacy_normnet.jobs.labelled_files import Columns
 from spacy_normnet.pipeline.standard_forms import get_standard_form
 
 from .english import rebuild
 from .plans import Plan
-from .sources import IRONY, SEMEVAL, TREEBANKS
+from .sources import SEMEVAL, TREEBANKS
 
 # To spaCy an empty lemma is a missing one, so a merged word gets this.
 MERGED = "\N{EMPTY SET}"

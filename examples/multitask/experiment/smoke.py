@@ -5,9 +5,11 @@ from pathlib import Path
 
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer, set_seed
 
+from spacy_normnet.formats.layouts import IRONY
+
 from .plans import Plan, make_runs
 from .report import write_report
-from .sources import IRONY, SEMEVAL, TREEBANKS, VARIETIES
+from .sources import SEMEVAL, TREEBANKS, VARIETIES
 from .train import train
 
 FOLDER = Path("work/smoke")

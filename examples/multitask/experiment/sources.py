@@ -15,14 +15,6 @@ TREEBANKS = {
     "sr": "ud/sr_set-ud-dev.conllu",
     "tr": "ud/tr_imst-ud-train.conllu",
 }
-IRONY = (
-    "sarcasm",
-    "irony",
-    "satire",
-    "understatement",
-    "overstatement",
-    "rhetorical_question",
-)
 
 
 class SemEval(NamedTuple):
