@@ -16,7 +16,7 @@ lint:
 	$(BIN)/lint-imports --no-logo
 
 pytest:
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 setup: .venv/installed
 	$(BIN)/spacy-normnet setup

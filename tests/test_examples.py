@@ -58,7 +58,7 @@ def test_the_multitask_smoke_workflow(tmp_path):
     script = """
 import spacy
 from experiment.english import annotate_anew
-doc = spacy.load("work/smoke/smoke/xsid-tiny/pipeline")("Rain in Oslo?")
+doc = spacy.load("work/smoke/xsid-tiny/pipeline")("Rain in Oslo?")
 print(sorted(doc.cats), doc.has_annotation("ENT_IOB"))
 words = "show my alarms for every day and the high".split()
 print(annotate_anew(words, [(2, 3, "alarm/noun"), (3, 6, "datetime")]))
@@ -77,10 +77,12 @@ from recipe.data import FILES
 from recipe.measure import measure
 from recipe.runs import Run, Setup
 
+places = ["bar", "table", "counter"]
 for name, file in FILES.items():
     more = {"pair": "We like the bread."} if "qqp" in name else {"aspect": "soup"}
     rows = [
-        {"id": str(i), "text": f"We had soup at the bar {i} times.", "label": label, **more}
+        {"id": str(i), "text": f"We had soup at the {places[i % 3]} {i} times.", **more}
+        | {"label": label}
         for i, label in enumerate(["positive", "negative", "neutral"][: 3 - ("qqp" in name)] * 4)
     ]
     Path("data", file).parent.mkdir(parents=True, exist_ok=True)

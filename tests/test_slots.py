@@ -132,7 +132,7 @@ def test_version_1_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2.*Upgrade"),
+        ({"version": 3}, "version 3.*Upgrade"),
         ({"occurrences": [{"name": "A"}]}, "damaged"),
         ({"checksum": None}, "not a stored SlotMap"),
     ],

@@ -110,6 +110,17 @@ def test_it_works_untrained_and_saves_so(tmp_path):
     assert doc._.standard_text == "The weather in Paris is good."
 
 
+def test_the_features_still_mean_what_saved_rankers_learned():
+    """If this fails, users' models have changed too: see docs/development.md."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("lexnorm")
+    doc = nlp("We definately luv ur weathr")
+    best = dict(token._.standard_candidates[0] for token in doc[1:])
+    assert best == pytest.approx(
+        {"definitely": 0.628, "luv": 0.352, "ur": 0.228, "weather": 0.922}, abs=0.002
+    )
+
+
 def test_results_survive_storing_joining_and_merging(nlp):
     doc = nlp(NOISY)
     (copy,) = DocBin(docs=[doc], store_user_data=True).get_docs(nlp.vocab)

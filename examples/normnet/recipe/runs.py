@@ -46,8 +46,8 @@ class Run(NamedTuple):
 
 
 RUNS = [
-    *(Run("rest14", m, seed) for seed, m in product(range(3), list(METHODS)[:4])),
-    *(Run("rest14", method, 0) for method in list(METHODS)[4:]),
+    *(Run("rest14", m, seed) for seed, m in product(range(3), list(METHODS)[:3])),
+    *(Run("rest14", method, 0) for method in list(METHODS)[3:]),
     *(Run(*x) for x in product(PLANTED, ("clean", "raw", "recipe"), range(3))),
 ]
 
