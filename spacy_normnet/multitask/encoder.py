@@ -17,6 +17,7 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 
 from .head import Head
 from .mixing import weight_of
+from .unpadded import skipping_padding
 
 
 class SharedEncoder(Transformer):
@@ -76,7 +77,8 @@ class SharedEncoder(Transformer):
             return totals
         places = {doc: i for i, doc in enumerate(docs)}
         set_dropout_rate(self.model, drop)
-        batch, backprop = self.model.begin_update(docs)
+        with skipping_padding(self.network, self.model.tokenizer):  # type: ignore[attr-defined]
+            batch, backprop = self.model.begin_update(docs)
         xp = self.model.ops.xp
         sums = [
             xp.zeros_like(x.model_output["last_hidden_state"]) for x in batch.doc_data

@@ -51,22 +51,22 @@ class UnpaddedPass:
         for layer in weights.layers[:-1]:
             states = self._layer(layer, states, None)
         rows = [start + i for start, x in zip(starts, read, strict=True) for i in x]
-        self._states = self._layer(weights.layers[-1], states, torch.tensor(rows))
+        self.states = self._layer(weights.layers[-1], states, torch.tensor(rows))
 
     def word_logits(self) -> Tensor:
         """RETURNS (Tensor): [places, vocabulary] From a masked-LM head."""
         head = read_head(self._model, _itself)
-        states = gelu(linear(self._states, *head.dense))
+        states = gelu(linear(self.states, *head.dense))
         states = layer_norm(states, states.shape[1:], *head.norm, eps=head.epsilon)
         return linear(states, *head.decoder)
 
     def class_logits(self) -> Tensor:
         """RETURNS (Tensor): [places, labels] From a classification head."""
-        model, states = self._model, self._states.unsqueeze(1)
+        model, states = self._model, self.states.unsqueeze(1)
         if model.config.model_type == "bert":
             states = model.dropout(model.bert.pooler(states))
         elif model.config.model_type == "distilbert":
-            states = model.dropout(relu(model.pre_classifier(self._states)))
+            states = model.dropout(relu(model.pre_classifier(self.states)))
         logits: Tensor = model.classifier(states)
         return logits
 
