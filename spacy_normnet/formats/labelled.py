@@ -45,6 +45,8 @@ def read_labelled(rows: Iterable[Row], layout: Layout) -> list[Labelled]:
     for row in rows:
         text = _text(row, layout.text)
         pair = None if layout.pair is None else _text(row, layout.pair)
+        if layout.doubles_quotes:
+            text, pair = text.replace('""', '"'), pair and pair.replace('""', '"')
         label = "flags" if layout.flags else _label(row, layout.label)
         if label in _NO_LABEL and layout.labels and label not in layout.labels:
             left_out.setdefault(f"the label '{label}'", []).append(row.place)

@@ -11,6 +11,7 @@ class Layout(NamedTuple):
 
     is_score (bool): Whether the label is a number to predict.
     flags (tuple[str, ...]): Columns that each say whether the label of their name holds.
+    doubles_quotes (bool): Whether its texts were quoted for CSV twice.
     """
 
     text: str
@@ -20,6 +21,7 @@ class Layout(NamedTuple):
     labels: tuple[str, ...] | None = None
     is_score: bool = False
     flags: tuple[str, ...] = ()
+    doubles_quotes: bool = False
 
     def fits(self, columns: Iterable[str]) -> bool:
         names = filter(
@@ -47,7 +49,9 @@ LAYOUTS = [
     ),  # SemEval, MAMS, ARTS
     Layout("#1 String", "Quality", "#2 String", labels=_BINARY),  # MRPC
     Layout("question1", "is_duplicate", "question2", labels=_BINARY),  # QQP
-    Layout("sentence1", "is_duplicate", "sentence2", labels=_BINARY),
+    Layout(
+        "sentence1", "is_duplicate", "sentence2", labels=_BINARY, doubles_quotes=True
+    ),
     Layout("sentence1", "gold_label", "sentence2", labels=_INFERENCE),  # MNLI
     Layout("sentence1", "label", "sentence2"),  # RTE
     Layout("premise", "label", "hypothesis"),

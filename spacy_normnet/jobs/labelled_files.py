@@ -48,6 +48,7 @@ class Columns:
             layouts = [Layout(self.text or "text", "label", self.pair, self.aspect)]
         if label := self.label or self.score or next(iter(self.flags), None):
             named = {"labels": None, "is_score": bool(self.score), "flags": self.flags}
+            named["doubles_quotes"] = False
             layouts = [x._replace(label=label, **named) for x in layouts]  # type: ignore[arg-type]
         return [x._replace(labels=self.labels or x.labels) for x in layouts]
 

@@ -1,5 +1,7 @@
 """Docs that hold more than one text: a pair, or a text and its aspect."""
 
+from itertools import chain
+
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
@@ -22,6 +24,10 @@ def make_pair(nlp: Language, first: str, second: str) -> Doc:
     if first and second and not first[-1].isspace():
         spaces[len(parts[0]) - 1] = True
     doc = Doc(nlp.vocab, words=words, spaces=spaces)
+    # The tokenizer knows that "n't" is "not", and the parser reads that.
+    for token, original in zip(doc, chain(*parts), strict=True):
+        if token.norm != original.norm:
+            token.norm_ = original.norm_
     if first and second:
         doc[len(parts[0])].is_sent_start = True
     store_pair_gap(doc, len(first), len(doc.text) - len(second))

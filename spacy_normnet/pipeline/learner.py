@@ -68,8 +68,12 @@ class Learner(FolderPipe):
         labels: list[str] | None = None,
     ) -> None:
         """Load the pretrained model, for the given labels or else those of the examples."""
-        if nlp is not None and self._normalized:
-            _check_annotating(nlp, self.name)
+        if nlp is not None:
+            _check_last_evaluation(nlp)
+            if self._normalized:
+                _check_annotating(nlp, self.name)
+        if self._needs is None:
+            _check_plain(next(iter(get_examples()), None), self.name)
         found = labels or sorted(
             {x for eg in get_examples() for x in eg.reference.cats}
         )
@@ -190,6 +194,28 @@ class Learner(FolderPipe):
                     f"{doc.text[:40]!r}, which has none. Make the data with `spacy-normnet "
                     "convert`, and read it with 'spacy-normnet.Corpus.v1'."
                 )
+
+
+def _check_last_evaluation(nlp: Language) -> None:
+    """spaCy evaluates at step 0 and each multiple, but not when the steps run out."""
+    training = nlp.config.interpolate()["training"]
+    steps, frequency = training["max_steps"], training["eval_frequency"]
+    if frequency and (rest := steps % frequency):
+        warnings.warn(
+            f"The last {rest} of {steps} steps cannot reach model-best. Set "
+            f"training.eval_frequency, now {frequency}, to a divisor of max_steps.",
+            stacklevel=1,
+        )
+
+
+def _check_plain(example: Example | None, name: str) -> None:
+    for needs, task in (("aspect", "aspect"), ("pair", "paraphrase or inference")):
+        if example is not None and has_input(example.reference, needs):
+            warnings.warn(
+                f"The examples have {needs}s, but '{name}' reads each as one plain text. "
+                f"Set its model.task to {task}.",
+                stacklevel=1,
+            )
 
 
 def _check_annotating(nlp: Language, name: str) -> None:

@@ -206,3 +206,16 @@ def test_what_a_later_release_converted_is_refused(convert, column, read):
         record["version"] = 2
     with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
         read(doc)
+
+
+@pytest.mark.parametrize(
+    ("label", "flags", "text"),
+    [
+        ("is_duplicate", (), 'Is "a" ok?'),
+        ("same", ("--label-column", "same"), 'Is ""a"" ok?'),
+    ],
+)
+def test_only_quoras_doubled_quotes_are_made_single(convert, label, flags, text):
+    row = {"sentence1": 'Is ""a"" ok?', "sentence2": "No", label: "1"}
+    convert("in.jsonl", json.dumps(row), *flags)
+    assert written("pair") == [(text, "No", None, "1")]

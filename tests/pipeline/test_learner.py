@@ -136,3 +136,22 @@ def test_mistakes_are_named(make_learner):
         nlp.update([Example(nlp.make_doc(TEXT), examples[0].reference)])
     with pytest.raises(ValueError, match="start < end"):
         make_aspect(nlp, "Tea", 1, 9)
+
+
+@pytest.mark.parametrize("task", ["aspect", "paraphrase"])
+def test_reading_an_aspect_or_a_pair_as_plain_text_gives_a_warning(make_learner, task):
+    nlp, _ = make_learner()
+    with pytest.warns(UserWarning, match=f"Set its model.task to {task}"):
+        nlp.initialize(lambda: examples_of(nlp, task))
+
+
+def test_steps_after_the_last_evaluation_give_a_warning(make_learner):
+    nlp, _ = make_learner()
+    nlp.config["training"].update(max_steps=60, eval_frequency=100)
+    with pytest.warns(UserWarning, match="The last 60 of 60 steps"):
+        nlp.initialize(lambda: examples_of(nlp, "text"))
+
+
+def test_a_pair_keeps_the_tokenizers_norms():
+    doc = make_pair(spacy.blank("en"), "I can't.", "We won't.")
+    assert " ".join(x.norm_ for x in doc) == "i can not . we will not ."
