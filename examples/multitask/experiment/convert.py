@@ -44,7 +44,10 @@ def evaluation_file(plan: Plan, corpus: str, variety: str = "en") -> Path:
 
 def _training(plan: Plan, corpus: str) -> Sequence[Doc]:
     if corpus == "xsid":
-        return list(make_tagged_docs(_sample(rebuild(plan), plan.xsid_limit), "xx"))
+        utterances = rebuild(plan)
+        # A run may read only the first of these.
+        limit = max(plan.xsid_limits.values(), default=len(utterances))
+        return list(make_tagged_docs(_sample(utterances, limit), "xx"))
     if corpus in SEMEVAL:
         columns = Columns("tweet", flags=IRONY) if corpus == "irony" else None
         docs = _read(plan, f"semeval2022/{SEMEVAL[corpus].train}", columns)

@@ -56,7 +56,9 @@ def rebuild(plan: Plan) -> list[Tagged]:
 def _read(lines: Iterable[str], source: str) -> Iterator[Tagged]:
     for number, line in enumerate(lines, 1):
         tokens, _, intent = line.rpartition(" <=> ")
-        words, _, tags = zip(*(x.rpartition(":") for x in tokens.split()), strict=True)
+        pairs = (token.rsplit(":", 1) for token in tokens.split())
+        # Where SNIPS has two spaces in a row, it has an empty token.
+        words, tags = zip(*(pair for pair in pairs if pair[0]), strict=True)
         spans = [(a, b, _rename(label)) for a, b, label in tags_to_spans(tags)]
         if source == "facebook":
             spans = annotate_anew(words, spans)

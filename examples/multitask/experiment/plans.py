@@ -1,8 +1,8 @@
 """Which runs each workflow has, and where their files go."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,14 +27,17 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """xsid_limit, limit (int): The most examples from xSID's English training set, and
-    from any other file that is trained on, or of SemEval's.
+    """xsid_limits (Mapping[str, int]): For each encoder, the most utterances from xSID's
+        English training set.
+    limit (int): The most examples from a treebank, or from a file of SemEval's.
+    min_steps (int): A small corpus gets more epochs, until it has had these.
     """
 
     name: str
     runs: tuple[Run, ...]
-    xsid_limit: int = 1_000_000
+    xsid_limits: Mapping[str, int] = field(default_factory=dict)
     limit: int = 1_000_000
+    min_steps: int = 0
     data: Path = Path("assets")
     results_root: Path = Path("results")
 
@@ -82,7 +85,11 @@ def make_runs(
 
 PLANS = {
     "cpu": Plan(
-        "cpu", make_runs(MINILM, DISTILMBERT, ("da", "tr"), (1, 2)), 12_000, 1500
+        "cpu",
+        make_runs(MINILM, DISTILMBERT, ("da", "tr"), (1, 2)),
+        xsid_limits={MINILM: 12_000, DISTILMBERT: 6000},
+        limit=1000,
+        min_steps=120,
     ),
     "paper": Plan("paper", make_runs(MBERT, MBERT, TREEBANKS, (20, 20))),
 }

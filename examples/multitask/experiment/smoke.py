@@ -35,7 +35,7 @@ def make_data() -> dict[str, str]:
         "xsid/en.test.conll": xsid,
         "xsid/en_train_sources/facebook.train.txt": "my:O alarm:B-alarm__noun <=> alarm__show\n",
         "xsid/en_train_sources/snips.train.txt": repeat(
-            "", "Rain:O {}:B-city <=> GetWeather\n"
+            "", "Rain:O :O {}:B-city <=> GetWeather\n"
         ),
         TREEBANKS["da"]: repeat(
             "",

@@ -67,6 +67,8 @@ def make_config(plan: Plan, run: Run) -> Config:
         name: reader | {"path": str(training_file(plan, name))} for name in run.corpora
     }
     auxiliary = run.corpora[1:] if run.corpora[0] == "xsid" else ()
+    if "xsid" in run.corpora:
+        mixed["corpora"]["xsid"]["limit"] = plan.xsid_limits.get(run.encoder, 0)
     mixed["weights"] = {
         x: _AUXILIARY_WEIGHT for name in auxiliary for x in heads_of(name)
     }
@@ -76,9 +78,8 @@ def make_config(plan: Plan, run: Run) -> Config:
     }
     training = config["training"]
     training["score_weights"] = {"tasks_score": 1.0}
-    training["max_steps"] = training["eval_frequency"] = run.epochs * _count_batches(
-        config
-    )
+    steps = max(plan.min_steps, run.epochs * _count_batches(config))
+    training["max_steps"] = training["eval_frequency"] = steps
     if run.start is not None:
         source = _trained(plan, next(x for x in plan.runs if x.name == run.start))
         config["components"] = {name: {"source": str(source)} for name in components}
@@ -98,8 +99,9 @@ def _count_batches(config: Config) -> int:
 def _evaluate(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
     def score(corpus: str, variety: str, keys: dict[str, str]) -> dict[str, float]:
         read = make_corpus(evaluation_file(plan, corpus, variety), gold_tokens=True)
+        examples = sorted(read(nlp), key=lambda eg: len(eg.text))  # For less padding.
         with nlp.select_pipes(enable=["encoder", *heads_of(corpus)]):
-            scores = nlp.evaluate(read(nlp))
+            scores = nlp.evaluate(examples, batch_size=32)
         return {name: round(100 * (scores[key] or 0), 2) for name, key in keys.items()}
 
     kind, _, lang = run.corpora[0].partition("_")

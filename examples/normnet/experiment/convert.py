@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,23 +20,32 @@ def convert(plan: Plan, data: Path, *, check_counts: bool = True) -> None:
     for name in dict.fromkeys(
         x for source in trained for x in DATASETS[source].tested_on
     ):
-        if plan.corpus(name, "test").exists():
+        wanted = ("train", "dev", "test") if name in trained else ("test",)
+        if all(plan.corpus(name, part).exists() for part in wanted):
             continue
         dataset, parts, files = DATASETS[name], {}, {}
-        if dataset.train:
+        files["test"], (test,) = _read(data, dataset.test, check_counts, split=False)
+        # This one is not GLUE's split, and shares pairs with GLUE's training set.
+        has_overlap = files["test"].endswith("quora-dev.csv")
+        if name in trained or has_overlap:
             files["train"], split = _read(data, dataset.train, check_counts, split=True)
             parts["train"], parts["dev"] = split
-        files["test"], (test,) = _read(data, dataset.test, check_counts, split=False)
-        if files["test"].endswith("quora-dev.csv"):
-            # It is not GLUE's split, and shares pairs with GLUE's training set.
+        if has_overlap:
             seen = {_letters(doc) for docs in parts.values() for doc in docs}
             test = [doc for doc in test if _letters(doc) not in seen]
-        if len(test) > plan.test_limit:
-            test = random.Random(0).sample(test, plan.test_limit)
         parts["test"] = test
-        sizes = {part: len(docs) for part, docs in parts.items()}
-        write_json(plan.results / f"data/{name}.json", {"files": files, "sizes": sizes})
-        for part, docs in parts.items():
+        limits = {} if dataset.task == "aspect" else plan.pair_limits
+        for part in wanted:
+            docs = parts[part]
+            if len(docs) > limits.get(part, len(docs)):
+                docs = random.Random(0).sample(docs, limits[part])
+            labels = Counter(max(doc.cats, key=doc.cats.get) for doc in docs)
+            facts = {
+                "file": files["test" if part == "test" else "train"],
+                "available": len(parts[part]),
+                "labels": dict(sorted(labels.items())),
+            }
+            write_json(plan.facts(name, part), facts)
             write_docs(plan.corpus(name, part), docs)
 
 

@@ -80,6 +80,6 @@ def _threshold_file(plan: Plan, cell: Cell) -> Path:
 def _load(plan: Plan, value: float | None = None) -> Language:
     """With the paper's rule, so that SubAug substitutes whole chunks."""
     nlp = spacy.load("en_core_web_sm", exclude=["lemmatizer"])
-    config = {"threshold": value, "replace": "chunk", "model": {"name": plan.scorer}}
+    config = {"threshold": value, "replace": "chunk", "model": plan.scorer_settings}
     nlp.add_pipe("normnet", config=config)
     return nlp

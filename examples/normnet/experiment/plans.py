@@ -1,7 +1,7 @@
 """Which cells each workflow runs, and where their files go."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -41,13 +41,17 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """test_limit (int): A larger test set is cut to a fixed random sample of this size."""
+    """epochs (Mapping[str, int]): For each model.
+    pair_limits (Mapping[str, int]): The most pairs in a "train", "dev" or "test" part.
+        A larger one is cut to a fixed random sample.
+    """
 
     name: str
     cells: list[Cell]
-    epochs: int = 3
-    test_limit: int = 1_000_000
+    epochs: Mapping[str, int]
+    pair_limits: Mapping[str, int] = field(default_factory=dict)
     scorer: str = BERT
+    precision: str = "auto"
     infiller: str = "facebook/bart-base"
     results_root: Path = Path("results")
 
@@ -63,8 +67,16 @@ class Plan:
     def cache(self) -> str:
         return "work/scores"
 
+    @property
+    def scorer_settings(self) -> dict[str, str]:
+        return {"name": self.scorer, "precision": self.precision}
+
     def corpus(self, dataset: str, part: str) -> Path:
         return self.work / f"{dataset}.{part}.spacy"
+
+    def facts(self, dataset: str, part: str) -> Path:
+        """Where a corpus came from, and how often it has each label."""
+        return self.results / f"data/{dataset}.{part}.json"
 
     def result(self, cell: Cell) -> Path:
         return self.results / f"{cell.name}.json"
@@ -98,11 +110,14 @@ PLANS = {
         + grid(DISTILBERT, ["rest14"], ["prompt", "core", "chunk"], seeds=3)
         + grid(DISTILBERT, ["rest14"], ["tuning", "subaug"])
         + grid(DISTILBERT, ["mrpc", "rte"], ["prompt", "core"]),
-        test_limit=4000,
+        epochs={BERT: 3, DISTILBERT: 2},
+        pair_limits={"train": 1600, "dev": 200, "test": 1000},
+        precision="int8",
     ),
     "paper": Plan(
         "paper",
         grid(BERT, TRAINABLE, METHODS, seeds=3)
         + grid(BERT, ["rest14", "mams"], ["chunk"], seeds=3, ratios=_SWEEP),
+        epochs={BERT: 3},
     ),
 }

@@ -6,6 +6,8 @@ from statistics import mean
 
 import typer
 
+from spacy_normnet.prompts.tasks import to_two_way
+
 from .datasets import DATASETS
 from .plans import METHODS, PLANS, RATIO, Cell, Plan
 from .storage import read_json
@@ -58,6 +60,9 @@ def _table(plan: Plan, dataset: str) -> list[str]:
                 figures = [_figures(plan, seeds, column) for column in columns]
                 count = f"{len(figures[0])} of {len(seeds)}"
                 rows.append([Path(model).name, title, count, *map(summarize, figures)])
+    rows.append(
+        ["", "The commonest label", "", *(_majority(plan, dataset, x) for x in columns)]
+    )
     published = read_json(_HERE / "published.json")
     for i, method in enumerate(published["methods"]):
         figures = [
@@ -89,17 +94,30 @@ def summarize(figures: Sequence[float], digits: int = 2) -> str:
     return f"{mean(figures):.{digits}f} ({min(figures):.1f} to {max(figures):.1f})"
 
 
+def _majority(plan: Plan, dataset: str, column: Column) -> str:
+    """The accuracy of always giving the test set's commonest label."""
+    test, metric = column
+    if metric != "accuracy" or not plan.facts(test, "test").exists():
+        return ""
+    counts = read_json(plan.facts(test, "test"))["labels"]
+    if "rte" in (dataset, test):
+        counts = to_two_way(counts)
+    return f"{100 * max(counts.values()) / sum(counts.values()):.2f}"
+
+
 def _sizes(plan: Plan, dataset: str) -> list[str]:
     notes = []
     for name, part in [
         (dataset, "train"),
         *((x, "test") for x in DATASETS[dataset].tested_on),
     ]:
-        if (file := plan.results / f"data/{name}.json").exists():
-            facts = read_json(file)
-            notes.append(f"{facts['sizes'][part]:,} of `{facts['files'][part]}`")
+        if plan.facts(name, part).exists():
+            facts = read_json(plan.facts(name, part))
+            size, whole = sum(facts["labels"].values()), facts["available"]
+            share = f" of {whole:,}, drawn at random," if size < whole else ""
+            notes.append(f"{size:,}{share} from `{facts['file']}`")
     return (
-        ["", f"Examples: {notes[0]} to train on; {', '.join(notes[1:])} to test."]
+        ["", f"Examples: {notes[0]} to train on; {'; '.join(notes[1:])} to test."]
         if notes
         else []
     )

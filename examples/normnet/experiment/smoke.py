@@ -109,7 +109,13 @@ def main() -> None:
         + grid(bert, ["rest14"], ["chunk"], ratios=[30, 70])
     )
     plan = Plan(
-        "smoke", cells, epochs=1, scorer=bert, infiller=bart, results_root=FOLDER
+        "smoke",
+        cells,
+        {bert: 1},
+        {"train": 12},
+        scorer=bert,
+        infiller=bart,
+        results_root=FOLDER,
     )
     convert(plan, FOLDER / "data", check_counts=False)
     for step in (calibrate, normalize, train):

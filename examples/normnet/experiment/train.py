@@ -17,7 +17,7 @@ from spacy_normnet.formats.docbin import read_columns
 from .datasets import DATASETS
 from .normalize import read_examples, threshold
 from .plans import Cell, Plan
-from .storage import read_json, write_json
+from .storage import read_docs, read_json, write_json
 
 CONFIG = Path(__file__).parents[2] / "learner.cfg"
 
@@ -31,6 +31,7 @@ def train(plan: Plan) -> None:
             config.to_disk(folder / "config.cfg", interpolate=False)
             spacy_train(folder / "config.cfg", folder)
             facts = {"steps": config["training"]["max_steps"]}
+            facts["examples"] = len(read_docs(Path(config["paths"]["train"])))
             facts["cpu_minutes"] = round((time.process_time() - start) / 60, 1)
             write_json(folder / "trained.json", facts)
         result = {**cell._asdict(), **read_json(folder / "trained.json")}
@@ -42,7 +43,7 @@ def train(plan: Plan) -> None:
 
 def make_config(plan: Plan, cell: Cell) -> Config:
     dataset = DATASETS[cell.dataset]
-    size = read_json(plan.results / f"data/{cell.dataset}.json")["sizes"]["train"]
+    size = sum(read_json(plan.facts(cell.dataset, "train"))["labels"].values())
     # SubAug has more examples, but gets the same number of steps.
     epoch = math.ceil(size / dataset.batch_size)
     part = "subaug" if cell.method == "subaug" else "train"
@@ -58,7 +59,7 @@ def make_config(plan: Plan, cell: Cell) -> Config:
         "components.learner.model.task": dataset.task,
         "training.seed": cell.seed,
         "training.batcher.size": dataset.batch_size,
-        "training.max_steps": plan.epochs * epoch,
+        "training.max_steps": plan.epochs[cell.model] * epoch,
         "training.eval_frequency": epoch,
     }
     config = spacy.util.load_config(CONFIG, overrides)
@@ -66,7 +67,7 @@ def make_config(plan: Plan, cell: Cell) -> Config:
         config["components"]["normnet"].update(
             threshold=threshold(plan, cell), replace=cell.method
         )
-        config["components"]["normnet"]["model"]["name"] = plan.scorer
+        config["components"]["normnet"]["model"].update(plan.scorer_settings)
     else:
         config["nlp"]["pipeline"] = ["learner"]
         config["components"] = {"learner": config["components"]["learner"]}
