@@ -23,6 +23,7 @@ def build_prompt_classifier(
     task: str = "text",
     template: str | None = None,
     verbalizer: dict[str, str] | None = None,
+    mixed_precision: bool = False,
 ) -> Model:
     """Classify by filling a gap in a template.
 
@@ -33,12 +34,17 @@ def build_prompt_classifier(
     task (str): "text", "aspect", "paraphrase" or "inference".
     template (str | None): In place of the task's.
     verbalizer (dict[str, str] | None): Each label's word, in place of the task's.
+    mixed_precision (bool): Multiply in bfloat16. The weights stay in float32.
     """
     from ..prompts.cloze import PromptClassifier
 
     refuse_dollars("A template or verbalizer", template or "", str(verbalizer))
     settings = (name, revision, follow_spacy(device), max_length, task)
-    return _wrap(PromptClassifier(*settings, template, verbalizer))
+    return _wrap(
+        PromptClassifier(
+            *settings, template, verbalizer, mixed_precision=mixed_precision
+        )
+    )
 
 
 @registry.architectures("spacy-normnet.HeadClassifier.v1")
@@ -48,11 +54,13 @@ def build_head_classifier(
     device: str = "auto",
     max_length: int = 512,
     task: str = "text",
+    mixed_precision: bool = False,
 ) -> Model:
     """Classify with a new head on an encoder. The arguments are `PromptClassifier.v1`'s."""
     from ..prompts.head import HeadClassifier
 
-    return _wrap(HeadClassifier(name, revision, follow_spacy(device), max_length, task))
+    settings = (name, revision, follow_spacy(device), max_length, task)
+    return _wrap(HeadClassifier(*settings, mixed_precision=mixed_precision))
 
 
 def get_classifier(model: Model) -> "Classifier":

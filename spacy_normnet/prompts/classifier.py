@@ -50,7 +50,14 @@ class Classifier(ABC):
     """A pretrained model that gives an item one of several labels."""
 
     def __init__(
-        self, name: str, revision: str | None, device: str, max_length: int, task: str
+        self,
+        name: str,
+        revision: str | None,
+        device: str,
+        max_length: int,
+        task: str,
+        *,
+        mixed_precision: bool = False,
     ) -> None:
         check_settings(device, "auto")
         self.name = name
@@ -59,6 +66,7 @@ class Classifier(ABC):
         self.max_length = max_length
         self.task = get_task(task)
         self.labels: tuple[str, ...] = ()
+        self._mixed_precision = mixed_precision
         self._optimizer: torch.optim.AdamW | None = None
         self._unstepped = 0
         self._pid = os.getpid()
@@ -178,11 +186,15 @@ class Classifier(ABC):
             types = types.astype(np.int64) * self.pieces.has_types
             lengths = np.array([len(x.ids) for x in some])
             pad_id = self.checkpoint.tokenizer.pad_token_id
-            batch = (
-                UnpaddedPass(
-                    model, ids, types, lengths, [x.read for x in some], dropout
+            read = [x.read for x in some]
+            # bfloat16 has float32's range, so the gradients need no scaling.
+            with torch.autocast(
+                model.device.type, torch.bfloat16, self._mixed_precision
+            ):
+                batch = (
+                    UnpaddedPass(model, ids, types, lengths, read, dropout)
+                    if is_unpadded
+                    else pad(ids, types, lengths, pad_id, model.device)
                 )
-                if is_unpadded
-                else pad(ids, types, lengths, pad_id, model.device)
-            )
-            yield indices, self._logits(batch, some)
+                logits = self._logits(batch, some)
+            yield indices, logits.float()

@@ -30,8 +30,12 @@ class PromptClassifier(Classifier):
         task: str,
         template: str | None = None,
         verbalizer: Mapping[str, str] | None = None,
+        *,
+        mixed_precision: bool = False,
     ) -> None:
-        super().__init__(name, revision, device, max_length, task)
+        super().__init__(
+            name, revision, device, max_length, task, mixed_precision=mixed_precision
+        )
         self.template = Template(template or self.task.template, self.task.needs)
         self._is_own_verbalizer = verbalizer is not None
         self._verbalizer = self.task.verbalizer if verbalizer is None else verbalizer
@@ -90,7 +94,7 @@ class PromptClassifier(Classifier):
                 row * ids.shape[1] + i for row, x in enumerate(inputs) for i in x.read
             ]
             logits = logits_at(self.checkpoint.model, batch, ids.new_tensor(masked))
-        by_item = logits.log_softmax(-1).unflatten(0, (-1, sum(self._sizes)))
+        by_item = logits.float().log_softmax(-1).unflatten(0, (-1, sum(self._sizes)))
         ends = dict(zip(self._sizes, accumulate(self._sizes), strict=True))
         means = [
             by_item[

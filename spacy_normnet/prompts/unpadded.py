@@ -16,6 +16,9 @@ from torch.nn.functional import embedding, gelu, layer_norm, linear, relu
 from ..mlm.pieces import Ints
 from ..mlm.weights import Affine, Layer, read_encoder, read_head
 
+# Under mixed precision, for products too small to repay the conversion.
+_in_float32 = torch.autocast("cpu", enabled=False)
+
 
 def _itself(tensor: Tensor) -> Tensor:
     return tensor
@@ -53,6 +56,7 @@ class UnpaddedPass:
         rows = [start + i for start, x in zip(starts, read, strict=True) for i in x]
         self.states = self._layer(weights.layers[-1], states, torch.tensor(rows))
 
+    @_in_float32
     def word_logits(self) -> Tensor:
         """RETURNS (Tensor): [places, vocabulary] From a masked-LM head."""
         head = read_head(self._model, _itself)
@@ -60,6 +64,7 @@ class UnpaddedPass:
         states = layer_norm(states, states.shape[1:], *head.norm, eps=head.epsilon)
         return linear(states, *head.decoder)
 
+    @_in_float32
     def class_logits(self) -> Tensor:
         """RETURNS (Tensor): [places, labels] From a classification head."""
         model, states = self._model, self.states.unsqueeze(1)
@@ -85,6 +90,7 @@ class UnpaddedPass:
         update = self._drop(linear(gelu(linear(states, *layer.up)), *layer.down))
         return self._normalize(states + update, layer.output_norm)
 
+    @_in_float32
     def _attend(
         self, queries: Tensor, memories: Tensor, *, is_narrowed: bool
     ) -> Tensor:
@@ -95,8 +101,8 @@ class UnpaddedPass:
         contexts = []
         for (n, size, _), query, memory in zip(
             self._runs,
-            (queries * width**-0.5).split(asking),
-            memories.split([n * size for n, size, _ in self._runs]),
+            (queries.float() * width**-0.5).split(asking),
+            memories.float().split([n * size for n, size, _ in self._runs]),
             strict=True,
         ):
             key, value = memory.view(n, size, 2, heads, width).permute(2, 0, 3, 1, 4)

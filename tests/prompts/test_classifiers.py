@@ -18,8 +18,8 @@ def prompt(name, labels=("ok", "slow"), task="text", length=128, **options):
     return classifier
 
 
-def head(name, task="text", length=128):
-    classifier = HeadClassifier(name, None, "cpu", length, task)
+def head(name, task="text", length=128, **options):
+    classifier = HeadClassifier(name, None, "cpu", length, task, **options)
     classifier.initialize(["a", "b"])
     return classifier
 

@@ -19,24 +19,41 @@ def gradients(classifier, dropout=0.0):
     )
 
 
-@pytest.mark.parametrize("kind", FAST)
-@pytest.mark.parametrize("learner", ["prompt", "head"])
-def test_it_equals_transformers_own_pass(tiny, kind, learner, monkeypatch):
+def outputs(name, learner, **options):
+    torch.manual_seed(0)  # A head starts at random.
     classifier = (
-        head(tiny(kind), "paraphrase")
+        head(name, "paraphrase", **options)
         if learner == "head"
         else prompt(
-            tiny(kind),
+            name,
             task="inference",
             template="{text} {mask} {pair}",
             labels=("ok", "very slow"),
+            **options,
         )
     )
-    found = torch.tensor(classifier.predict(ITEMS)), gradients(classifier)
+    return torch.tensor(classifier.predict(ITEMS)), gradients(classifier)
+
+
+@pytest.mark.parametrize("kind", FAST)
+@pytest.mark.parametrize("learner", ["prompt", "head"])
+def test_it_equals_transformers_own_pass(tiny, kind, learner, monkeypatch):
+    found = outputs(tiny(kind), learner)
     monkeypatch.setattr(module, "has_fast_path", lambda model: False)
-    expected = torch.tensor(classifier.predict(ITEMS)), gradients(classifier)
+    expected = outputs(tiny(kind), learner)
     assert expected[1].abs().max() > 0.01
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("is_unpadded", [True, False])
+@pytest.mark.parametrize("learner", ["prompt", "head"])
+def test_mixed_precision_is_near_float32(tiny, learner, is_unpadded, monkeypatch):
+    monkeypatch.setattr(module, "has_fast_path", lambda model: is_unpadded)
+    name = tiny("bert")
+    found = outputs(name, learner, mixed_precision=True)
+    for rough, exact in zip(found, outputs(name, learner), strict=True):
+        assert rough.dtype == torch.float32
+        assert 0 < (rough - exact).norm() < 0.1 * exact.norm()
 
 
 def test_dropout_has_its_rate_and_keeps_the_mean():

@@ -52,6 +52,7 @@ class Plan:
     pair_limits: Mapping[str, int] = field(default_factory=dict)
     scorer: str = BERT
     precision: str = "auto"
+    mixed_precision: bool = False
     infiller: str = "facebook/bart-base"
     results_root: Path = Path("results")
 
@@ -113,6 +114,7 @@ PLANS = {
         epochs={BERT: 3, DISTILBERT: 2},
         pair_limits={"train": 1600, "dev": 200, "test": 1000},
         precision="int8",
+        mixed_precision=True,
     ),
     "paper": Plan(
         "paper",

@@ -57,6 +57,7 @@ def make_config(plan: Plan, cell: Cell) -> Config:
         "components.learner.normalized": cell.is_normalized,
         "components.learner.model.name": cell.model,
         "components.learner.model.task": dataset.task,
+        "components.learner.model.mixed_precision": plan.mixed_precision,
         "training.seed": cell.seed,
         "training.batcher.size": dataset.batch_size,
         "training.max_steps": plan.epochs[cell.model] * epoch,
