@@ -41,14 +41,13 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """epochs (Mapping[str, int]): For each model.
-    pair_limits (Mapping[str, int]): The most pairs in a "train", "dev" or "test" part.
+    """pair_limits (Mapping[str, int]): The most pairs in a "train", "dev" or "test" part.
         A larger one is cut to a fixed random sample.
     """
 
     name: str
     cells: list[Cell]
-    epochs: Mapping[str, int]
+    epochs: int = 3
     pair_limits: Mapping[str, int] = field(default_factory=dict)
     scorer: str = BERT
     precision: str = "auto"
@@ -111,7 +110,6 @@ PLANS = {
         + grid(DISTILBERT, ["rest14"], ["prompt", "core", "chunk"], seeds=3)
         + grid(DISTILBERT, ["rest14"], ["tuning", "subaug"])
         + grid(DISTILBERT, ["mrpc", "rte"], ["prompt", "core"]),
-        epochs={BERT: 3, DISTILBERT: 2},
         pair_limits={"train": 1600, "dev": 200, "test": 1000},
         precision="int8",
         mixed_precision=True,
@@ -120,6 +118,5 @@ PLANS = {
         "paper",
         grid(BERT, TRAINABLE, METHODS, seeds=3)
         + grid(BERT, ["rest14", "mams"], ["chunk"], seeds=3, ratios=_SWEEP),
-        epochs={BERT: 3},
     ),
 }

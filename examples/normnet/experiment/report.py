@@ -71,7 +71,12 @@ def _table(plan: Plan, dataset: str) -> list[str]:
         ]
         shown = ["" if figure is None else f"{figure:.2f}" for figure in figures]
         rows.append(["*The paper, BERT*", METHODS[method], "3", *shown])
-    return [*(f"| {' | '.join(row)} |" for row in rows), *_sizes(plan, dataset)]
+    lines = [*(f"| {' | '.join(row)} |" for row in rows), *_sizes(plan, dataset)]
+    augmented = [plan.result(cell) for cell in cells if cell.method == "subaug"]
+    if augmented and augmented[0].exists():
+        size = read_json(augmented[0])["examples"]
+        lines.append(f"SubAug brings the training examples to {size:,}.")
+    return lines
 
 
 def _columns(dataset: str) -> list[Column]:

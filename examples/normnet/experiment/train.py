@@ -60,7 +60,7 @@ def make_config(plan: Plan, cell: Cell) -> Config:
         "components.learner.model.mixed_precision": plan.mixed_precision,
         "training.seed": cell.seed,
         "training.batcher.size": dataset.batch_size,
-        "training.max_steps": plan.epochs[cell.model] * epoch,
+        "training.max_steps": plan.epochs * epoch,
         "training.eval_frequency": epoch,
     }
     config = spacy.util.load_config(CONFIG, overrides)
