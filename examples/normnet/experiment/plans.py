@@ -6,6 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
+
 from .datasets import DATASETS
 
 BERT = "google-bert/bert-base-uncased"
@@ -19,6 +21,8 @@ METHODS = {
 }
 # The percentage of a training set's entities that are normalized.
 RATIO = 70
+# Without these instructions, a CPU is several times slower in bfloat16 than in float32.
+_HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
 class Cell(NamedTuple):
@@ -112,7 +116,7 @@ PLANS = {
         + grid(DISTILBERT, ["mrpc", "rte"], ["prompt", "core"]),
         pair_limits={"train": 1600, "dev": 200, "test": 1000},
         precision="int8",
-        mixed_precision=True,
+        mixed_precision=_HAS_BFLOAT16,
     ),
     "paper": Plan(
         "paper",

@@ -111,8 +111,8 @@ def main() -> None:
     plan = Plan(
         "smoke",
         cells,
-        {bert: 1},
-        {"train": 12},
+        epochs=1,
+        pair_limits={"train": 12},
         scorer=bert,
         infiller=bart,
         results_root=FOLDER,

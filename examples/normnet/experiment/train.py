@@ -32,6 +32,7 @@ def train(plan: Plan) -> None:
             spacy_train(folder / "config.cfg", folder)
             facts = {"steps": config["training"]["max_steps"]}
             facts["examples"] = len(read_docs(Path(config["paths"]["train"])))
+            facts["mixed_precision"] = plan.mixed_precision
             facts["cpu_minutes"] = round((time.process_time() - start) / 60, 1)
             write_json(folder / "trained.json", facts)
         result = {**cell._asdict(), **read_json(folder / "trained.json")}
