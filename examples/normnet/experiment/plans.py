@@ -45,7 +45,9 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """pair_limits (Mapping[str, int]): The most pairs in a "train", "dev" or "test" part.
+    """A workflow's cells and settings.
+
+    pair_limits (Mapping[str, int]): The most pairs in a "train", "dev" or "test" part.
         A larger one is cut to a fixed random sample.
     """
 
