@@ -116,7 +116,7 @@ PLANS = {
         + grid(DISTILBERT, ["rest14"], ["prompt", "core", "chunk"], seeds=3)
         + grid(DISTILBERT, ["rest14"], ["tuning", "subaug"])
         + grid(DISTILBERT, ["mrpc", "rte"], ["prompt", "core"]),
-        pair_limits={"train": 1600, "dev": 200, "test": 1000},
+        pair_limits={"train": 1000, "dev": 200, "test": 1000},
         precision="int8",
         mixed_precision=_HAS_BFLOAT16,
     ),
