@@ -84,7 +84,10 @@ def start(saved_pipeline, tmp_path, notes):
         started.append(process)
         return process
 
+    # A shell's background job ignores SIGINT, and the command would inherit that.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield start
+    signal.signal(signal.SIGINT, handler)
     for process in started:
         process.kill()
 
