@@ -249,7 +249,8 @@ def test_the_score_cache_is_read(tmp_path):
 
     if version("transformers") != read_json("versions.json")["transformers"]:
         return  # The keys cover transformers' config, so the work may be done again.
-    # Scores that were computed again would not show this change.
+    # Change only the released rows: scores that are computed again will not show it.
+    shutil.copytree(SAMPLES / "cache", cache, dirs_exist_ok=True)
     with closing(sqlite3.connect(cache / "scores-v1.sqlite")) as database, database:
         database.execute("UPDATE losses SET loss = 1000")
     doc = spacy.load(SAMPLES / "normnet", config=config)(TEXTS[0])
