@@ -9,8 +9,8 @@ from pathlib import Path
 import spacy
 import typer
 
-from spacy_normnet.jobs import audit as job
-from spacy_normnet.jobs.labelled_files import Columns, read_examples
+from spacy_normnet.auditing import run as job
+from spacy_normnet.formats.labelled_files import Columns, read_examples
 
 from .measuring import Targets
 

@@ -6,10 +6,10 @@ from copy import deepcopy
 import numpy as np
 import torch
 
-from spacy_normnet.mlm.checkpoint import Checkpoint
-from spacy_normnet.mlm.devices import upload
-from spacy_normnet.mlm.pieces import Variant
-from spacy_normnet.mlm.runner import Floats
+from spacy_normnet.encoders.batches import Variant
+from spacy_normnet.encoders.checkpoint import Checkpoint
+from spacy_normnet.encoders.devices import upload
+from spacy_normnet.scoring.runner import Floats
 
 BATCH_SIZE = 32
 

@@ -17,11 +17,11 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertForMaskedLM
 
-from spacy_normnet.mlm.checkpoint import Checkpoint
-from spacy_normnet.mlm.devices import resolve_device
-from spacy_normnet.mlm.networks import build_network
-from spacy_normnet.mlm.pieces import Variant
-from spacy_normnet.mlm.runner import Runner
+from spacy_normnet.encoders.batches import Variant
+from spacy_normnet.encoders.build import build_network
+from spacy_normnet.encoders.checkpoint import Checkpoint
+from spacy_normnet.encoders.devices import resolve_device
+from spacy_normnet.scoring.runner import Runner
 
 from .baseline import SortedBatches
 from .measuring import Targets, time_in_turns

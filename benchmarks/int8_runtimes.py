@@ -15,11 +15,11 @@ import typer
 from torch import Tensor
 from torch.nn.functional import gelu, layer_norm, scaled_dot_product_attention
 
-from spacy_normnet.mlm.int8 import Int8Encoder
-from spacy_normnet.mlm.int8_graph import GraphBuilder, Rows
-from spacy_normnet.mlm.networks import PackedMaskedLM
-from spacy_normnet.mlm.quantize import Int8Block, Int8Linear, Int8Weights
-from spacy_normnet.mlm.runner import Runner
+from spacy_normnet.encoders.build import PackedMaskedLM
+from spacy_normnet.encoders.int8.encoder import Int8Encoder
+from spacy_normnet.encoders.int8.graph import GraphBuilder, Rows
+from spacy_normnet.encoders.int8.smoothquant import Int8Block, Int8Linear, Int8Weights
+from spacy_normnet.scoring.runner import Runner
 
 from .corpora import held_out_reviews
 from .workload import CPU, Workload, print_table

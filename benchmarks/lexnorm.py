@@ -12,8 +12,8 @@ from pathlib import Path
 
 import typer
 
-from spacy_normnet.formats.norm import read_annotated
-from spacy_normnet.jobs.lexnorm import train_pipeline
+from spacy_normnet.bulk.lexnorm import train_pipeline
+from spacy_normnet.formats.multilexnorm import read_annotated
 
 from .measuring import Targets
 

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 import typer
 
-from spacy_normnet.mlm.masked import MaskedLMScorer
-from spacy_normnet.mlm.one_pass import OnePassScorer
-from spacy_normnet.pipeline.architectures import DEFAULT_MODEL
+from spacy_normnet.base.config import DEFAULT_MODEL
+from spacy_normnet.scoring.masked_lm import MaskedLMScorer
+from spacy_normnet.scoring.one_pass import OnePassScorer
 
 from .corpora import held_out_reviews, web_text
 from .distill import DISTILLED

@@ -7,12 +7,13 @@ import numpy as np
 import spacy
 import torch
 
-from spacy_normnet.mlm.masked import MaskedLMScorer
-from spacy_normnet.mlm.passage import Passage, Scores
-from spacy_normnet.mlm.pieces import PieceTokenizer, Variant
-from spacy_normnet.mlm.runner import Floats, mean_losses
-from spacy_normnet.pipeline.architectures import DEFAULT_MODEL
-from spacy_normnet.pipeline.passages import make_passage
+from spacy_normnet.base.config import DEFAULT_MODEL
+from spacy_normnet.encoders.batches import Variant
+from spacy_normnet.normnet.passages import make_passage
+from spacy_normnet.scoring.masked_lm import MaskedLMScorer
+from spacy_normnet.scoring.runner import Floats, mean_losses
+from spacy_normnet.scoring.types import Passage, Scores
+from spacy_normnet.scoring.windows import PassageTokenizer
 
 from .baseline import SortedBatches
 from .measuring import time_in_turns
@@ -32,7 +33,7 @@ class Workload:
         self.exact = MaskedLMScorer(model, device="cpu", precision="float32")
         self.checkpoint = self.exact.load()
         self.threshold = self.exact.shipped_threshold
-        self.pieces = PieceTokenizer(self.checkpoint.tokenizer, self.exact.window)
+        self.pieces = PassageTokenizer(self.checkpoint.tokenizer, self.exact.window)
 
     def through(self, run: Callable[[Sequence[Variant]], Floats]) -> Score:
         return lambda passages: mean_losses(map(self.pieces.phrases, passages), run)

@@ -10,15 +10,15 @@ from .slots import Normalized, Occurrence, SlotMap
 
 if TYPE_CHECKING:
     from .auditing.report import Report
-    from .jobs.audit import audit
-    from .lexnorm.generators import candidate_generators
-    from .pipeline.display import render
-    from .pipeline.extensions import register_extensions
-    from .pipeline.inputs import make_aspect, make_pair
-    from .pipeline.lexnorm import LexNorm
-    from .pipeline.normnet import NormNet
-    from .pipeline.reparse import pipe_standard
-    from .pipeline.rules import Replacement, replacement_rules
+    from .auditing.run import audit
+    from .base.doc_inputs import make_aspect, make_pair
+    from .lexnorm.component import LexNorm
+    from .lexnorm.model.generators import candidate_generators
+    from .lexnorm.reparse import pipe_standard
+    from .normnet.component import NormNet
+    from .normnet.display import render
+    from .normnet.extensions import register_extensions
+    from .normnet.rules import Replacement, replacement_rules
 
 __all__ = [
     "LexNorm",
@@ -40,18 +40,18 @@ __all__ = [
 
 # Imported on first use, so that slots and scoring work where spaCy is not installed.
 _NEED_SPACY = {
-    "NormNet": "pipeline.normnet",
-    "LexNorm": "pipeline.lexnorm",
-    "Replacement": "pipeline.rules",
+    "NormNet": "normnet.component",
+    "LexNorm": "lexnorm.component",
+    "Replacement": "normnet.rules",
     "Report": "auditing.report",
-    "audit": "jobs.audit",
-    "candidate_generators": "lexnorm.generators",
-    "make_aspect": "pipeline.inputs",
-    "make_pair": "pipeline.inputs",
-    "pipe_standard": "pipeline.reparse",
-    "register_extensions": "pipeline.extensions",
-    "render": "pipeline.display",
-    "replacement_rules": "pipeline.rules",
+    "audit": "auditing.run",
+    "candidate_generators": "lexnorm.model.generators",
+    "make_aspect": "base.doc_inputs",
+    "make_pair": "base.doc_inputs",
+    "pipe_standard": "lexnorm.reparse",
+    "register_extensions": "normnet.extensions",
+    "render": "normnet.display",
+    "replacement_rules": "normnet.rules",
 }
 
 

@@ -1,12 +1,14 @@
 """Replacing parts of a text, and mapping offsets across the change."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 # The characters from a start to an end, and what replaces them.
 Edit = tuple[int, int, str]
 # An edit's start and end in one text, then in the other.
 Place = tuple[int, int, int, int]
+
+Range = tuple[int, int]
 
 
 def splice(text: str, edits: Iterable[Edit]) -> str:
@@ -46,3 +48,53 @@ def map_span(start: int, end: int, edits: Sequence[Place]) -> tuple[int, int]:
         _, source_end, _, target_end = edits[i - 1]
         new_end = target_end + max(0, end - source_end)
     return new_start, new_end
+
+
+class StandardOffsets:
+    """What `Doc._.standard_offsets` gives; the constructor is internal.
+
+    A span that holds part of a replaced word grows to all of its replacement.
+    """
+
+    def __init__(self, places: Sequence[Place]) -> None:
+        self._forth, self._back = places, reverse(places)
+
+    def to_standard(self, start: int, end: int) -> tuple[int, int]:
+        """Map character offsets from `doc.text` to `doc._.standard_text`."""
+        return map_span(start, end, self._forth)
+
+    def to_original(self, start: int, end: int) -> tuple[int, int]:
+        """Map character offsets from `doc._.standard_text` to `doc.text`."""
+        return map_span(start, end, self._back)
+
+
+class StandardText:
+    """edits (Sequence[Edit]): In order, and without overlap."""
+
+    def __init__(self, original: str, edits: Sequence[Edit]) -> None:
+        self.edits = edits
+        self.text = splice(original, edits)
+        self.offsets = StandardOffsets(place_edits(edits))
+
+    def form(self, start: int, end: int) -> str:
+        """Of the words that one form replaces, the first has it and the others none."""
+        i = bisect_left(self.edits, start, key=lambda edit: edit[0])
+        if i and start < self.edits[i - 1][1]:
+            start = self.edits[i - 1][1]
+            if start >= end:
+                return ""
+        form = self.text[slice(*self.offsets.to_standard(start, end))]
+        return form.strip(" ") or form
+
+
+def to_edits(
+    ranges: Iterable[tuple[int, int]], forms: Iterable[str], text: str
+) -> Iterator[Edit]:
+    """An empty form joins its word to the one before; one at the start is dropped."""
+    edits: list[Edit] = []
+    for (start, end), form in zip(ranges, forms, strict=True):
+        if form or not edits:
+            edits.append((start, end, form))
+        else:
+            edits[-1] = (edits[-1][0], end, edits[-1][2])
+    return (edit for edit in edits if text[edit[0] : edit[1]] != edit[2])

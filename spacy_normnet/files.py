@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -120,3 +121,15 @@ def locked(path: Path, output: Path) -> Iterator[None]:
         lock.release()
         with suppress(OSError):
             Path(lock.lock_file).unlink()
+
+
+@contextmanager
+def open_output(path: Path | None) -> Iterator[BinaryIO]:
+    """None is standard output."""
+    if path is None:
+        stream = sys.stdout.buffer
+        yield stream
+        stream.flush()
+    else:
+        with replacing_file(path) as stream:
+            yield stream

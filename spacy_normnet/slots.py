@@ -9,7 +9,7 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from .edits import Edit, map_span, place_edits, reverse, splice
-from .punctuation import DOUBLE_QUOTES
+from .quotes import DOUBLE_QUOTES
 from .versions import check_version
 
 # Version 2 adds respellings. A map without any is still written as version 1.

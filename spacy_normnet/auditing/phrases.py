@@ -6,9 +6,9 @@ from itertools import chain
 
 from spacy.tokens import Doc
 
-from ..mlm.passage import Range
-from ..pipeline.core import NOUN_TAGS, find_core, is_article
-from ..pipeline.span_getters import get_noun_chunks
+from ..edits import Range
+from ..normnet.head_nouns import NOUN_TAGS, find_core, is_article
+from ..normnet.span_getters import get_noun_chunks
 
 # A phrase is its tokens, in lower case.
 Phrase = tuple[str, ...]

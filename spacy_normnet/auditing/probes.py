@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from ..base.doc_inputs import substitute
 from ..edits import Edit
-from ..pipeline.nouns import NounPool, find_nouns
-from ..pipeline.substitution import substitute
-from ..prompts.tasks import Item
+from ..inputs import TextInput
 from .bootstrap import estimate
-from .cases import Case, group_by_text
+from .classifiers import Predictor
+from .examples import Case, group_by_text
+from .noun_swaps import NounPool, find_nouns
 from .phrases import match_phrases
-from .predictors import Predictor
 from .shortcuts import Association, concerned
 
 _EXAMPLES = 6
@@ -23,7 +23,7 @@ Outcomes = dict[str, dict[int, float]]
 
 class Swap(NamedTuple):
     edits: list[Edit]
-    item: Item
+    item: TextInput
 
 
 def probe(

@@ -11,8 +11,8 @@ from typing import Any
 from scipy.stats import false_discovery_control, hypergeom
 from spacy.tokens import Doc
 
-from ..pipeline.extensions import get_slots
-from .cases import Case, group_by_text
+from ..normnet.extensions import get_slots
+from .examples import Case, group_by_text
 from .phrases import Phrase, Places, find_phrases, match_phrases
 
 MIN_SUPPORT = 5

@@ -5,11 +5,9 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from ..files import replacing_file
-from ..jobs.labelled_files import Columns
-from ..jobs.output import open_output
-from ..jobs.pipelines import DEFAULT_PIPELINE
-from ..jobs.settings import Settings
+from ..files import open_output, replacing_file
+from ..formats.labelled_files import Columns
+from ..pipelines import DEFAULT_PIPELINE, Settings
 from . import options
 
 
@@ -51,8 +49,8 @@ def audit(
     cache: options.Cache = None,
 ) -> None:
     """Report the noun phrases that predict a label, and whether models lean on them."""
-    from ..jobs.audit import audit_datasets, read_dataset
-    from ..jobs.classifiers import load_classifier
+    from ..auditing.classifiers import load_classifier
+    from ..auditing.run import audit_datasets, read_dataset
 
     written = [file.resolve() for file in (output, json_path) if file]
     read = {file.resolve() for file in (path, test) if file}

@@ -2,11 +2,10 @@ from typing import Annotated, Literal
 
 from typer import Option, echo
 
-from ..calibration import check_ratio
+from ..bulk.corpus import Corpus
 from ..formats.tables import Source
-from ..jobs.corpus import Corpus
-from ..jobs.pipelines import DEFAULT_PIPELINE, check_pipeline_output, save_pipeline
-from ..jobs.settings import Settings
+from ..normnet.calibration import check_ratio
+from ..pipelines import DEFAULT_PIPELINE, Settings, check_pipeline_output, save_pipeline
 from . import options
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option, echo
 
+from ..bulk.convert import read_docs, split_off_dev
 from ..files import replacing_file
 from ..formats.docbin import docs_to_bytes
-from ..jobs.convert import read_docs, split_off_dev
-from ..jobs.labelled_files import Columns
+from ..formats.labelled_files import Columns
 from . import options
 
 
@@ -36,7 +36,7 @@ def convert(
     ] = None,
 ) -> None:
     """Turn labelled data into spaCy's format. Common columns are found without flags."""
-    from ..pipeline.inputs import read_input
+    from ..base.doc_inputs import read_input
 
     outputs = [output] if dev is None else [output, dev]
     if any(file.suffix != ".spacy" for file in outputs):

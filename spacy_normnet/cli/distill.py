@@ -1,11 +1,11 @@
+import random
 from typing import Annotated
 
 from typer import Option, echo
 
+from ..bulk.corpus import Corpus
 from ..formats.tables import Source
-from ..jobs.corpus import Corpus
-from ..jobs.pipelines import DEFAULT_PIPELINE, check_pipeline_output, save_pipeline
-from ..jobs.settings import Settings
+from ..pipelines import DEFAULT_PIPELINE, Settings, check_pipeline_output, save_pipeline
 from . import options
 
 
@@ -36,17 +36,18 @@ def distill(
     """
     check_pipeline_output(output)
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
-    rows = corpus.sample(sample)
+    # A text that is repeated could otherwise be trained on and held out at once.
+    distinct = {repr(corpus.texts(x)).casefold(): x for x in corpus.sample(sample)}
+    rows = random.Random(0).sample(list(distinct.values()), len(distinct))
 
-    from ..jobs.distill import distill_pipeline
+    from ..normnet.distillation import distill_pipeline
 
     settings = Settings(pipeline, model, threshold, replace, device, precision, cache)
     nlp, normnet = settings.load()
     report = distill_pipeline(
         nlp,
         normnet,
-        corpus,
-        rows,
+        corpus.parse(rows, nlp),
         student_name=student,
         epochs=epochs,
         margin=margin,

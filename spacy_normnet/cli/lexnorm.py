@@ -3,19 +3,15 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from ..formats.norm import read_annotated
+from ..bulk.annotate import normalize_corpus
+from ..bulk.columns import LexNormSettings
+from ..bulk.corpus import Corpus
+from ..bulk.lexnorm import apply_to_file, train_pipeline
+from ..formats.multilexnorm import read_annotated
 from ..formats.tables import FORMATS, Source
-from ..jobs.corpus import Corpus
-from ..jobs.lexnorm import (
-    LexNormSettings,
-    apply_to_file,
-    compare,
-    read_aligned,
-    train_pipeline,
-)
-from ..jobs.normalize import normalize_corpus
-from ..jobs.pipelines import check_pipeline_output, save_pipeline
-from ..lexnorm.baselines import leave_as_is, replace_most_frequent
+from ..lexnorm.evaluation import compare, read_aligned
+from ..lexnorm.model.metrics import leave_as_is, replace_most_frequent
+from ..pipelines import check_pipeline_output, save_pipeline
 from . import options
 
 app = Typer(

@@ -2,12 +2,12 @@ from typing import Annotated
 
 from typer import Option
 
+from ..bulk.annotate import normalize_corpus
+from ..bulk.columns import SlotSettings
+from ..bulk.corpus import Corpus
+from ..bulk.ray_data import RayBackend
 from ..formats.tables import Source
-from ..jobs.corpus import Corpus
-from ..jobs.normalize import normalize_corpus
-from ..jobs.pipelines import DEFAULT_PIPELINE
-from ..jobs.ray_data import RayBackend
-from ..jobs.settings import Settings
+from ..pipelines import DEFAULT_PIPELINE
 from . import options
 
 
@@ -42,7 +42,7 @@ def normalize(
     With --output, an interrupted run resumes when the command is repeated.
     """
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
-    settings = Settings(
+    settings = SlotSettings(
         pipeline, model, threshold, replace, device, precision, cache, margin
     )
     backend = RayBackend(settings, ray_address, workers) if ray or ray_address else None

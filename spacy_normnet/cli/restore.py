@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
+from ..bulk.restore import restore_file
 from ..formats.tables import Source
-from ..jobs.restore import restore_file
 from . import options
 
 

@@ -7,10 +7,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .layouts import Layout
+from ..inputs import TextInput
+from .known_datasets import Layout
 from .rows import Row, check_text, fold, match_column
+
+if TYPE_CHECKING:
+    pass
+
 
 logger = logging.getLogger(__name__)
 
@@ -176,3 +181,7 @@ def _offsets(row: Row) -> tuple[int, int] | None:
                     f"but they are {start!r:.20} and {end!r:.20}."
                 ) from None
     return None
+
+
+def to_item(example: Labelled) -> TextInput:
+    return TextInput(example.text, example.pair, example.aspect)

@@ -1,13 +1,22 @@
 """The shape that every format is read into."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tqdm import tqdm
 
 from .bio import Tagged
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
+
+
+# spaCy's parser holds a whole text in memory, and a batch of them at once.
+MAX_CHARACTERS = 100_000
+
+Texts = tuple[str | None, ...]
 
 
 class Row(NamedTuple):
@@ -81,3 +90,22 @@ def check_text(cell: object, subject: str) -> None:
             f"{subject} has half of a surrogate pair at character {error.start}, as when "
             "an emoji is cut in two. Remove it."
         ) from None
+
+
+@contextmanager
+def progress(total: int | None) -> Iterator[tqdm]:
+    """A bar on standard error. It waits a moment, so that small jobs stay quiet."""
+    with tqdm(total=total, unit=" rows", delay=2, mininterval=1) as bar:
+        yield bar
+
+
+def check_size(texts: Texts, place: str) -> None:
+    if (size := count_characters(texts)) > MAX_CHARACTERS:
+        raise ValueError(
+            f"{place}: the text has {size:,} characters, and the limit is "
+            f"{MAX_CHARACTERS:,}. Split it, for instance at paragraphs."
+        )
+
+
+def count_characters(texts: Texts) -> int:
+    return sum(len(text or "") for text in texts)

@@ -1,1 +1,1 @@
-"""Lexical normalization by generating and ranking candidates, without spaCy."""
+"""The `lexnorm` component, which gives noisy words their standard forms."""

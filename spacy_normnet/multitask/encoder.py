@@ -15,8 +15,8 @@ from spacy.vocab import Vocab
 from spacy_transformers import Transformer
 from thinc.api import Model, Optimizer, set_dropout_rate
 
+from .corpus import weight_of
 from .head import Head
-from .mixing import weight_of
 from .unpadded import skipping_padding
 
 

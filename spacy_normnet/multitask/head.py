@@ -11,15 +11,15 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer
 
+from ..base.doc_inputs import copy_tokens
+from ..base.pipe import FolderPipe
+from ..classify.metrics import score_cats
 from ..files import replacing_folder
-from ..pipeline.batching import FolderPipe
-from ..pipeline.cats_scores import score_cats
-from ..pipeline.inputs import copy_tokens
 from ..versions import check_version
-from . import outputs
+from . import extensions as outputs
+from .corpus import corpus_of, weight_of
 from .kinds import KINDS
 from .masked_lm import MaskedLM
-from .mixing import corpus_of, weight_of
 
 FORMAT_VERSION = 1
 

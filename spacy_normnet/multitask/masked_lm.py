@@ -13,9 +13,9 @@ from thinc.api import Optimizer, PyTorchShim, noop
 from torch import Tensor
 from transformers import AutoModelForMaskedLM
 
-from ..mlm.checkpoint import load_masked_lm
-from ..mlm.general import logits_at
-from .mixing import weight_of
+from ..encoders.checkpoint import load_masked_lm
+from ..encoders.hf_forward import logits_at
+from .corpus import weight_of
 
 # BERT's rates: of the chosen pieces, most are masked, and some become random ones.
 _CHOSEN, _MASKED, _RANDOM = 0.15, 0.8, 0.1

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
-from ..mlm.weights import has_fast_path
-from ..prompts.unpadded import UnpaddedPass
+from ..encoders.bert_weights import has_fast_path
+from ..encoders.packed_training import UnpaddedPass
 
 
 @contextmanager

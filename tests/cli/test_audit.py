@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from ..auditing.conftest import reviews  # noqa: F401
 from .conftest import to_jsonl
 
 HOSTILE = '"><script>alert(1)</script>{{ 7 * 7 }}<img src=x onerror=alert(1)>'
@@ -24,7 +23,7 @@ class Page(HTMLParser):
 
 
 @pytest.fixture
-def audit(cli, saved_pipeline, reviews):  # noqa: F811
+def audit(cli, saved_pipeline, reviews):
     Path("data.jsonl").write_text(to_jsonl(reviews))
     return lambda *arguments: cli("audit", *arguments, "--pipeline", saved_pipeline)
 
@@ -48,7 +47,7 @@ def test_a_report_with_two_models(audit):
     assert f"{found['models'][1]['flips']['value']:.1%}" in text
 
 
-def test_users_text_stays_text_and_the_page_needs_nothing_else(audit, reviews):  # noqa: F811
+def test_users_text_stays_text_and_the_page_needs_nothing_else(audit, reviews):
     rows = [
         {"text": f"{row['text']} {HOSTILE}", "label": row["label"] + HOSTILE}
         for row in reviews

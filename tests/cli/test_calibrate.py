@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import spacy
 
-from ..pipeline.test_calibrate import CORPUS
+from ..normnet.test_calibrate import CORPUS
 
 
 @pytest.mark.filterwarnings("ignore:The threshold rests")

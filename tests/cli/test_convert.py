@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from spacy_normnet.base.doc_inputs import read_aspect, read_pair_gap
+from spacy_normnet.classify.features import make_item
 from spacy_normnet.formats.docbin import read_columns
-from spacy_normnet.jobs.labelled_files import Columns, read_examples
-from spacy_normnet.pipeline.items import make_item
-from spacy_normnet.pipeline.records import read_aspect, read_pair_gap
+from spacy_normnet.formats.labelled_files import Columns, read_examples
 
 from ..conftest import SHARED
 from .conftest import to_jsonl

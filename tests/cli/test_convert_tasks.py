@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from spacy_normnet.base.doc_inputs import read_input
+from spacy_normnet.base.standard_forms import get_standard_text
 from spacy_normnet.formats.docbin import docs_from_bytes
-from spacy_normnet.pipeline.inputs import read_input
-from spacy_normnet.pipeline.standard_forms import get_standard_text
 
 from ..conftest import SHARED
 

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 import spacy
 
-from spacy_normnet.jobs import distill as job
+from spacy_normnet.normnet import distillation as job
 
-from ..pipeline.test_calibrate import CORPUS
-from ..pipeline.test_life_cycle import report, report_elsewhere
+from ..normnet.test_calibrate import CORPUS
+from ..normnet.test_life_cycle import report, report_elsewhere
 from .conftest import parse_jsonl
 
 

@@ -14,8 +14,8 @@ import requests
 import spacy
 from pyarrow import parquet
 
-from spacy_normnet.jobs.ray_data import LOCAL_ENVIRONMENT, RayBackend
-from spacy_normnet.jobs.settings import Settings
+from spacy_normnet.bulk.columns import SlotSettings
+from spacy_normnet.bulk.ray_data import LOCAL_ENVIRONMENT, RayBackend
 
 from ..conftest import ROOT
 from ..tiny import TEXTS
@@ -132,19 +132,19 @@ def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
         ({"CPU": 8, "GPU": 2, "memory": 64e9}, {"address": "auto"}, (2, 1, 1)),
         (
             {"CPU": 8, "GPU": 2},
-            {"settings": Settings(device="cpu"), "workers": 4},
+            {"settings": SlotSettings(device="cpu"), "workers": 4},
             (4, 2, 0),
         ),
     ],
 )
 def test_workers_fit_the_cluster(cluster, backend, expected):
-    workers, each = RayBackend(**{"settings": Settings(), **backend}).plan(cluster)
+    workers, each = RayBackend(**{"settings": SlotSettings(), **backend}).plan(cluster)
     assert (workers, each["num_cpus"], each["num_gpus"]) == expected
 
 
 def test_mistakes_are_named(normalize, monkeypatch):
     with pytest.raises(ValueError, match="too few for 3 workers"):
-        RayBackend(Settings(), workers=3).plan({"CPU": 2})
+        RayBackend(SlotSettings(), workers=3).plan({"CPU": 2})
     assert "Add --ray" in normalize("-", "--workers", 2).error
     monkeypatch.setitem(sys.modules, "ray", None)
     assert "[ray]" in normalize("-", "--ray", stdin=b"The tea is hot.").error

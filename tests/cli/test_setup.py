@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from spacy_normnet.jobs import install
+from spacy_normnet.cli import install
 
 FAKE_CONDA = """#!/bin/sh
 while [ "$1" != -p ]; do shift; done

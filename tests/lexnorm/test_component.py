@@ -13,9 +13,10 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from spacy_normnet import candidate_generators, make_pair
-from spacy_normnet.formats.norm import Post
-from spacy_normnet.lexnorm import second_opinion, tables
-from spacy_normnet.pipeline.standard_scores import make_post
+from spacy_normnet.formats.multilexnorm import Post
+from spacy_normnet.lexnorm.evaluation import make_post
+from spacy_normnet.lexnorm.model import mlm_reranker as second_opinion
+from spacy_normnet.lexnorm.model import resources as tables
 
 from ..conftest import SHARED
 from .corpus import make_posts

@@ -4,9 +4,9 @@ import pytest
 import spacy
 
 from spacy_normnet import SlotMap, make_pair, pipe_standard
-from spacy_normnet.pipeline.items import make_item
-from spacy_normnet.pipeline.passages import make_passage
-from spacy_normnet.pipeline.reparse import _standard_doc
+from spacy_normnet.classify.features import make_item
+from spacy_normnet.lexnorm.reparse import _standard_doc
+from spacy_normnet.normnet.passages import make_passage
 
 
 @pytest.fixture

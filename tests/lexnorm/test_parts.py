@@ -3,18 +3,17 @@ import re
 
 import pytest
 
-from spacy_normnet.formats.norm import Post, read_annotated
-from spacy_normnet.jobs.lexnorm import compare
-from spacy_normnet.lexnorm import training
-from spacy_normnet.lexnorm.baselines import replace_most_frequent
-from spacy_normnet.lexnorm.casing import copy_case
-from spacy_normnet.lexnorm.features import Context
-from spacy_normnet.lexnorm.generators import Knowledge, candidate_generators
-from spacy_normnet.lexnorm.lexicon import get_lexicon
-from spacy_normnet.lexnorm.memory import Memory
-from spacy_normnet.lexnorm.metrics import tally
-from spacy_normnet.lexnorm.normalizer import Candidate, _pick
-from spacy_normnet.lexnorm.storage import CROSS_LINGUAL_FILE
+from spacy_normnet.formats.multilexnorm import Post, read_annotated
+from spacy_normnet.lexnorm.evaluation import compare
+from spacy_normnet.lexnorm.model import train as training
+from spacy_normnet.lexnorm.model.casing import copy_case
+from spacy_normnet.lexnorm.model.counts import Memory
+from spacy_normnet.lexnorm.model.features import Context
+from spacy_normnet.lexnorm.model.generators import Knowledge, candidate_generators
+from spacy_normnet.lexnorm.model.lexicon import get_lexicon
+from spacy_normnet.lexnorm.model.metrics import replace_most_frequent, tally
+from spacy_normnet.lexnorm.model.normalizer import Candidate, _pick
+from spacy_normnet.lexnorm.model.serialization import CROSS_LINGUAL_FILE
 
 from ..conftest import SHARED
 from .corpus import make_posts

@@ -4,7 +4,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import fix_random_seed
 
-from spacy_normnet.multitask.mixing import make_mixed_corpus
+from spacy_normnet.multitask.corpus import make_mixed_corpus
 
 TEXTS = [["Tom", "sent", "soup"], ["Maria", "ordered", "coffee"]]
 # For each head: its kind, and the annotation of the two texts.

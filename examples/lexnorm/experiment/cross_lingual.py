@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from spacy_normnet.files import replacing_file
-from spacy_normnet.jobs.lexnorm import compare
-from spacy_normnet.lexnorm.lexicon import get_lexicon
-from spacy_normnet.lexnorm.ranker import Ranker
-from spacy_normnet.lexnorm.storage import CROSS_LINGUAL_FILE, make_cross_lingual
-from spacy_normnet.lexnorm.tables import split_languages
-from spacy_normnet.lexnorm.training import collect_untrained
+from spacy_normnet.lexnorm.evaluation import compare
+from spacy_normnet.lexnorm.model.lexicon import get_lexicon
+from spacy_normnet.lexnorm.model.ranker import Ranker
+from spacy_normnet.lexnorm.model.resources import split_languages
+from spacy_normnet.lexnorm.model.serialization import (
+    CROSS_LINGUAL_FILE,
+    make_cross_lingual,
+)
+from spacy_normnet.lexnorm.model.train import collect_untrained
 
 from .plan import WITHOUT_DEV, Plan
 

@@ -12,10 +12,10 @@ from spacy.training.converters import conllu_to_docs
 
 from spacy_normnet import pipe_standard
 from spacy_normnet.auditing.bootstrap import estimate
-from spacy_normnet.jobs.lexnorm import train_pipeline
-from spacy_normnet.jobs.pipelines import save_pipeline
-from spacy_normnet.pipeline.inputs import copy_tokens
-from spacy_normnet.pipeline.words import bounds, find_lines
+from spacy_normnet.base.doc_inputs import copy_tokens
+from spacy_normnet.bulk.lexnorm import train_pipeline
+from spacy_normnet.lexnorm.words import bounds, find_lines
+from spacy_normnet.pipelines import save_pipeline
 
 from .plan import Plan
 

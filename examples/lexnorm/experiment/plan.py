@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spacy_normnet.files import replacing_file
-from spacy_normnet.formats.norm import Post, read_annotated
+from spacy_normnet.formats.multilexnorm import Post, read_annotated
 
 SETS = ("da", "de", "en", "es", "hr", "iden", "it", "nl", "sl", "sr", "tr", "trde")
 WITHOUT_DEV = ("da", "es", "it", "tr", "trde")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-from spacy_normnet.lexnorm.metrics import Tally
+from spacy_normnet.lexnorm.model.metrics import Tally
 
 from .plan import SETS, WITHOUT_DEV, Plan
 

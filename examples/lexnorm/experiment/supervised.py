@@ -4,9 +4,10 @@ import time
 from functools import partial
 from typing import Any
 
-from spacy_normnet.formats.norm import Post
-from spacy_normnet.jobs.lexnorm import apply_to_posts, compare, train_pipeline
-from spacy_normnet.lexnorm.baselines import replace_most_frequent
+from spacy_normnet.bulk.lexnorm import apply_to_posts, train_pipeline
+from spacy_normnet.formats.multilexnorm import Post
+from spacy_normnet.lexnorm.evaluation import compare
+from spacy_normnet.lexnorm.model.metrics import replace_most_frequent
 
 from .plan import Plan
 

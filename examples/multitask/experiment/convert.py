@@ -8,12 +8,12 @@ from typing import TypeVar
 from spacy.tokens import Doc
 from spacy.training.converters import conllu_to_docs
 
+from spacy_normnet.base.standard_forms import get_standard_form
+from spacy_normnet.bulk.convert import make_tagged_docs, read_docs
 from spacy_normnet.files import replacing_file
 from spacy_normnet.formats.docbin import docs_to_bytes
-from spacy_normnet.formats.layouts import IRONY
-from spacy_normnet.jobs.convert import make_tagged_docs, read_docs
-from spacy_normnet.jobs.labelled_files import Columns
-from spacy_normnet.pipeline.standard_forms import get_standard_form
+from spacy_normnet.formats.known_datasets import IRONY
+from spacy_normnet.formats.labelled_files import Columns
 
 from .english import rebuild
 from .plans import Plan

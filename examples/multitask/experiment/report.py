@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mean
 
-from spacy_normnet.lexnorm.metrics import Tally
+from spacy_normnet.lexnorm.model.metrics import Tally
 
 from .plans import Plan, Run
 from .sources import ORIGINAL, SEMEVAL, VARIETIES

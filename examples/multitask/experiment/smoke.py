@@ -5,7 +5,7 @@ from pathlib import Path
 
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer, set_seed
 
-from spacy_normnet.formats.layouts import IRONY
+from spacy_normnet.formats.known_datasets import IRONY
 
 from .plans import Plan, make_runs
 from .report import write_report

@@ -11,10 +11,10 @@ from spacy.cli.train import train as spacy_train
 from spacy.language import Language
 from thinc.api import Config
 
+from spacy_normnet.classify.corpus import make_corpus
 from spacy_normnet.files import replacing_file
-from spacy_normnet.formats.norm import read_annotated, write_norm
-from spacy_normnet.jobs.lexnorm import compare, read_aligned
-from spacy_normnet.training.corpus import make_corpus
+from spacy_normnet.formats.multilexnorm import read_annotated, write_norm
+from spacy_normnet.lexnorm.evaluation import compare, read_aligned
 
 from .convert import MERGED, evaluation_file, training_file
 from .plans import Plan, Run

@@ -6,7 +6,7 @@ from statistics import mean
 
 import typer
 
-from spacy_normnet.prompts.tasks import to_two_way
+from spacy_normnet.classify.models.tasks import to_two_way
 
 from .datasets import DATASETS
 from .plans import METHODS, PLANS, RATIO, Cell, Plan

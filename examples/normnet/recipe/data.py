@@ -9,13 +9,13 @@ import spacy
 from experiment.storage import write_docs
 from spacy.language import Language
 
-from spacy_normnet.auditing.cases import Case
-from spacy_normnet.formats.labelled import Labelled
-from spacy_normnet.jobs.audit import parse
-from spacy_normnet.jobs.convert import make_docs, split_off_dev, to_item
-from spacy_normnet.jobs.labelled_files import Columns, read_examples
-from spacy_normnet.pipeline.nouns import find_nouns
-from spacy_normnet.pipeline.substitution import substitute
+from spacy_normnet.auditing.examples import Case
+from spacy_normnet.auditing.noun_swaps import find_nouns
+from spacy_normnet.auditing.run import parse
+from spacy_normnet.base.doc_inputs import substitute
+from spacy_normnet.bulk.convert import make_docs, split_off_dev
+from spacy_normnet.formats.labelled import Labelled, to_item
+from spacy_normnet.formats.labelled_files import Columns, read_examples
 
 from .runs import PLANTED, Run, Setup
 

@@ -13,12 +13,12 @@ from experiment.train import aspect_robustness
 from spacy.cli.train import train
 from spacy.language import Language
 
-from spacy_normnet.auditing.cases import Case
-from spacy_normnet.auditing.predictors import make_predictor
+from spacy_normnet.auditing.classifiers import make_predictor
+from spacy_normnet.auditing.examples import Case
 from spacy_normnet.auditing.probes import draw_swaps
-from spacy_normnet.jobs.audit import parse
-from spacy_normnet.jobs.convert import to_item
-from spacy_normnet.pipeline.inputs import read_input
+from spacy_normnet.auditing.run import parse
+from spacy_normnet.base.doc_inputs import read_input
+from spacy_normnet.formats.labelled import to_item
 
 from .data import get_parser, prepare, read
 from .runs import PLANTED, Run, Setup, make_config

@@ -11,7 +11,7 @@ import spacy
 from spacy.tokens import Doc, Span
 from thinc.api import Config
 
-from spacy_normnet.pipeline.nouns import find_nouns
+from spacy_normnet.auditing.noun_swaps import find_nouns
 
 _EXAMPLES = Path(__file__).parents[2]
 METHODS = {

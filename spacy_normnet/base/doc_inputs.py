@@ -1,0 +1,123 @@
+"""Docs that hold more than one text: a pair, or a text and its aspect."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..edits import Edit, Range, map_span, place_edits, splice
+from ..inputs import TextInput
+from ..versions import check_version
+from .user_data import clear_records, find_records, put_record, user_data
+
+FORMAT_VERSION = 1
+
+_PAIR = "normnet_pair"
+_ASPECT = "normnet_aspect"
+
+
+def make_pair(nlp: Language, first: str, second: str) -> Doc:
+    """Join two texts for `nlp` or `nlp.pipe`; read them from `doc._.normalized_pair`.
+
+    nlp (Language): The pipeline whose tokenizer is used.
+    first (str): The first text.
+    second (str): The second text, which starts a new sentence.
+    RETURNS (Doc): Both texts, tokenized, with a space between them if they need one.
+    """
+    parts = [nlp.make_doc(first), nlp.make_doc(second)]
+    words = [token.text for part in parts for token in part]
+    spaces = [bool(token.whitespace_) for part in parts for token in part]
+    if first and second and not first[-1].isspace():
+        spaces[len(parts[0]) - 1] = True
+    doc = Doc(nlp.vocab, words=words, spaces=spaces)
+    # The tokenizer knows that "n't" is "not", and the parser reads that.
+    for token, original in zip(doc, chain(*parts), strict=True):
+        if token.norm != original.norm:
+            token.norm_ = original.norm_
+    if first and second:
+        doc[len(parts[0])].is_sent_start = True
+    store_pair_gap(doc, len(first), len(doc.text) - len(second))
+    return doc
+
+
+def make_aspect(nlp: Language, text: str, start: int, end: int) -> Doc:
+    """Mark what a learner is asked about, such as the dish in a review.
+
+    nlp (Language): The pipeline whose tokenizer is used.
+    text (str): The text.
+    start (int): The aspect's first character.
+    end (int): The character after its last.
+    RETURNS (Doc): The text, tokenized, for `nlp` or `nlp.pipe`.
+    """
+    if not 0 <= start < end <= len(text):
+        raise ValueError(
+            f"An aspect needs 0 <= start < end <= {len(text)}, the length of its text, "
+            f"but it has {start} and {end}."
+        )
+    doc = nlp.make_doc(text)
+    store_aspect(doc, start, end)
+    return doc
+
+
+def make_input(nlp: Language, item: TextInput) -> Doc:
+    """A doc as a user would make it: with a pair or an aspect, and no annotation."""
+    if item.pair is not None:
+        return make_pair(nlp, item.text, item.pair)
+    if item.aspect is not None:
+        return make_aspect(nlp, item.text, *item.aspect)
+    return nlp.make_doc(item.text)
+
+
+def copy_tokens(vocab: Vocab, doc: Doc) -> Doc:
+    """A doc with the same tokens, and no annotation."""
+    return Doc(vocab, [x.text for x in doc], [bool(x.whitespace_) for x in doc])
+
+
+def read_input(doc: Doc) -> TextInput:
+    """The reverse of `make_input`."""
+    text = doc.text
+    if (gap := read_pair_gap(doc)) is not None:
+        return TextInput(text[: gap[0]], text[gap[1] :])
+    return TextInput(text, aspect=read_aspect(doc))
+
+
+def substitute(doc: Doc, aspect: Range | None, edits: Iterable[Edit]) -> TextInput:
+    """An aspect that holds part of what is replaced grows to all that replaces it."""
+    edits = sorted(edits)
+    text, moved = splice(doc.text, edits), place_edits(edits)
+    if (gap := read_pair_gap(doc)) is not None:
+        first_end = map_span(0, gap[0], moved)[1]
+        second_start = map_span(gap[1], len(doc.text), moved)[0]
+        return TextInput(text[:first_end], text[second_start:])
+    return TextInput(text, aspect=aspect and map_span(*aspect, moved))
+
+
+def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:
+    value = {"version": FORMAT_VERSION, "gap": [first_end, second_start]}
+    put_record(doc, _PAIR, 0, len(doc.text), value)
+
+
+def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
+    """RETURNS (tuple[int, int] | None): What lies between the two texts of a pair."""
+    value = user_data(doc).get(("._.", _PAIR, 0, len(doc.text)))
+    if value is None:
+        return None
+    check_version(value["version"], FORMAT_VERSION, "Doc's pair")
+    return tuple(value["gap"])
+
+
+def store_aspect(doc: Doc, start: int, end: int) -> None:
+    clear_records(doc, _ASPECT)
+    value = {"version": FORMAT_VERSION, "text": doc.text[start:end]}
+    put_record(doc, _ASPECT, start, end, value)
+
+
+def read_aspect(doc: Doc) -> tuple[int, int] | None:
+    """RETURNS (tuple[int, int] | None): The character offsets of the doc's aspect."""
+    for start, end, value in find_records(doc, _ASPECT):
+        check_version(value["version"], FORMAT_VERSION, "Doc's aspect")
+        if start >= 0 and doc.text[start:end] == value["text"]:
+            return start, end
+    return None

@@ -1,0 +1,71 @@
+"""Extension attributes that are derived from a doc's stored records."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from spacy.tokens import Doc, Span, Token
+
+T = TypeVar("T")
+Getter = tuple[type[Doc] | type[Span] | type[Token], str, Callable[[Any], Any]]
+
+_known: WeakKeyDictionary[Doc, tuple[object, dict[object, Any]]] = WeakKeyDictionary()
+
+
+def derive(doc: Doc, compute: Callable[[Doc], T]) -> T:
+    """Compute a value once for a doc, and again when its records have changed.
+
+    Without this, reading an attribute of every token would be quadratic.
+    """
+    state = (id(doc.user_data), len(doc.user_data))
+    if doc not in _known or _known[doc][0] != state:
+        _known[doc] = (state, {})
+    values = _known[doc][1]
+    if compute not in values:
+        values[compute] = compute(doc)
+    value: T = values[compute]
+    return value
+
+
+def forget(doc: Doc) -> None:
+    _known.pop(doc, None)
+
+
+def register_getters(component: str, getters: Iterable[Getter]) -> None:
+    """Getters must be module-level functions, for spawned processes to unpickle them."""
+    for owner, name, getter in getters:
+        if not owner.has_extension(name):
+            owner.set_extension(name, getter=getter)
+        elif (
+            getattr(owner.get_extension(name)[2], "__module__", None)
+            != getter.__module__
+        ):
+            raise ValueError(
+                f"{component} sets {owner.__name__}._.{name}, but other code has registered "
+                f"that extension. Rename it, or call {owner.__name__}.remove_extension"
+                f"('{name}') before adding {component}."
+            )
+
+
+def put_record(doc: Doc, name: str, start: int, end: int, value: Any) -> None:
+    user_data(doc)["._.", name, start, end] = value
+
+
+def find_records(doc: Doc, name: str) -> list[tuple[int, int, Any]]:
+    """RETURNS (list[tuple]): Each one's start, end and value, in the order of the text."""
+    keys = (
+        k for k in user_data(doc) if isinstance(k, tuple) and k[:2] == ("._.", name)
+    )
+    return [(key[2], key[3], user_data(doc)[key]) for key in sorted(keys)]
+
+
+def clear_records(doc: Doc, *names: str) -> None:
+    for name in names:
+        for start, end, _ in find_records(doc, name):
+            del user_data(doc)["._.", name, start, end]
+    forget(doc)
+
+
+def user_data(doc: Doc) -> dict[Any, Any]:
+    """spaCy's stubs allow only strings as keys."""
+    return doc.user_data

@@ -1,0 +1,173 @@
+"""Normalizing a file or a folder of shards, row for row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, groupby, tee
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..files import open_output
+from ..formats.docbin import keep_columns
+from ..formats.rows import Row, Table, progress
+from ..formats.tables import SUFFIXES, Source, output_format, write_rows
+from .columns import Annotation
+from .corpus import Corpus
+from .resume import Backend, open_journal
+
+_ANNOTATIONS = ("TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB", "SENT_START")
+
+
+@dataclass
+class Shard:
+    """One input file and its output. `keys` are those of its rows, where known."""
+
+    source: Source
+    output: Path | None
+    keys: dict[str, None] = field(default_factory=dict)
+
+
+class Part(NamedTuple):
+    shard: Shard
+    table: Table
+    output_format: str
+    rows: list[Row]
+
+
+def normalize_corpus(
+    corpus: Corpus,
+    output: Path | None,
+    settings: Annotation,
+    backend: Backend | None = None,
+) -> None:
+    """Write each row with the columns that `settings` adds.
+
+    backend (Backend | None): What runs the pipeline; by default, this process.
+    """
+    shards = _plan(corpus, output)
+    total = None
+    if all(shard.source.is_file for shard in shards):
+        # Reading is quick beside scoring: find a bad row now, not after hours.
+        total = sum(len(part.rows) for part in _read(corpus, shards, settings))
+
+    from .worker import make_request, read_answer, run_here
+
+    backend = backend or partial(run_here, settings)
+    ahead, parts = tee(_read(corpus, shards, settings))
+    requests = (
+        make_request(
+            [corpus.texts(row) for row in part.rows],
+            [row.doc for row in part.rows if row.doc is not None],
+            wants_docs=part.output_format == "spacy",
+        )
+        for part in ahead
+    )
+    added = settings.columns[: 1 if corpus.pair_column is None else 2]
+    with ExitStack() as stack:
+        bar = stack.enter_context(progress(total))
+        if output is None:
+            answers = backend(requests)
+        else:
+            journal = stack.enter_context(open_journal(output, settings.fingerprint()))
+            answers = journal.answers(requests, backend)
+
+        def finish(group: Iterable[Part]) -> Iterator[Row]:
+            for part in group:
+                results = read_answer(next(answers))
+                for row, result in zip(part.rows, results, strict=True):
+                    is_doc = part.output_format == "spacy"
+                    yield (
+                        _with_doc(row, result)
+                        if is_doc
+                        else _with_columns(corpus, row, result, settings)
+                    )
+                bar.update(len(part.rows))
+
+        stack.enter_context(closing(answers))  # type: ignore[type-var]
+        for shard, group in groupby(parts, key=lambda part: part.shard):
+            first = next(group)
+            columns = [*(first.table.columns or shard.keys), *chain(*added)]
+            with open_output(shard.output) as stream:
+                rows = finish(chain([first], group))  # noqa: B031
+                write_rows(
+                    rows, stream, first.output_format, columns, first.table.schema
+                )
+
+
+def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
+    root = corpus.source.path
+    if not root.is_dir():
+        return [Shard(corpus.source, output)]
+    if output is None or output.resolve().is_relative_to(root.resolve()):
+        raise ValueError(f"For the folder '{root}', give -o a folder outside it.")
+    shards: dict[Path, Shard] = {}
+    for source in corpus.shards():
+        target = output / source.path.relative_to(root)
+        named = SUFFIXES.get(target.suffix.lower())
+        kind = source.format or named
+        if kind == "text" or kind != named:
+            suffix = "jsonl" if kind == "text" else kind
+            target = target.with_name(f"{target.name}.{suffix}")
+        if target in shards:
+            raise ValueError(
+                f"'{shards[target].source.path}' and '{source.path}' would both be written "
+                f"to '{target}'. Rename one."
+            )
+        shards[target] = Shard(source, target)
+    return list(shards.values())
+
+
+def _read(
+    corpus: Corpus, shards: Sequence[Shard], settings: Annotation
+) -> Iterator[Part]:
+    for shard in shards:
+        with shard.source.open() as table:
+            kind = output_format(shard.output, table.format)
+            if kind == "text":
+                raise ValueError(
+                    "Plain text has no room for more columns. Write .jsonl, .csv or .tsv."
+                )
+            for rows in corpus.batches(table.rows):
+                for row in rows:
+                    if not row.values.keys() <= shard.keys.keys():
+                        _check_free(row, settings)
+                        shard.keys.update(dict.fromkeys(row.values))
+                yield Part(shard, table, kind, rows)
+
+
+def _check_free(row: Row, settings: Annotation) -> None:
+    for name in chain(*settings.columns):
+        if name in row.values:
+            raise ValueError(
+                f"{row.place}: the input already has a column '{name}', which is kept for "
+                "the output. Rename it; `spacy-normnet restore` undoes `normalize`."
+            )
+
+
+def _with_columns(
+    corpus: Corpus, row: Row, result: Sequence[Any], settings: Annotation
+) -> Row:
+    values = dict(row.values)
+    for column, (text, *more), names in zip(
+        corpus.columns(row), result, settings.columns, strict=False
+    ):
+        cells = [text, *({**slots, "column": column} for slots in more)]
+        values.update(zip(names, cells, strict=True))
+    return row._replace(values=values)
+
+
+def _with_doc(row: Row, processed: Any) -> Row:
+    if row.doc is None:
+        keep_columns(processed, row)
+    elif any(map(row.doc.has_annotation, _ANNOTATIONS)):
+        # The results hang on character offsets, so they fit the user's own doc too.
+        row.doc.user_data = processed.user_data
+        return row
+    else:
+        processed.cats = row.doc.cats
+        for span in chain(*row.doc.spans.values()):
+            for string in (span.kb_id_, span.id_):
+                processed.vocab.strings.add(string)
+        processed.spans.from_bytes(row.doc.spans.to_bytes())
+    return row._replace(doc=processed)

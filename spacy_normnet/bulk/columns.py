@@ -1,0 +1,112 @@
+"""What a command that adds columns to each row of a file must say."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from ..pipelines import DEFAULT_PIPELINE, Settings, find_component, fingerprint, given
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Doc
+
+
+# The normalized text and its slots, for the text and for the second of a pair.
+ADDED_COLUMNS = (("normalized_text", "slots"), ("normalized_pair", "pair_slots"))
+
+
+class Annotation(Protocol):
+    @property
+    def columns(self) -> Sequence[Sequence[str]]:
+        """The names of the added columns: for the text, and for the second of a pair."""
+
+    def load_pipeline(self) -> "Language": ...
+
+    def idle(self, nlp: "Language") -> list[str]:
+        """The components that the columns do not need."""
+
+    def describe(self, doc: "Doc", is_pair: bool) -> list[list[Any]]:
+        """The cells of the added columns, for each text."""
+
+    def fingerprint(self) -> str:
+        """Differs between two runs if their results may."""
+
+
+@dataclasses.dataclass(frozen=True)
+class LexNormSettings:
+    """pipeline (str | None): None is a blank one. lexnorm is added if it is missing."""
+
+    pipeline: str | None = None
+    lang: str | None = None
+    boldness: float | None = None
+
+    columns: ClassVar = (("standard_text",), ("standard_pair",))
+
+    def load_pipeline(self) -> "Language":
+        import spacy
+
+        config = given(lang=self.lang, boldness=self.boldness)
+        if self.pipeline is None:
+            config.setdefault("lang", "en")
+            nlp = _blank(config["lang"])
+        elif (name := find_component(self.pipeline, "lexnorm")[0]) is None:
+            nlp = spacy.load(self.pipeline)
+        else:
+            overrides = spacy.util.dict_to_dot({"components": {name: config}})
+            return spacy.load(self.pipeline, config=overrides)
+        nlp.add_pipe("lexnorm", first=True, config=config)
+        return nlp
+
+    def idle(self, nlp: "Language") -> list[str]:
+        names = nlp.pipe_names
+        factories = [nlp.get_pipe_meta(name).factory for name in names]
+        if "lexnorm" not in factories:
+            raise ValueError(f"lexnorm is disabled in '{self.pipeline}'.")
+        return names[factories.index("lexnorm") + 1 :]
+
+    def describe(self, doc: "Doc", is_pair: bool) -> list[list[Any]]:
+        from ..base.doc_inputs import read_pair_gap
+
+        text, gap = doc._.standard_text, read_pair_gap(doc)
+        if not (is_pair and gap):
+            return [[text]]
+        first_end, second_start = doc._.standard_offsets.to_standard(*gap)
+        return [[text[:first_end]], [text[second_start:]]]
+
+    def fingerprint(self) -> str:
+        return fingerprint(self, self.pipeline)
+
+
+def _blank(lang: str) -> "Language":
+    """With the first language's tokenizer, if spaCy has one that needs nothing more."""
+    import spacy
+
+    from ..lexnorm.model.resources import split_languages
+
+    first = split_languages(lang)[0]
+    try:
+        return spacy.blank(first)
+    except ImportError:
+        return spacy.blank("xx")
+
+
+class SlotSettings(Settings):
+    """The columns of `normalize`."""
+
+    columns: ClassVar = ADDED_COLUMNS
+
+    def load_pipeline(self) -> "Language":
+        return self.load()[0]
+
+    def idle(self, nlp: "Language") -> list[str]:
+        # Lemmas serve only stored docs, and the lemmatizer's cache grows without end.
+        return ["lemmatizer"] if self.pipeline == DEFAULT_PIPELINE else []
+
+    def describe(self, doc: "Doc", is_pair: bool) -> list[list[Any]]:
+        whole = [(doc._.normalized_text, doc._.slots)]
+        parts = doc._.normalized_pair if is_pair else whole
+        return [[text, slots.to_json()] for text, slots in parts]
+
+    def fingerprint(self) -> str:
+        unsaved = dataclasses.replace(self, cache=None)
+        return fingerprint(unsaved, self.pipeline, self.model)

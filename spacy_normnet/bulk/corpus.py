@@ -1,0 +1,130 @@
+"""The texts in a user's file or folder, checked against the limits."""
+
+import logging
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ..formats.rows import Row, check_text, match_column, require_column
+from ..formats.tables import SUFFIXES, Source
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Doc
+from ..formats.rows import MAX_CHARACTERS, Texts, check_size, count_characters, progress
+
+_BATCH_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """source (Source): A file, or a folder of shards. Its column holds the text."""
+
+    source: Source
+    pair_column: str | None = None
+
+    def shards(self) -> list[Source]:
+        folder = self.source.path
+        if not folder.is_dir():
+            return [self.source]
+        # Spark and Ray put markers such as _SUCCESS beside their shards.
+        entries = [
+            entry
+            for entry in sorted(folder.rglob("*"))
+            if not any(
+                part.startswith((".", "_")) for part in entry.relative_to(folder).parts
+            )
+        ]
+        for entry in entries:
+            if entry.is_symlink() and not entry.is_file():
+                raise ValueError(
+                    f"'{entry}' is a link to a folder or to nothing, and is not followed. "
+                    "Remove it, or link to its files."
+                )
+        files = [entry for entry in entries if entry.is_file()]
+        if not files:
+            raise ValueError(f"The folder '{folder}' holds no files.")
+        for file in files:
+            if file.suffix.lower() not in SUFFIXES and self.source.format is None:
+                raise ValueError(
+                    f"Cannot tell the format of '{file}' from its name. Move it out of "
+                    "the folder, or give --format."
+                )
+        return [replace(self.source, path=file) for file in files]
+
+    def columns(self, row: Row) -> list[str]:
+        """The row's own spelling of the one or two text columns."""
+        if row.doc is not None:
+            if self.pair_column is not None:
+                raise ValueError(
+                    "A .spacy file has no columns. Leave out --pair-column."
+                )
+            # A doc that was made from a row has that row's columns.
+            own = [key for key, cell in row.values.items() if cell == row.doc.text]
+            return own[:1] or [
+                "doc_text" if match_column(row.values, "text") else "text"
+            ]
+        names = [self.source.column, *filter(None, [self.pair_column])]
+        columns = [require_column(row, name) for name in names]
+        if len(set(columns)) < len(columns):
+            raise ValueError(f"--column and --pair-column both name '{columns[0]}'.")
+        return columns
+
+    def texts(self, row: Row) -> Texts:
+        """RETURNS (Texts): One text or two, each None where the cell is null."""
+        columns = self.columns(row)
+        cells = (
+            [row.doc.text] if row.doc is not None else [row.values[c] for c in columns]
+        )
+        for column, cell in zip(columns, cells, strict=True):
+            check_text(cell, f"{row.place}: '{column}'")
+        texts = tuple(None if cell is None else str(cell) for cell in cells)
+        check_size(texts, row.place)
+        return texts
+
+    def batches(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
+        """Yield at least one batch, so that a file without rows is still written."""
+        batch: list[Row] = []
+        characters = 0
+        for row in rows:
+            size = count_characters(self.texts(row))
+            if len(batch) == _BATCH_ROWS or characters + size > MAX_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+            batch.append(row)
+            characters += size
+        yield batch
+
+    def sample(self, size: int) -> list[Row]:
+        """Read every row, and keep a fixed random sample of them."""
+        chooser = random.Random(0)
+        kept: list[Row] = []
+        seen = 0
+        for shard in self.shards():
+            with shard.open() as table:
+                for row in table.rows:
+                    self.texts(row)
+                    seen += 1
+                    if len(kept) < size:
+                        kept.append(row)
+                    elif (i := chooser.randrange(seen)) < size:
+                        kept[i] = row
+        if seen > size:
+            logging.getLogger(__name__).warning(
+                "Using a sample of %d of the %d rows; --sample sets its size.",
+                size,
+                seen,
+            )
+        return kept
+
+    def parse(self, rows: list[Row], nlp: "Language") -> Iterator["Doc"]:
+        """Run the pipeline over rows, showing progress."""
+        from .worker import make_doc
+
+        with progress(len(rows)) as bar:
+            for batch in self.batches(rows):
+                yield from nlp.pipe(
+                    make_doc(nlp, self.texts(row), row.doc) for row in batch
+                )
+                bar.update(len(batch))

@@ -1,0 +1,47 @@
+"""What the `lexnorm` commands do."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import tee
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..files import open_output
+from ..formats.multilexnorm import Post, read_norm, write_norm
+from ..formats.rows import progress
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+from .columns import LexNormSettings
+
+
+def train_pipeline(
+    posts: Iterable[Post], lang: str, masked_lm: str | None
+) -> "Language":
+    nlp = LexNormSettings(lang=lang).load_pipeline()
+    lexnorm: Any = nlp.get_pipe("lexnorm")
+    pairs = (zip(post.words, post.forms or (), strict=True) for post in posts)
+    lexnorm.train(pairs, masked_lm=masked_lm)
+    return nlp
+
+
+def apply_to_posts(
+    nlp: "Language", posts: Iterable[Post], disable: Sequence[str] = ()
+) -> Iterator[Post]:
+    """Each word stays one token, whatever the pipeline's tokenizer would do."""
+    from ..lexnorm.evaluation import make_post
+
+    posts, ahead = tee(posts)
+    docs = (make_post(nlp.vocab, post._replace(forms=None)) for post in ahead)
+    for post, doc in zip(posts, nlp.pipe(docs, disable=disable), strict=True):
+        yield post._replace(forms=[token._.standard_form for token in doc])
+
+
+def apply_to_file(
+    path: Path, output: Path | None, settings: LexNormSettings, encoding: str | None
+) -> None:
+    total = sum(1 for _ in read_norm(path, encoding)) if path.is_file() else None
+    nlp = settings.load_pipeline()
+    with open_output(output) as stream, progress(total) as bar:
+        for post in apply_to_posts(nlp, read_norm(path, encoding), settings.idle(nlp)):
+            write_norm([post], stream)
+            bar.update()

@@ -1,0 +1,1 @@
+"""The `plm_prompt` and `plm_tuning` classifiers, and their training data."""

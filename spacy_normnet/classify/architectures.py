@@ -1,0 +1,86 @@
+"""The learners' classifiers as Thinc models, so that a config can choose and set them."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from spacy.util import registry
+from thinc.api import Model
+
+from ..base.config import DEFAULT_MODEL, follow_spacy, refuse_dollars
+from ..inputs import TextInput
+
+if TYPE_CHECKING:
+    from .models.base import Classifier
+
+
+@registry.architectures("spacy-normnet.PromptClassifier.v1")
+def build_prompt_classifier(
+    name: str = DEFAULT_MODEL,
+    revision: str | None = None,
+    device: str = "auto",
+    max_length: int = 512,
+    task: str = "text",
+    template: str | None = None,
+    verbalizer: dict[str, str] | None = None,
+    mixed_precision: bool = False,
+) -> Model:
+    """Classify by filling a gap in a template.
+
+    name (str): A masked LM on the Hugging Face Hub, or a folder.
+    revision (str | None): A branch, tag or commit on the Hub.
+    device (str): "auto", "cpu", "cuda", "cuda:N" or "mps".
+    max_length (int): The most word pieces in one input, if the model takes as many.
+    task (str): "text", "aspect", "paraphrase" or "inference".
+    template (str | None): In place of the task's.
+    verbalizer (dict[str, str] | None): Each label's word, in place of the task's.
+    mixed_precision (bool): Multiply in bfloat16. The weights stay in float32.
+    """
+    from .models.prompt import PromptClassifier
+
+    refuse_dollars("A template or verbalizer", template or "", str(verbalizer))
+    settings = (name, revision, follow_spacy(device), max_length, task)
+    return _wrap(
+        PromptClassifier(
+            *settings, template, verbalizer, mixed_precision=mixed_precision
+        )
+    )
+
+
+@registry.architectures("spacy-normnet.HeadClassifier.v1")
+def build_head_classifier(
+    name: str = DEFAULT_MODEL,
+    revision: str | None = None,
+    device: str = "auto",
+    max_length: int = 512,
+    task: str = "text",
+    mixed_precision: bool = False,
+) -> Model:
+    """Classify with a new head on an encoder. The arguments are `PromptClassifier.v1`'s."""
+    from .models.sequence_head import HeadClassifier
+
+    settings = (name, revision, follow_spacy(device), max_length, task)
+    return _wrap(HeadClassifier(*settings, mixed_precision=mixed_precision))
+
+
+def get_classifier(model: Model) -> "Classifier":
+    if "classifier" not in model.attrs:
+        raise ValueError(
+            f"A learner cannot use the model '{model.name}'. Use an architecture such as "
+            "'spacy-normnet.PromptClassifier.v1'."
+        )
+    classifier: Classifier = model.attrs["classifier"]
+    return classifier
+
+
+def _wrap(classifier: "Classifier") -> Model:
+    return Model(type(classifier).__name__, _forward, attrs={"classifier": classifier})
+
+
+def _forward(
+    model: Model, items: Sequence[TextInput], is_train: bool
+) -> tuple[list[list[float]], Callable[[Any], NoReturn]]:
+    return get_classifier(model).predict(items), _no_backprop
+
+
+def _no_backprop(gradient: Any) -> NoReturn:
+    raise ValueError("This model is trained by its component's `update`, not by Thinc.")

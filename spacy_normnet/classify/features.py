@@ -1,0 +1,37 @@
+"""From a doc to what a classifier reads."""
+
+from collections.abc import Sequence
+
+from spacy.tokens import Doc
+
+from ..base.doc_inputs import read_aspect, read_pair_gap, substitute
+from ..edits import splice
+from ..inputs import TextInput
+from ..normnet.extensions import get_normalized_pair, get_normalized_text, require_slots
+from .stand_ins import find_stand_ins
+
+
+def has_input(doc: Doc, needs: str | None) -> bool:
+    """needs (str | None): "pair" or "aspect", as the task says."""
+    read = read_pair_gap if needs == "pair" else read_aspect
+    return needs is None or read(doc) is not None
+
+
+def make_item(
+    doc: Doc,
+    needs: str | None,
+    normalized: bool,
+    stand_ins: Sequence[str] | None = None,
+) -> TextInput:
+    """The doc must have the input that the task needs."""
+    aspect = read_aspect(doc) if needs == "aspect" else None
+    if normalized and stand_ins is None:
+        slots = require_slots(doc)
+        if needs == "pair" and (pair := get_normalized_pair(doc)):
+            return TextInput(pair[0].text, pair[1].text)
+        text = get_normalized_text(doc) or ""
+        return TextInput(text, aspect=aspect and slots.to_normalized(*aspect))
+    edits = find_stand_ins(doc, stand_ins) if stand_ins else []
+    if needs is None:
+        return TextInput(splice(doc.text, edits))
+    return substitute(doc, aspect, edits)

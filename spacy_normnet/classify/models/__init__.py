@@ -1,0 +1,1 @@
+"""The classifiers' models, without spaCy."""

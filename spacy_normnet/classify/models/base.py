@@ -1,0 +1,204 @@
+"""What both learners share: batching, gradients, the optimizer, saving."""
+
+import multiprocessing
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...encoders.batches import pad
+from ...encoders.bert_weights import has_fast_path
+from ...encoders.checkpoint import Checkpoint
+from ...encoders.devices import check_settings, enter_worker, resolve_device
+from ...encoders.packed_training import UnpaddedPass
+from ...encoders.tokenizer import PieceTokenizer
+from ...inputs import TextInput
+from .tasks import get_task
+
+# Pieces in one forward pass. Gradients add up over passes, so this changes no result.
+# Where a CPU must pad, small passes are faster.
+_PASS_TOKENS = {"cpu": 640, "mps": 4096, "cuda": 8192}
+_UNPADDED_TOKENS = 2048
+
+
+class Input(NamedTuple):
+    """second (int): Where token type 1 begins; `len(ids)` if it does not.
+    read (range): The places whose output is used.
+    """
+
+    ids: list[int]
+    second: int
+    read: range = range(1)
+
+
+class Step(NamedTuple):
+    """AdamW's settings for one step. A `clip` of 0 leaves the gradient as it is."""
+
+    rate: float
+    betas: tuple[float, float]
+    epsilon: float
+    weight_decay: float
+    clip: float
+
+
+class Classifier(ABC):
+    """A pretrained model that gives an item one of several labels."""
+
+    def __init__(
+        self,
+        name: str,
+        revision: str | None,
+        device: str,
+        max_length: int,
+        task: str,
+        *,
+        mixed_precision: bool = False,
+    ) -> None:
+        check_settings(device, "auto")
+        self.name = name
+        self.revision = revision
+        self.device = device
+        self.max_length = max_length
+        self.task = get_task(task)
+        self.labels: tuple[str, ...] = ()
+        self._mixed_precision = mixed_precision
+        self._optimizer: torch.optim.AdamW | None = None
+        self._unstepped = 0
+        self._pid = os.getpid()
+
+    @abstractmethod
+    def _load(
+        self, name: str, revision: str | None, labels: Sequence[str]
+    ) -> Checkpoint: ...
+
+    @abstractmethod
+    def _prepare(self, labels: Sequence[str]) -> None:
+        """Called once the checkpoint and its tokenizer are there."""
+
+    @abstractmethod
+    def _inputs(self, item: TextInput) -> list[Input]:
+        """As many for one item as for any other."""
+
+    @abstractmethod
+    def _logits(
+        self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
+    ) -> Tensor:
+        """RETURNS (Tensor): [items, views, labels] Each view is a prediction of its own."""
+
+    def initialize(self, labels: Sequence[str], folder: Path | None = None) -> None:
+        """Start from the pretrained model or, given a folder, from what `save` wrote."""
+        source = (self.name, self.revision) if folder is None else (str(folder), None)
+        self.checkpoint = self._load(*source, labels)
+        self._length = min(self.max_length, self.checkpoint.max_length)
+        self.pieces = PieceTokenizer(self.checkpoint.tokenizer, self._length)
+        self._prepare(labels)
+        self.labels = tuple(labels)
+        self._optimizer, self._unstepped = None, 0
+
+    def save(self, folder: Path) -> None:
+        self.checkpoint.save(folder)
+
+    def predict(self, items: Sequence[TextInput]) -> list[list[float]]:
+        """RETURNS (list[list[float]]): Each item's probability of each label."""
+        self._ready_model().eval()
+        probabilities = np.zeros((len(items), len(self.labels)))
+        with torch.no_grad():
+            for indices, logits in self._passes(items, 0.0):
+                probabilities[indices] = logits.softmax(-1).mean(1).cpu().numpy()
+        return list(probabilities.tolist())
+
+    def learn(
+        self,
+        items: Sequence[TextInput],
+        gold: Sequence[Sequence[float]],
+        dropout: float,
+    ) -> float:
+        """Add to the gradient. RETURNS (float): The summed cross-entropy."""
+        model = self._ready_model().train().requires_grad_(True)
+        for module in model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = dropout
+        wanted = torch.tensor(gold, dtype=torch.float32, device=model.device)
+        total = 0.0
+        for indices, logits in self._passes(items, dropout):
+            loss = -(logits.log_softmax(-1).mean(1) * wanted[indices]).sum()
+            loss.backward()
+            total += loss.item()
+        self._unstepped += len(items)
+        return total
+
+    def step(self, step: Step) -> None:
+        """Apply the mean gradient of the items since the last step."""
+        if not self._unstepped:
+            return
+        parameters = list(self.checkpoint.model.parameters())
+        if self._optimizer is None:
+            matrices = [p for p in parameters if p.ndim > 1]
+            vectors = [p for p in parameters if p.ndim <= 1]
+            groups: Any = [
+                {"params": matrices},
+                {"params": vectors, "weight_decay": 0.0},
+            ]
+            self._optimizer = torch.optim.AdamW(groups, fused=True)
+        for group in self._optimizer.param_groups:
+            group.update(lr=step.rate, betas=step.betas, eps=step.epsilon)
+        self._optimizer.param_groups[0]["weight_decay"] = step.weight_decay
+        gradients = [p.grad for p in parameters if p.grad is not None]
+        divisor = float(self._unstepped)
+        if step.clip:
+            norm = torch.nn.utils.get_total_norm(gradients).item()
+            divisor = max(divisor, norm / step.clip)
+        for gradient in gradients:
+            gradient /= divisor
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        self._unstepped = 0
+
+    def _ready_model(self) -> Any:
+        device = resolve_device(self.device)
+        if self._pid != os.getpid() and multiprocessing.parent_process():
+            enter_worker(device)
+            self._pid = os.getpid()
+        model: Any = self.checkpoint.model
+        return model.to(device)
+
+    def _passes(
+        self, items: Sequence[TextInput], dropout: float
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """Yield the indices of items of about one length, and their logits."""
+        model = self.checkpoint.model
+        is_unpadded = model.device.type == "cpu" and has_fast_path(model)
+        inputs = [self._inputs(item) for item in items]
+        sizes = [len(group) * max(len(x.ids) for x in group) for group in inputs]
+        order = sorted(range(len(items)), key=lambda i: -sizes[i])
+        while order:
+            if is_unpadded:
+                totals = accumulate(sizes[i] for i in order[:_UNPADDED_TOKENS])
+                count = sum(total <= _UNPADDED_TOKENS for total in totals)
+            else:
+                count = _PASS_TOKENS[model.device.type] // sizes[order[0]]
+            indices, order = order[: count or 1], order[count or 1 :]
+            some = [x for i in indices for x in inputs[i]]
+            ids = np.concatenate([x.ids for x in some])
+            types = np.concatenate([np.arange(len(x.ids)) >= x.second for x in some])
+            types = types.astype(np.int64) * self.pieces.has_types
+            lengths = np.array([len(x.ids) for x in some])
+            pad_id = self.checkpoint.tokenizer.pad_token_id
+            read = [x.read for x in some]
+            # bfloat16 has float32's range, so the gradients need no scaling.
+            with torch.autocast(
+                model.device.type, torch.bfloat16, self._mixed_precision
+            ):
+                batch = (
+                    UnpaddedPass(model, ids, types, lengths, read, dropout)
+                    if is_unpadded
+                    else pad(ids, types, lengths, pad_id, model.device)
+                )
+                logits = self._logits(batch, some)
+            yield indices, logits.float()

@@ -1,0 +1,42 @@
+"""Fitting an input to a model's length without losing what it asks about."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...edits import Range
+
+
+class Part(NamedTuple):
+    """Some pieces of an input.
+
+    keep (Range): Those that must stay. The rest go from the outside in.
+    """
+
+    ids: Sequence[int]
+    keep: Range = (0, 0)
+
+
+def whole(ids: Sequence[int]) -> Part:
+    return Part(ids, (0, len(ids)))
+
+
+def truncate(parts: Sequence[Part], most: int) -> list[list[int]]:
+    """Shorten the longest parts until all together have at most `most` pieces."""
+    least = [end - start for _, (start, end) in parts]
+    if sum(least) > most:
+        raise ValueError(
+            f"The template, the label and the aspect take {sum(least)} word pieces, but "
+            f"max_length is {most}. Raise it, or shorten them."
+        )
+
+    def sizes(cap: int) -> list[int]:
+        return [max(n, min(len(p.ids), cap)) for p, n in zip(parts, least, strict=True)]
+
+    cap = min(most, max(len(part.ids) for part in parts))
+    while sum(sizes(cap)) > most:
+        cap -= 1
+    kept = []
+    for (ids, (start, end)), size in zip(parts, sizes(cap), strict=True):
+        first = min(max(0, (start + end - size + 1) // 2), len(ids) - size)
+        kept.append(list(ids[first : first + size]))
+    return kept

@@ -1,0 +1,80 @@
+"""Slots written as ordinary nouns, which a pretrained model reads better than letters."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from spacy.tokens import Doc
+from spacy.util import get_words_and_spaces, registry
+from thinc.api import Model
+
+from ..base.standard_forms import read_standard
+from ..edits import Edit, splice
+from ..normnet.extensions import require_slots
+
+_INDEFINITE = re.compile(r"\b(a)n? $", re.IGNORECASE)
+
+
+def check_stand_ins(stand_ins: Sequence[str]) -> None:
+    if not stand_ins or not all(word.strip() for word in stand_ins):
+        raise ValueError('stand_ins must list some nouns, as in ["thing", "item"].')
+
+
+def find_stand_ins(doc: Doc, stand_ins: Sequence[str]) -> list[Edit]:
+    """Slot A gets the first noun, B the second, and so on, round and round.
+
+    An English plural stays one, and "a" or "an" follows the new noun, since it would
+    give the old one away. The standard forms of `lexnorm` are among the edits.
+    """
+    slots, text = require_slots(doc), doc.text
+    numbers = {name: i for i, name in enumerate(slots)}
+    plural_ends = {token.idx + len(token) for token in doc if token.tag_ == "NNS"}
+    edits: list[Edit] = []
+    for name, _, start, end, *_ in slots.occurrences:
+        noun = stand_ins[numbers[name] % len(stand_ins)]
+        if doc.lang_ == "en":
+            done = edits[-1][1] if edits else 0
+            if article := _INDEFINITE.search(text, max(done, start - 3), start):
+                fitting = article[1] + "n" * (noun[0] in "aeio")
+                edits.append((article.start(), start - 1, fitting))
+            noun += "s" * (end in plural_ends)
+        edits.append((start, end, noun))
+    taken = {i for start, end, _ in edits for i in range(start, end)}
+    if standard := read_standard(doc):
+        edits += [x for x in standard.edits if taken.isdisjoint(range(x[0], x[1]))]
+    return sorted(edits)
+
+
+@registry.architectures("spacy-normnet.StandIns.v1")
+def build_stand_ins(model: Model, stand_ins: list[str]) -> Model:
+    """Let a model of whole docs, such as textcat's, read nouns in place of slots.
+
+    model (Model): Takes a list of docs, and gives one row for each.
+    stand_ins (list[str]): The nouns.
+    """
+    check_stand_ins(stand_ins)
+    attrs: dict[str, Any] = {"stand_ins": stand_ins}
+    attrs.update((key, x) for key, x in model.attrs.items() if key == "multi_label")
+    return Model("stand_ins", _forward, init=_initialize, layers=[model], attrs=attrs)
+
+
+def _forward(model: Model, docs: Sequence[Doc], is_train: bool) -> tuple[Any, Callable]:
+    stand_ins = model.attrs["stand_ins"]
+    return model.layers[0]([_rewrite(doc, stand_ins) for doc in docs], is_train)
+
+
+def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
+    """Only shapes are taken from these docs, which normnet has not seen."""
+    model.layers[0].initialize(X=X, Y=Y)
+
+
+def _rewrite(doc: Doc, stand_ins: Sequence[str]) -> Doc:
+    """The tokens around the edits stay as they are."""
+    edits = find_stand_ins(doc, stand_ins)
+    new = {start: form for start, _, form in edits}
+    taken = {i for start, end, _ in edits for i in range(start, end)}
+    words = []
+    for token in doc:
+        places = enumerate(token.text, token.idx)
+        words += "".join(new.get(i, "" if i in taken else x) for i, x in places).split()
+    return Doc(doc.vocab, *get_words_and_spaces(words, splice(doc.text, edits)))

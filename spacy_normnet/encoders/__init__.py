@@ -1,0 +1,1 @@
+"""Loading and running transformers checkpoints, without spaCy."""

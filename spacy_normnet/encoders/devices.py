@@ -1,0 +1,85 @@
+"""Choosing a device and a precision, and moving arrays there."""
+
+import re
+
+import torch
+
+from .tokenizer import Ints
+
+PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
+
+
+def check_settings(device: str, precision: str) -> None:
+    """Refuse values that no machine could satisfy, without touching a device."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+        raise ValueError(
+            f"Unknown device '{device}'. Use 'auto', 'cpu', 'cuda', 'cuda:N' or 'mps'."
+        )
+    if precision not in PRECISIONS:
+        raise ValueError(
+            f"Unknown precision '{precision}'. Use one of: {', '.join(PRECISIONS)}."
+        )
+    if precision == "int8" and device not in ("auto", "cpu"):
+        raise ValueError(
+            f"Precision 'int8' runs on the CPU only, but the device is '{device}'. "
+            "Use precision 'auto' on a GPU."
+        )
+
+
+def resolve_device(name: str) -> torch.device:
+    if name == "auto":
+        if torch.cuda.is_available():
+            name = "cuda"
+        else:
+            name = "mps" if torch.backends.mps.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda":
+        found = torch.cuda.device_count()
+        missing, reason = (device.index or 0) >= found, f"{found} CUDA device(s)"
+    else:
+        missing = device.type == "mps" and not torch.backends.mps.is_available()
+        reason = "no Apple GPU"
+    if missing:
+        raise ValueError(
+            f"Device '{name}' is not available: torch {torch.__version__} finds "
+            f"{reason}. Use device 'auto' or 'cpu', or install a torch build for "
+            "your GPU."
+        )
+    return device
+
+
+def resolve_precision(name: str, device: torch.device) -> str:
+    if name != "auto":
+        return name
+    # float16 keeps three more bits than bfloat16, and encoders stay within its range.
+    return "float32" if device.type == "cpu" else "float16"
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    # MPS raises a plain RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
+def upload(array: Ints, device: torch.device) -> torch.Tensor:
+    """Copy to the device; on CUDA, without waiting for the work queued there."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def enter_worker(device: torch.device) -> None:
+    """Prepare torch in a process that `nlp.pipe` has started."""
+    # OpenMP's threads do not survive a fork, and waiting for them hangs for good.
+    # Spawned workers would only compete with each other for the same cores.
+    torch.set_num_threads(1)
+    if device.type == "cuda":
+        try:
+            torch.cuda.init()
+        except RuntimeError as error:
+            raise RuntimeError(
+                "normnet cannot use CUDA in a forked process. Use n_process=1, "
+                "which keeps a GPU busy, or call "
+                "multiprocessing.set_start_method('spawn') first, or set the "
+                "model's device to 'cpu'."
+            ) from error

@@ -1,0 +1,1 @@
+"""Running a BERT-like encoder in int8 on ONNX Runtime."""

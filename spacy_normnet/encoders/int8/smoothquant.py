@@ -1,0 +1,185 @@
+"""Turning an encoder's weights into int8 ones that keep its scores.
+
+Plain int8 fails on BERT because a few channels are far larger than the rest, and
+set the scale for all. So each product's input is first centred and smoothed (Xiao
+et al., 2023, SmoothQuant), by statistics from a fixed sample of text. Both steps
+are folded into the weights that make and use that input, and cost nothing later.
+"""
+
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..batches import Batch, Variant, pack
+from ..bert_weights import Affine, Layer
+from ..checkpoint import Checkpoint
+from ..packed import PackedEncoder
+
+# Without VNNI, x86 adds two neighbouring uint8 x int8 products in 16 bits, which
+# holds 255 x 128. Bounding the sum of each pair of weights, rounding included, is as
+# safe as the usual 7-bit weights and loses less.
+_MOST_IN_A_PAIR = 127
+
+
+class Int8Linear(NamedTuple):
+    """weight: [inputs, outputs] int8. scale, bias: [outputs] float32."""
+
+    weight: Tensor
+    scale: Tensor
+    bias: Tensor
+
+
+class Int8Block(NamedTuple):
+    """What follows attention, or a feed-forward network: norm(out(x) + skip * input)."""
+
+    out: Int8Linear
+    skip: Tensor
+    norm: Affine
+
+
+class Int8Layer(NamedTuple):
+    query: Int8Linear
+    key: Int8Linear
+    value: Int8Linear
+    attention: Int8Block
+    up: Int8Linear
+    feed_forward: Int8Block
+
+
+class Int8Weights(NamedTuple):
+    """embedding_norm replaces the model's, so that the first input is smooth too."""
+
+    embedding_norm: Affine
+    layers: list[Int8Layer]
+
+
+class Smoothing(NamedTuple):
+    """A value x is carried as (x - centre) / spread."""
+
+    centre: Tensor
+    spread: Tensor
+
+
+class Statistics(NamedTuple):
+    """How to carry the inputs of a layer's first three products, and the mean input
+    of its last one, which comes out of GELU and so cannot be smoothed for free.
+    """
+
+    entry: Smoothing
+    context: Smoothing
+    middle: Smoothing
+    mean_hidden: Tensor
+
+
+@torch.inference_mode()
+def quantize(checkpoint: Checkpoint, encoder: PackedEncoder) -> Int8Weights:
+    layers = encoder.weights.layers
+    statistics = [
+        Statistics(
+            _find_smoothing(seen.entry, layer.qkv.weight),
+            _find_smoothing(seen.context, layer.attention_out.weight),
+            _find_smoothing(seen.middle, layer.up.weight),
+            seen.hidden.mean(0),
+        )
+        for layer, seen in zip(
+            layers, encoder.trace(_sample_batch(checkpoint)), strict=True
+        )
+    ]
+    first = statistics[0].entry
+    plain = Smoothing(torch.zeros_like(first.centre), torch.ones_like(first.spread))
+    outputs = [*(later.entry for later in statistics[1:]), plain]
+    return Int8Weights(
+        _norm_writing(encoder.weights.embedding_norm, first),
+        list(map(_quantize_layer, layers, statistics, outputs)),
+    )
+
+
+def _quantize_layer(
+    layer: Layer, statistics: Statistics, output: Smoothing
+) -> Int8Layer:
+    entry, context, middle, mean_hidden = statistics
+    query, key, value = map(Affine, layer.qkv.weight.chunk(3), layer.qkv.bias.chunk(3))
+    # Attention averages its values, so smoothing them smooths its output.
+    value = Affine(
+        value.weight / context.spread[:, None],
+        (value.bias - context.centre) / context.spread,
+    )
+    return Int8Layer(
+        query=_round(_reading(query, entry)),
+        key=_round(_reading(key, entry)),
+        value=_round(_reading(value, entry)),
+        attention=_block(
+            _round(_reading(layer.attention_out, context)),
+            entry,
+            _norm_writing(layer.attention_norm, middle),
+        ),
+        up=_round(_reading(layer.up, middle)),
+        feed_forward=_block(
+            _round(layer.down, mean_hidden),
+            middle,
+            _norm_writing(layer.output_norm, output),
+        ),
+    )
+
+
+def _sample_batch(checkpoint: Checkpoint) -> Batch:
+    lines = (
+        files(__package__).joinpath("int8_sample.txt").read_text("utf-8").splitlines()
+    )
+    random = np.random.default_rng(0)
+    variants = []
+    for line in lines:
+        ids = np.array(
+            checkpoint.tokenizer(
+                line, truncation=True, max_length=checkpoint.max_length
+            )["input_ids"]
+        )
+        first = random.integers(1, max(2, len(ids) - 2))
+        variants.append(Variant(ids, len(ids), np.arange(first, first + 2)))
+    variants.sort(key=lambda variant: len(variant.ids))
+    return pack([[variant] for variant in variants], checkpoint.tokenizer.mask_token_id)
+
+
+def _find_smoothing(inputs: Tensor, weight: Tensor) -> Smoothing:
+    """Share each channel's size evenly between the input and the weights."""
+    centre = inputs.mean(0)
+    # The fourth moment heeds outliers, but is steadier on a small sample than the maximum.
+    input_size, weight_size = (
+        x.pow(4).mean(0).pow(0.25).clamp(min=1e-5) for x in (inputs - centre, weight)
+    )
+    return Smoothing(centre, (input_size / weight_size).sqrt())
+
+
+def _reading(product: Affine, smoothing: Smoothing) -> Affine:
+    """The same product, for an input that is carried smoothed."""
+    return Affine(
+        product.weight * smoothing.spread,
+        product.bias + product.weight @ smoothing.centre,
+    )
+
+
+def _norm_writing(norm: Affine, smoothing: Smoothing) -> Affine:
+    """The same layer norm, with its output carried smoothed."""
+    return Affine(
+        norm.weight / smoothing.spread,
+        (norm.bias - smoothing.centre) / smoothing.spread,
+    )
+
+
+def _block(out: Int8Linear, skipped: Smoothing, norm: Affine) -> Int8Block:
+    return Int8Block(out._replace(bias=out.bias + skipped.centre), skipped.spread, norm)
+
+
+def _round(product: Affine, mean_input: Tensor | None = None) -> Int8Linear:
+    """mean_input (Tensor | None): Given, the bias makes up for the mean rounding error."""
+    weight, bias = product
+    pairs = weight.unflatten(1, (-1, 2))
+    reach = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1))
+    scale = reach.clamp(min=1e-12) / _MOST_IN_A_PAIR
+    rounded = (weight / scale[:, None]).round()
+    if mean_input is not None:
+        bias = bias + (weight - rounded * scale[:, None]) @ mean_input
+    return Int8Linear(rounded.T.to(torch.int8).contiguous(), scale, bias)

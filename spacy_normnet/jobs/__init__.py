@@ -1,1 +1,0 @@
-"""Running the pipeline over files: the work behind the commands."""

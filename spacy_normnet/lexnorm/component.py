@@ -1,0 +1,199 @@
+"""The `lexnorm` component."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..base.pipe import BatchPipe
+from ..base.protection import Protection
+from ..base.standard_forms import register_standard_forms, store_standard
+from ..edits import Edit
+from ..files import replacing_folder
+from ..formats.multilexnorm import Post
+from .model.resources import split_languages
+from .words import Word, bounds, find_lines
+
+if TYPE_CHECKING:
+    from .model.normalizer import Normalizer, Verdict
+
+_FILE = "model.json.gz"
+
+
+@Language.factory(
+    "lexnorm",
+    default_config={
+        "lang": None,
+        "boldness": None,
+        "set_norm": True,
+        "protected_phrases": [],
+        "protected_spans_key": "protected",
+        "scorer": {"@scorers": "spacy-normnet.LexNormScorer.v1"},
+    },
+    assigns=[
+        "doc._.standard_text",
+        "doc._.standard_offsets",
+        "token._.standard_form",
+        "token._.standard_candidates",
+    ],
+    default_score_weights={"lexnorm_err": 1.0, "lexnorm_p": 0.0, "lexnorm_r": 0.0},
+)
+def make_lexnorm(
+    nlp: Language,
+    name: str,
+    lang: str | None,
+    boldness: float | None,
+    set_norm: bool,
+    protected_phrases: list[str],
+    protected_spans_key: str,
+    scorer: Callable[..., dict[str, Any]] | None,
+) -> "LexNorm":
+    if boldness is not None and not 0 <= boldness <= 1:
+        raise ValueError(
+            f"boldness must be from 0 to 1, or null, but it is {boldness}."
+        )
+    protection = Protection(protected_phrases, protected_spans_key)
+    return LexNorm(nlp, name, lang, boldness, set_norm, protection, scorer)
+
+
+class LexNorm(BatchPipe):
+    """Gives the words of noisy text their standard forms.
+
+    Create it with `nlp.add_pipe("lexnorm")`; the constructor is internal.
+    """
+
+    def __init__(
+        self,
+        nlp: Language,
+        name: str,
+        lang: str | None,
+        boldness: float | None,
+        set_norm: bool,
+        protection: Protection,
+        scorer: Callable[..., dict[str, Any]] | None,
+    ) -> None:
+        register_standard_forms()
+        self.name = name
+        self.scorer = scorer
+        self._nlp = nlp
+        self._langs = split_languages(lang or nlp.lang or "")
+        self._has_own_lang = lang is not None
+        self._boldness = boldness
+        self._set_norm = set_norm
+        self._protection = protection
+        self._trained: Normalizer | None = None
+        self._untrained: Normalizer | None = None
+
+    def train(
+        self,
+        posts: Iterable[Iterable[tuple[str, str]]],
+        *,
+        generators: Sequence[str] | None = None,
+        masked_lm: str | None = None,
+    ) -> None:
+        """Learn from annotated posts, in place of all that was learned before.
+
+        posts (Iterable): Each post's words, with their standard forms. An empty form is
+            a merge into the word before.
+        generators (Sequence[str] | None): Registered names. None is all built-in ones.
+        masked_lm (str | None): A masked LM to ask about doubtful words.
+        """
+        from .model.generators import DEFAULT_GENERATORS
+        from .model.train import train
+
+        names = DEFAULT_GENERATORS if generators is None else generators
+        read = [_to_post(pairs, number) for number, pairs in enumerate(posts, 1)]
+        self._trained = train(read, self._langs, names, masked_lm)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        with replacing_folder(Path(path)) as folder:
+            (folder / _FILE).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self.from_bytes(Path(path, _FILE).read_bytes())
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        from .model.serialization import to_bytes
+
+        return to_bytes(self._trained)
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        from .model.serialization import from_bytes
+
+        trained = from_bytes(bytes_data)
+        if trained is not None and self._has_own_lang and trained.langs != self._langs:
+            raise ValueError(
+                f"This lexnorm was trained for '{'+'.join(trained.langs)}', but its config "
+                f"says '{'+'.join(self._langs)}'. Leave `lang` as it was saved."
+            )
+        self._trained = trained
+        return self
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        from .model.serialization import make_cross_lingual
+
+        normalizer = self._trained or self._untrained
+        if normalizer is None:
+            normalizer = self._untrained = make_cross_lingual(self._langs)
+        texts = [doc.text for doc in docs]
+        lines = list(map(find_lines, docs, texts))
+        posts, fixed = [], []
+        for doc, text, some in zip(docs, texts, lines, strict=True):
+            taken = self._protection(doc, text)
+            for line in some:
+                places = list(map(bounds, line))
+                posts.append([text[a:b] for a, b in places])
+                fixed.append({i for i, (a, b) in enumerate(places) if 1 in taken[a:b]})
+        verdicts = iter(normalizer(posts, self._boldness, fixed))
+        for doc, text, some in zip(docs, texts, lines, strict=True):
+            own = chain.from_iterable(islice(verdicts, len(some)))
+            self._store(doc, text, list(chain(*some)), own)
+
+    def _store(
+        self, doc: Doc, text: str, words: Sequence[Word], verdicts: Iterable["Verdict"]
+    ) -> None:
+        edits: list[Edit] = []
+        candidates = []
+        for i, (form, size, ranked) in enumerate(verdicts):
+            if not ranked:
+                continue
+            tokens = list(chain(*words[i : i + size]))
+            is_changed = form != text[slice(*bounds(tokens))]
+            if is_changed:
+                edits += self._change(tokens, form)
+            if is_changed or len(ranked) > 1:
+                offered = [(x.form, round(x.confidence, 4)) for x in ranked]
+                candidates.append((*bounds(tokens[:1]), offered))
+        store_standard(doc, edits, candidates)
+
+    def _change(self, tokens: Word, form: str) -> list[Edit]:
+        """Give each token its own part of the form, if that has as many: "do", "n't"."""
+        parts = self._nlp.make_doc(form)
+        if len(parts) != len(tokens) or any(x.whitespace_ for x in tokens[:-1]):
+            return [(*bounds(tokens), form)]
+        edits = []
+        for token, part in zip(tokens, parts, strict=True):
+            if token.text != part.text_with_ws:
+                edits.append((*bounds([token]), part.text_with_ws))
+                if self._set_norm:
+                    token.norm_ = part.norm_
+        return edits
+
+
+def _to_post(pairs: Iterable[tuple[str, str]], number: int) -> Post:
+    forms: list[str] = []
+    post = Post([], forms)
+    for pair in pairs:
+        match pair:
+            case [str(word), str(form)] if word.strip():
+                post.words.append(word)
+                forms.append(" ".join(form.split()))
+            case _:
+                raise ValueError(
+                    f"Post {number} holds {pair!r:.40}, where a word and its standard form "
+                    "are expected, as in ('u', 'you')."
+                )
+    return post

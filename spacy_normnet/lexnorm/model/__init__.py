@@ -1,0 +1,1 @@
+"""Generating and ranking standard forms, without spaCy."""

@@ -1,0 +1,93 @@
+"""What a normalizer remembers of its training data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
+from typing import Any, Self
+
+from ...formats.multilexnorm import Post
+from .edit_model import EditModel
+from .lexicon import Lexicon
+from .spelling import fold, is_address, squeeze
+
+# Stands before the first word of a post, after the last, and for an address.
+EDGE, ADDRESS = "<edge>", "<address>"
+SENTENCE_ENDS = (".", "!", "?", EDGE)
+
+
+class Memory:
+    """All in lower case, but for `cases`. Words that were merged have a space between.
+
+    pairs (Mapping): How often each word had each standard form.
+    bigrams (Mapping): How often two standard words stood side by side.
+    cases (Mapping): How often a form, with its case, stood inside a sentence after each
+        word.
+    """
+
+    def __init__(
+        self,
+        pairs: Mapping[tuple[str, str], int],
+        bigrams: Mapping[tuple[str, str], int],
+        cases: Mapping[tuple[str, str], int],
+    ) -> None:
+        self._pairs, self.bigrams, self.cases = pairs, bigrams, cases
+        self.forms: dict[str, Counter[str]] = {}
+        self.forms_by_key: dict[str, Counter[str]] = defaultdict(Counter)
+        self.uses: Counter[str] = Counter()
+        self.sources: Counter[str] = Counter()
+        self.merged: Counter[str] = Counter()
+        for (word, form), count in pairs.items():
+            self.forms.setdefault(word, Counter())[form] = count
+            self.forms_by_key[squeeze(fold(word))][form] += count
+            for part in {form, *form.split(" ")}:
+                self.uses[part] += count
+            self.sources[form] += word != form
+            for part in word.split(" ")[1:]:
+                self.merged[part] += count
+        self._endings: Counter[tuple[str, bool]] = Counter(
+            (word[-2:], word != form) for word, form in pairs
+        )
+        self.usual = {word: x.most_common(1)[0][0] for word, x in self.forms.items()}
+        self.targets = [form for form, count in self.sources.items() if count]
+        self.edits = EditModel([pair for pair in pairs if not is_address(pair[0])])
+
+    @classmethod
+    def from_posts(cls, posts: Iterable[Post], lexicon: Lexicon) -> Self:
+        pairs: Counter[tuple[str, str]] = Counter()
+        bigrams: Counter[tuple[str, str]] = Counter()
+        cases: Counter[tuple[str, str]] = Counter()
+        for post in posts:
+            standard = [EDGE]
+            for start, end, form in units(post):
+                word, lower = " ".join(post.words[start:end]), lexicon.lower(form)
+                if is_address(word):
+                    standard.append(ADDRESS)
+                    continue
+                pairs[lexicon.lower(word), lower] += 1
+                if not standard[-1].endswith((*SENTENCE_ENDS, ADDRESS)):
+                    cases[standard[-1], form] += 1
+                standard += lower.split(" ")
+            bigrams.update(pairwise([*standard, EDGE]))
+        return cls(pairs, bigrams, cases)
+
+    def change_rate(self, word: str) -> float:
+        """The share of the words that end like this one that were changed."""
+        kept, changed = (self._endings[word[-2:], x] for x in (False, True))
+        return (changed + 0.2) / (kept + changed + 2)
+
+    def to_json(self) -> dict[str, Any]:
+        parts = {"pairs": self._pairs, "bigrams": self.bigrams, "cases": self.cases}
+        return {name: [[*key, n] for key, n in x.items()] for name, x in parts.items()}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        names = ("pairs", "bigrams", "cases")
+        return cls(*({(a, b): n for a, b, n in data[name]} for name in names))
+
+
+def units(post: Post) -> Iterator[tuple[int, int, str]]:
+    """Yield the range of the words that give each standard form, and that form."""
+    forms = post.forms or post.words
+    starts = [i for i, form in enumerate(forms) if form]
+    for start, end in pairwise([*starts, len(forms)]):
+        yield start, end, forms[start]

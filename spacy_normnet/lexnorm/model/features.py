@@ -1,0 +1,177 @@
+"""Describing candidates to the ranker. No feature names a word or a language.
+
+Saved rankers depend on these features and their order.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from .counts import ADDRESS, EDGE, SENTENCE_ENDS
+from .generators import Knowledge
+from .resources import need
+from .spelling import fold, is_address, longest_run, skeleton, squeeze
+
+Row = list[float]
+_NONE: Counter[str] = Counter()
+
+
+def describe_forms(word: str, ranks: Mapping[str, Row], known: Knowledge) -> list[Row]:
+    """What holds of a word's candidates wherever it stands.
+
+    ranks (Mapping[str, Row]): Each candidate's place in each generator's list.
+    """
+    lexicon, memory = known
+    distances = need("rapidfuzz.distance")
+    seen, plain = memory.forms.get(word, _NONE), fold(word)
+    key, bones, total = squeeze(plain), skeleton(plain), seen.total()
+    alike = memory.forms_by_key.get(key, _NONE)
+    own, cluster = _describe_word(word, known), lexicon.clusters.get(word)
+    shared = [
+        *own,
+        total,
+        seen[word] / total if total else math.nan,
+        len(word),
+        word.count(" "),
+        longest_run(word),
+        word[-2:-1] == word[-1],
+        word.isalpha(),
+        any(map(str.isdigit, word)),
+        word.isascii(),
+        sum(map(plain.count, "aeiouy")) / len(word),
+        memory.merged[word.rpartition(" ")[2]],
+        memory.change_rate(word),
+        alike.total(),
+        alike[word] / (alike.total() + 1),
+        len(ranks),
+    ]
+    rows, fits = [], []
+    for form, places in ranks.items():
+        other = own if form == word else _describe_word(form, known)
+        edits, folded = memory.edits.score(word, form), fold(form)
+        common = distances.LCSseq.similarity(plain, folded)
+        fits.append(known.judge(form) + sum(edits))
+        rows.append(
+            [
+                *shared,
+                *places,
+                *other,
+                other[0] - own[0],
+                other[1] - own[1],
+                seen[form],
+                seen[form] / total if total else math.nan,
+                alike[form] / (alike.total() + 1),
+                memory.sources[form],
+                sum(edits),
+                min(edits, default=0),
+                len(edits),
+                distances.OSA.distance(word, form),
+                distances.OSA.normalized_distance(key, squeeze(folded)),
+                len(plain) - common,
+                len(folded) - common,
+                distances.Prefix.similarity(plain, folded),
+                distances.Postfix.similarity(plain, folded),
+                folded == plain,
+                squeeze(folded) == key,
+                skeleton(folded) == bones,
+                min(map(len, form.split(" "))),
+                form.count(" "),
+                form.isascii(),
+                longest_run(form),
+                _shared_path(cluster, lexicon.clusters.get(form)),
+            ]
+        )
+    best, *others = sorted(fits, reverse=True)
+    start = known.judge(word)
+    for row, fit in zip(rows, fits, strict=True):
+        rival = others[0] if fit == best and others else best
+        row += [fit - start, fit - rival, best - start, fit]
+    return rows
+
+
+class Context:
+    """A post, and what the words around a candidate say of it."""
+
+    def __init__(self, words: Sequence[str], known: Knowledge) -> None:
+        lexicon, memory = self.known = known
+        self.words = words
+        self.lower = [ADDRESS if is_address(x) else lexicon.lower(x) for x in words]
+        self.usual = [EDGE, *(memory.usual.get(x, x) for x in self.lower), EDGE]
+        self._zipfs = [math.nan, *map(lexicon.zipf, self.lower), math.nan]
+        plain = [i for i, word in enumerate(self.lower, 1) if word.isalpha()]
+        size = len(plain) + 1
+        self.post = [
+            min(size, 30),
+            sum(self._zipfs[i] < 3 for i in plain) / size,
+            sum(self.usual[i] != self.lower[i - 1] for i in plain) / size,
+            sum(not words[i - 1].isascii() for i in plain) / size,
+            sum(lexicon.english.get(self.usual[i], 0) > self._zipfs[i] for i in plain)
+            / size,
+            sum(words[i - 1].istitle() for i in plain) / size,
+            sum(words[i - 1].isupper() for i in plain) / size,
+        ]
+
+    def opens_sentence(self, i: int) -> bool:
+        return self.usual[i].endswith((*SENTENCE_ENDS, ADDRESS))
+
+    def looks_like_name(self, i: int) -> bool:
+        """Whether it has a capital that neither its place nor the post's style explains."""
+        is_marked = shape(self.words[i]) > (2 if self.opens_sentence(i) else 1)
+        return is_marked and sum(self.post[-2:]) < 0.6
+
+    def describe(self, start: int, end: int, form: str) -> Row:
+        lexicon, memory = self.known
+        before = self.usual[start].rpartition(" ")[2]
+        after = self.usual[end + 1].partition(" ")[0]
+        first, last = form.partition(" ")[0], form.rpartition(" ")[2]
+        left = memory.bigrams.get((before, first), 0)
+        right = memory.bigrams.get((last, after), 0)
+        return [
+            *self.post,
+            shape(self.words[start]),
+            self.opens_sentence(start),
+            after.endswith(SENTENCE_ENDS),
+            self._zipfs[start],
+            self._zipfs[end + 1],
+            left,
+            right,
+            left / (memory.uses[before] + 1),
+            right / (memory.uses[after] + 1),
+            lexicon.bigrams.get(f"{before} {first}", 0),
+            lexicon.bigrams.get(f"{last} {after}", 0),
+            lexicon.bigrams.get(form, 0),
+        ]
+
+
+def shape(word: str) -> int:
+    """0 to 4: no letters, lower case, a first capital, mixed, all capitals."""
+    if word.islower():
+        return 1
+    if word.isupper() and len(word) > 1:
+        return 4
+    if word == word.lower():
+        return 0
+    return 2 if word[1:] == word[1:].lower() else 3
+
+
+def _describe_word(word: str, known: Knowledge) -> Row:
+    lexicon, memory = known
+    letters = sum(map(lexicon.letters.score, word.split(" ")))
+    return [
+        lexicon.zipf(word),
+        letters,
+        letters / (len(word) + 1),
+        lexicon.english.get(word, 0),
+        lexicon.is_standard(word) or lexicon.is_standard(word.capitalize()),
+        memory.uses[word],
+        math.log10(memory.uses[word] + 0.5) - lexicon.zipf(word),
+        *lexicon.capitals(word),
+    ]
+
+
+def _shared_path(first: int | None, second: int | None) -> float:
+    """How many steps two Brown clusters have in common."""
+    if first is None or second is None:
+        return math.nan
+    differing = first ^ second
+    return (differing & -differing).bit_length() or 20

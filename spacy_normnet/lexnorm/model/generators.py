@@ -1,0 +1,214 @@
+"""Generators propose standard forms for a word in lower case, the likeliest first."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from heapq import nlargest
+from typing import NamedTuple
+
+import catalogue
+
+from .counts import Memory
+from .lexicon import Lexicon
+from .resources import need
+from .spelling import fold, longest_run, shorten, skeleton, squeeze
+
+
+class Knowledge(NamedTuple):
+    """What a generator may consult. Only `zipf` is public."""
+
+    lexicon: Lexicon
+    memory: Memory
+
+    def zipf(self, word: str) -> float:
+        """The log of a word's uses in a billion words; 0 if it is unknown."""
+        return self.lexicon.zipf(word)
+
+    def judge(self, form: str) -> float:
+        """About the log-probability of a form, known or not."""
+        if zipf := self.lexicon.frequencies.get(form):
+            return zipf - 9
+        if " " in form:
+            return sum(map(self.judge, form.split(" ")))
+        if form in self.memory.uses:
+            return -6.5
+        return -4 + 0.55 * self.lexicon.letters.score(form)
+
+    def judge_listed(self, form: str) -> float:
+        """A quicker `judge`, which gives up on the words that no list has."""
+        is_known = form in self.lexicon.frequencies or form in self.memory.uses
+        return self.judge(form) if is_known or " " in form else -10.0
+
+    def is_suspect(self, word: str) -> bool:
+        """Whether the costly generators are worth running."""
+        if not any(map(str.isalpha, word)):
+            return False
+        if (forms := self.memory.forms.get(word)) and forms.total() >= 4:
+            return False
+        zipf = self.lexicon.zipf(word)
+        return zipf < (2.5 if self.lexicon.is_standard(word) else 4.3)
+
+
+Generator = Callable[[str, Knowledge], Iterable[str]]
+
+candidate_generators = catalogue.create(
+    "spacy_normnet", "candidate_generators", entry_points=True
+)
+
+DEFAULT_GENERATORS = (
+    "original",
+    "seen",
+    "norms",
+    "repeats",
+    "diacritics",
+    "edits",
+    "neighbours",
+    "completions",
+    "splits",
+    "merges",
+    "case",
+)
+_REPEATED_SYLLABLE = re.compile(r"(\w\w\w?)\1+")
+
+
+def get_generators(names: Sequence[str]) -> dict[str, Generator]:
+    for name in names:
+        if name not in candidate_generators:
+            raise ValueError(
+                f"Unknown candidate generator {name!r}. Use some of: "
+                f"{', '.join(sorted(candidate_generators.get_all()))}; or register it "
+                "with spacy_normnet.candidate_generators."
+            )
+    return {name: candidate_generators.get(name) for name in ["original", *names]}
+
+
+@candidate_generators.register("original")
+def keep(word: str, known: Knowledge) -> list[str]:
+    return [word]
+
+
+@candidate_generators.register("seen")
+def recall(word: str, known: Knowledge) -> list[str]:
+    """Its forms in training, or those of words that differ in repeats and marks."""
+    forms = known.memory.forms.get(word)
+    if not forms and any(map(str.isalpha, word)):
+        forms = known.memory.forms_by_key.get(squeeze(fold(word)))
+    return [form for form, _ in forms.most_common(5)] if forms else []
+
+
+@candidate_generators.register("norms")
+def look_up_norm(word: str, known: Knowledge) -> list[str]:
+    """spaCy's own table of variant spellings."""
+    return [known.lexicon.norms[word]] if word in known.lexicon.norms else []
+
+
+@candidate_generators.register("repeats")
+def collapse_repeats(word: str, known: Knowledge) -> list[str]:
+    if not word[-1].isalpha():
+        return []
+    forms = []
+    if longest_run(word) > 1:
+        alike = known.lexicon.by_key.get(squeeze(fold(word)), ())
+        floor = known.zipf(word) - 0.5
+        forms += [x for x in alike if len(x) < len(word) and known.zipf(x) > floor][:3]
+    if known.is_suspect(word):
+        once = _REPEATED_SYLLABLE.sub(r"\1", squeeze(word))
+        forms += [re.sub(r"(\D)\1\1+", r"\1", word), squeeze(word), once]
+    return forms
+
+
+@candidate_generators.register("diacritics")
+def restore_marks(word: str, known: Knowledge) -> list[str]:
+    """Diacritics and apostrophes."""
+    if not word[0].isalpha():
+        return []
+    plain, floor = fold(word), known.zipf(word) - 1.5
+    alike = known.lexicon.by_key.get(squeeze(plain), ())
+    return [x for x in alike if known.zipf(x) > floor and fold(x) == plain][:3]
+
+
+@candidate_generators.register("edits")
+def apply_edits(word: str, known: Knowledge) -> list[str]:
+    forms = known.memory.forms.get(word)
+    if not any(map(str.isalpha, word)) or (forms and forms.total() >= 4):
+        return []
+    if not known.is_suspect(word):
+        return known.memory.edits.apply(word, known.judge_listed, -1.5)[:2]
+    judge = known.judge_listed if known.zipf(word) > 2 else known.judge
+    return known.memory.edits.apply(word, judge, -3.0)[:5]
+
+
+@candidate_generators.register("neighbours")
+def find_neighbours(word: str, known: Knowledge) -> list[str]:
+    """Common words within two edits, and forms that training gave to similar words."""
+    if len(word) < 3 or not known.is_suspect(word):
+        return []
+    extract, osa = need("rapidfuzz.process").extract, need("rapidfuzz.distance.OSA")
+    word, lexicon = shorten(word), known.lexicon
+    edits = 1 + (len(word) > 4)
+    scores = {
+        form: known.zipf(form) - 2 * distance
+        for choices, most in (
+            (lexicon.starting_alike(word, edits), edits),
+            (lexicon.ending_alike(word, 1), 1),
+            (known.memory.targets, 1 + (len(word) > 3)),
+        )
+        for form, distance, _ in extract(
+            word, choices, scorer=osa.distance, score_cutoff=most, limit=None
+        )
+        if distance
+    }
+    return nlargest(3, scores, key=scores.__getitem__)
+
+
+@candidate_generators.register("completions")
+def complete(word: str, known: Knowledge) -> list[str]:
+    """Words that it is the start of, or that it is without their vowels."""
+    if len(word) < 3 or not known.is_suspect(word):
+        return []
+    longer = nlargest(
+        1 + (len(word) < 5), known.lexicon.completions(word), key=known.zipf
+    )
+    voiced = known.lexicon.by_skeleton.get(skeleton(fold(word)), ())
+    return longer + [x for x in voiced if len(x) >= len(squeeze(word))][:1]
+
+
+@candidate_generators.register("splits")
+def split(word: str, known: Knowledge) -> list[str]:
+    if not known.is_suspect(word):
+        return []
+    usual = known.memory.usual
+    halves = (
+        [usual.get(half, half) for half in (word[:i], word[i:])]
+        for i in range(1, len(word))
+    )
+    forms = [" ".join(x) for x in halves if min(map(known.zipf, x)) > 3]
+    return nlargest(2, forms, key=known.judge)
+
+
+@candidate_generators.register("merges")
+def merge(words: str, known: Knowledge) -> list[str]:
+    """Unlike the others, it is given neighbouring words, with spaces between them."""
+    if words in known.memory.forms:
+        return recall(words, known)
+    parts, memory = words.split(" "), known.memory
+    if not memory.merged or (len(parts) > 2 and len(words) >= 2 * len(parts)):
+        return []
+    joined = "".join(parts)
+    if not (parts[-1] in memory.merged or parts[0] == parts[1] or known.zipf(joined)):
+        return []
+    if not joined.replace("'", "").isalpha():
+        return []
+    is_suffix = 5 * memory.merged[parts[-1]] > memory.uses[parts[-1]]
+    zipf = known.zipf(joined)
+    if is_suffix or (zipf > 2.5 and zipf > known.judge(words) + 10):
+        return [joined, *(["'".join(parts)] if is_suffix else [])]
+    return ["-".join(parts)] if len(parts) == 2 and parts[0] == parts[1] else []
+
+
+@candidate_generators.register("case")
+def vary_case(form: str, known: Knowledge) -> list[str]:
+    """Unlike the others, it is given the chosen spelling, and a second ranker judges."""
+    forms = [form, form[0].upper() + form[1:]]
+    if "tr" in known.lexicon.langs and form[0] == "i":
+        forms.append("İ" + form[1:])
+    return forms

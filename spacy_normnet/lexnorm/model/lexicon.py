@@ -1,0 +1,129 @@
+"""What is known of a language's words before any training."""
+
+import unicodedata
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from . import resources as tables
+from .char_lm import LetterModel
+from .spelling import fold, skeleton, squeeze
+
+# How many of each language's commonest words are indexed, and offered as corrections.
+_INDEXED, _COMMON = 150_000, 50_000
+
+
+class Lexicon:
+    """langs (tuple[str, ...]): Several, for text that mixes languages."""
+
+    def __init__(self, langs: tuple[str, ...]) -> None:
+        self.langs = langs
+        lists = [tables.read_frequencies(lang) for lang in langs]
+        self.frequencies = lists[0] if len(lists) == 1 else _highest(lists)
+        # The largest tables come first, so that the later ones reuse their memory.
+        self._standard = np.sort(
+            np.concatenate(list(map(_hash_dictionary, langs)))
+        ).data
+        self._capitals = [
+            tables.read_capitals(x) for x in dict.fromkeys([*langs, "en"])
+        ]
+        self.clusters = _merge(map(tables.read_clusters, langs))
+        self.bigrams = _merge(map(tables.read_bigrams, langs))
+        self.norms = _merge(map(tables.read_norms, langs))
+        self.english = tables.read_frequencies("en")
+
+        words = [x for known in lists for x in islice(known, _INDEXED)]
+        words = sorted(dict.fromkeys(words), key=self.zipf, reverse=True)
+        words = [x for x in words if x.replace("'", "").isalpha()]
+        keys = squeeze(fold("\n".join(words))).split("\n")
+        common = words[: _COMMON * len(langs)]
+        self.by_key = _index(keys, words)
+        self.by_skeleton = _index(skeleton("\n".join(keys)).split("\n"), common)
+        self._by_start = _index((f"{x[0]}{len(x)}" for x in common), common)
+        self._by_end = _index((f"{x[-2:]}{len(x)}" for x in common), common)
+        self._sorted = sorted(common)
+        self.letters = LetterModel(common)
+
+    def lower(self, word: str) -> str:
+        """A word as the lists spell it."""
+        if not word.isascii():
+            word = unicodedata.normalize("NFC", word).replace("İ", "i")
+            word = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+        plain = word.casefold()
+        if "tr" in self.langs and "I" in word:
+            dotless = word.replace("I", "\N{LATIN SMALL LETTER DOTLESS I}").casefold()
+            return max(dotless, plain, key=self.zipf)
+        return plain
+
+    def zipf(self, word: str) -> float:
+        """The log of its uses in a billion words; 0 if unknown. Of several, the least."""
+        if " " in word:
+            return min(map(self.zipf, word.split(" ")))
+        return self.frequencies.get(word, 0.0)
+
+    def is_standard(self, word: str) -> bool:
+        """Whether a dictionary has it, in this very case."""
+        if " " in word:
+            return all(map(self.is_standard, word.split(" ")))
+        i = bisect_left(self._standard, hash(word))
+        return i < len(self._standard) and self._standard[i] == hash(word)
+
+    def capitals(self, word: str) -> list[float]:
+        """The log-odds of a capital in the language itself, and in English."""
+        own = next(
+            (x[word] for x in self._capitals[: len(self.langs)] if word in x), np.nan
+        )
+        return [own, tables.read_capitals("en").get(word, np.nan)]
+
+    def starting_alike(self, word: str, edits: int) -> list[str]:
+        """The common words with its first letter, and a length within so many edits."""
+        return _near(self._by_start, word[0], len(word), edits)
+
+    def ending_alike(self, word: str, edits: int) -> list[str]:
+        return _near(self._by_end, word[-2:], len(word), edits)
+
+    def completions(self, start: str) -> list[str]:
+        first, last = (bisect_left(self._sorted, start + x) for x in ("\0", "\uffff"))
+        return self._sorted[first:last]
+
+
+@cache
+def get_lexicon(langs: tuple[str, ...]) -> Lexicon:
+    return Lexicon(langs)
+
+
+def _hash_dictionary(lang: str) -> np.ndarray:
+    """Some have over a million words, and hashes take a tenth of their memory."""
+    return np.fromiter(map(hash, tables.read_dictionary(lang)), np.int64)
+
+
+def _highest(lists: Iterable[dict[str, float]]) -> dict[str, float]:
+    highest: dict[str, float] = {}
+    for frequencies in lists:
+        highest.update(x for x in frequencies.items() if x[1] > highest.get(x[0], 0))
+    return highest
+
+
+def _merge(parts: Iterable[dict]) -> dict:
+    return {key: value for part in parts for key, value in part.items()}
+
+
+def _near(
+    index: dict[str, tuple[str, ...]], letters: str, length: int, edits: int
+) -> list[str]:
+    words: list[str] = []
+    for size in range(length - edits, length + edits + 1):
+        words += index.get(f"{letters}{size}", ())
+    return words
+
+
+def _index(keys: Iterable[str], words: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    index = defaultdict(list)
+    for key, word in zip(keys, words, strict=False):
+        index[key].append(word)
+    # The garbage collector would walk all these lists again and again, but not tuples.
+    return {key: tuple(found) for key, found in index.items()}

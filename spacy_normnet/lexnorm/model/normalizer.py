@@ -1,0 +1,191 @@
+"""Choosing each word's standard form."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .candidates import Choice, Proposer
+from .counts import Memory
+from .features import Context
+from .generators import Knowledge
+from .lexicon import get_lexicon
+from .mlm_reranker import SecondOpinion
+from .ranker import Ranker
+
+# Less confident candidates are not offered.
+_FLOOR = 0.005
+# What looks like a name is changed only at these odds, if training showed no names.
+_NAME_BOLDNESS = 0.03
+
+
+class Candidate(NamedTuple):
+    """size (int): How many words it replaces."""
+
+    form: str
+    confidence: float
+    size: int = 1
+
+
+class Verdict(NamedTuple):
+    """size (int): How many words the form replaces; 0 if an earlier form has this one.
+    candidates (list[Candidate]): Best first. Empty if there was no choice.
+    """
+
+    form: str
+    size: int
+    candidates: list[Candidate]
+
+
+# For each post, the candidates of the words that have a choice. A word's own is first.
+Options = list[dict[int, list[Candidate]]]
+
+
+class Normalizer:
+    """casing (Ranker | None): Without it, a new spelling takes the word's capitals."""
+
+    boldness = 0.5
+
+    def __init__(
+        self,
+        langs: tuple[str, ...],
+        generators: Sequence[str],
+        memory: Memory,
+        spelling: Ranker,
+        casing: Ranker | None = None,
+        second_opinion: SecondOpinion | None = None,
+    ) -> None:
+        self.langs, self.generators = langs, tuple(generators)
+        self.memory, self.spelling, self.casing = memory, spelling, casing
+        self.second_opinion = second_opinion
+
+    @cached_property
+    def _proposer(self) -> Proposer:
+        return Proposer(
+            Knowledge(get_lexicon(self.langs), self.memory), self.generators
+        )
+
+    @cached_property
+    def _is_blind_to_names(self) -> bool:
+        """Whether it was trained on text without capitals."""
+        forms = [form for _, form in self.memory.cases]
+        return bool(forms) and all(form == form.lower() for form in forms)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: x for key, x in vars(self).items() if key != "_proposer"}
+
+    def __call__(
+        self,
+        posts: Sequence[Sequence[str]],
+        boldness: float | None = None,
+        fixed: Sequence[Collection[int]] | None = None,
+    ) -> list[list[Verdict]]:
+        """boldness (float | None): A change is made if its odds against the word itself beat
+            (1 - boldness) / boldness. None is the normalizer's own.
+        fixed (Sequence[Collection[int]] | None): For each post, the words that stay.
+        """
+        boldness = self.boldness if boldness is None else boldness
+        fixed = fixed or [()] * len(posts)
+        contexts = [Context(words, self._proposer.known) for words in posts]
+        choices = list(map(list, map(self._proposer.spellings, contexts, fixed)))
+        options = _rank(self.spelling, choices, self.second_opinion)
+        picks = [
+            _pick(context, found, boldness, self._is_blind_to_names)
+            for context, found in zip(contexts, options, strict=True)
+        ]
+        casings = self._rank_casings(contexts, picks, fixed)
+        return [
+            self._verdicts(*parts, boldness)
+            for parts in zip(contexts, options, picks, casings, strict=True)
+        ]
+
+    def _rank_casings(
+        self,
+        contexts: Sequence[Context],
+        picks: Sequence[dict[int, Candidate]],
+        fixed: Sequence[Collection[int]],
+    ) -> Options:
+        if self.casing is None:
+            return [{} for _ in contexts]
+        choices = [
+            [
+                self._proposer.casings(context, start, pick.size, pick.form)
+                for start, pick in picked.items()
+                if start not in kept
+            ]
+            for context, picked, kept in zip(contexts, picks, fixed, strict=True)
+        ]
+        return _rank(self.casing, [list(filter(None, some)) for some in choices])
+
+    def _verdicts(
+        self,
+        context: Context,
+        options: dict[int, list[Candidate]],
+        picks: dict[int, Candidate],
+        casings: dict[int, list[Candidate]],
+        boldness: float,
+    ) -> list[Verdict]:
+        verdicts = [Verdict("", 0, []) for _ in context.words]
+        for start, pick in picks.items():
+            word = context.words[start]
+            if start not in options and start not in casings:
+                verdicts[start] = Verdict(word, 1, [])
+                continue
+            offered = []
+            form = word
+            for option in options.get(start, [pick]):
+                if option is pick and start in casings:
+                    form = _choose(casings[start], boldness).form
+                    offered += [
+                        x._replace(confidence=x.confidence * pick.confidence)
+                        for x in casings[start]
+                    ]
+                elif option is pick or option.confidence >= _FLOOR:
+                    cased = self._proposer.copy_case(
+                        context, start, option.size, option.form
+                    )
+                    form = cased if option is pick else form
+                    offered.append(option._replace(form=cased))
+            offered = [x for x in offered if x.confidence >= _FLOOR or x.form == form]
+            verdicts[start] = Verdict(
+                form, pick.size, sorted(offered, key=lambda x: -x.confidence)
+            )
+        return verdicts
+
+
+def _rank(
+    ranker: Ranker,
+    choices: Sequence[Sequence[Choice]],
+    second_opinion: SecondOpinion | None = None,
+) -> Options:
+    flat = [choice for some in choices for choice in some]
+    confidences = ranker([choice.rows for choice in flat])
+    if second_opinion is not None:
+        second_opinion.revise(flat, confidences)
+    shares = iter(confidences)
+    return [
+        {x.start: list(map(Candidate, x.forms, next(shares), x.sizes)) for x in some}
+        for some in choices
+    ]
+
+
+def _pick(
+    context: Context,
+    options: dict[int, list[Candidate]],
+    boldness: float,
+    spares_names: bool,
+) -> dict[int, Candidate]:
+    """From left to right, passing over the words that a merge takes."""
+    picks, start = {}, 0
+    while start < len(context.words):
+        own = [Candidate(context.lower[start], 1.0)]
+        is_spared = spares_names and context.looks_like_name(start)
+        limit = min(boldness, _NAME_BOLDNESS) if is_spared else boldness
+        picks[start] = _choose(options.get(start, own), limit)
+        start += picks[start].size
+    return picks
+
+
+def _choose(candidates: Sequence[Candidate], boldness: float) -> Candidate:
+    own, *others = candidates
+    best = max(others, key=lambda x: x.confidence, default=own)
+    return best if boldness * best.confidence > (1 - boldness) * own.confidence else own

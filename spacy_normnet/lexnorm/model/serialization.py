@@ -1,0 +1,71 @@
+"""Saving a normalizer as JSON, and the cross-lingual ranker that is shipped."""
+
+import gzip
+import json
+import zlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ...versions import check_version
+from .counts import Memory
+from .generators import DEFAULT_GENERATORS, get_generators
+from .mlm_reranker import SecondOpinion
+from .normalizer import Normalizer
+from .ranker import Ranker
+
+FORMAT_VERSION = 1
+
+CROSS_LINGUAL_FILE = Path(__file__).with_name("cross_lingual.txt.gz")
+# It has not seen the language, so it changes a word only at odds of four to one.
+_CROSS_LINGUAL_BOLDNESS = 0.2
+
+
+def to_bytes(normalizer: Normalizer | None) -> bytes:
+    """None is an untrained component, which goes on using the shipped ranker."""
+    state: dict[str, Any] = {"version": FORMAT_VERSION}
+    if normalizer is not None:
+        opinion = normalizer.second_opinion
+        state.update(
+            langs=normalizer.langs,
+            generators=normalizer.generators,
+            memory=normalizer.memory.to_json(),
+            spelling=normalizer.spelling.text,
+            casing=normalizer.casing and normalizer.casing.text,
+            masked_lm=opinion and {"name": opinion.name, "weights": opinion.weights},
+        )
+    return gzip.compress(json.dumps(state).encode(), 6, mtime=0)
+
+
+def from_bytes(data: bytes) -> Normalizer | None:
+    try:
+        state: Any = json.loads(gzip.decompress(data))
+    except (OSError, EOFError, zlib.error, ValueError) as error:
+        raise ValueError(f"The saved lexnorm model is damaged: {error}") from None
+    check_version(state["version"], FORMAT_VERSION, "lexnorm model")
+    if "spelling" not in state:
+        return None
+    get_generators(state["generators"])
+    return Normalizer(
+        tuple(state["langs"]),
+        state["generators"],
+        Memory.from_json(state["memory"]),
+        Ranker(state["spelling"]),
+        state["casing"] and Ranker(state["casing"]),
+        state["masked_lm"] and SecondOpinion(**state["masked_lm"]),
+    )
+
+
+def make_cross_lingual(
+    langs: tuple[str, ...], ranker: Ranker | None = None
+) -> Normalizer:
+    """ranker (Ranker | None): In place of the shipped one."""
+    spelling = ranker or _shipped()
+    normalizer = Normalizer(langs, DEFAULT_GENERATORS, Memory({}, {}, {}), spelling)
+    normalizer.boldness = _CROSS_LINGUAL_BOLDNESS
+    return normalizer
+
+
+@cache
+def _shipped() -> Ranker:
+    return Ranker(gzip.decompress(CROSS_LINGUAL_FILE.read_bytes()).decode())

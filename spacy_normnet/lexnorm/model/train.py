@@ -1,0 +1,120 @@
+"""Fitting the rankers."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from ...formats.multilexnorm import Post
+from .candidates import Choice, Proposer
+from .counts import Memory, units
+from .features import Context
+from .generators import DEFAULT_GENERATORS, Knowledge
+from .lexicon import get_lexicon
+from .mlm_reranker import SecondOpinion
+from .normalizer import Normalizer
+from .ranker import Ranker
+
+MIN_CHANGES = 20
+_FOLDS = 10
+
+
+class Lessons:
+    """Choices with their right answers."""
+
+    def __init__(self) -> None:
+        self.choices: list[Choice] = []
+        self.answers: list[list[bool]] = []
+
+    @property
+    def changes(self) -> int:
+        return sum(any(answers[1:]) for answers in self.answers)
+
+    def add(self, choice: Choice, form: str, size: int) -> None:
+        options = zip(choice.forms, choice.sizes, strict=True)
+        self.choices.append(choice)
+        self.answers.append([option == (form, size) for option in options])
+
+    def fit(self) -> Ranker:
+        return Ranker.fit([choice.rows for choice in self.choices], self.answers)
+
+    def cross_validate(self) -> list[list[float]]:
+        """Rank each third of the choices by what the other two teach."""
+        tables, shares = [choice.rows for choice in self.choices], []
+        for a, b in pairwise(len(tables) * i // 3 for i in range(4)):
+            answers = self.answers[:a] + self.answers[b:]
+            shares += Ranker.fit(tables[:a] + tables[b:], answers)(tables[a:b])
+        return shares
+
+
+def train(
+    posts: Sequence[Post],
+    langs: tuple[str, ...],
+    generators: Sequence[str] = DEFAULT_GENERATORS,
+    masked_lm: str | None = None,
+) -> Normalizer:
+    """The memory that describes a post to the rankers has never seen that post.
+
+    Otherwise the right form would always be a remembered one, and the rankers would
+    learn nothing of new words.
+    """
+    second_opinion = None if masked_lm is None else SecondOpinion(masked_lm)
+    if second_opinion is not None:
+        second_opinion.scorer.load()
+    lexicon = get_lexicon(langs)
+    # Copies of a post share a fold.
+    folds = {x: i % _FOLDS for i, x in enumerate(dict.fromkeys(map(_key, posts)))}
+    pairs = [x for p in posts for x in zip(p.words, p.forms or p.words, strict=True)]
+    recased = sum(a != b and lexicon.lower(a) == lexicon.lower(b) for a, b in pairs)
+    spellings, casings = Lessons(), Lessons() if recased >= MIN_CHANGES else None
+    for fold in range(_FOLDS):
+        if held_out := [post for post in posts if folds[_key(post)] == fold]:
+            others = (post for post in posts if folds[_key(post)] != fold)
+            known = Knowledge(lexicon, Memory.from_posts(others, lexicon))
+            collect(held_out, Proposer(known, generators), spellings, casings)
+    if spellings.changes < MIN_CHANGES:
+        raise ValueError(
+            f"There is too little to learn from: {spellings.changes} word(s) have a "
+            f"standard form that differs and can be found, and {MIN_CHANGES} are needed. "
+            "Check the language, or use lexnorm untrained."
+        )
+    if second_opinion is not None:
+        second_opinion.fit(
+            spellings.choices, spellings.cross_validate(), spellings.answers
+        )
+    return Normalizer(
+        langs,
+        generators,
+        Memory.from_posts(posts, lexicon),
+        spellings.fit(),
+        casings.fit() if casings and casings.changes else None,
+        second_opinion,
+    )
+
+
+def collect_untrained(posts: Iterable[Post], langs: tuple[str, ...]) -> Lessons:
+    """Lessons for the cross-lingual ranker, which has no memory of any language."""
+    lessons, known = Lessons(), Knowledge(get_lexicon(langs), Memory({}, {}, {}))
+    collect(posts, Proposer(known, DEFAULT_GENERATORS), lessons, None)
+    return lessons
+
+
+def collect(
+    posts: Iterable[Post],
+    proposer: Proposer,
+    spellings: Lessons,
+    casings: Lessons | None,
+) -> None:
+    for post in posts:
+        context = Context(post.words, proposer.known)
+        choices = {choice.start: choice for choice in proposer.spellings(context)}
+        for start, end, form in units(post):
+            spelling = proposer.known.lexicon.lower(form)
+            if start in choices:
+                spellings.add(choices[start], spelling, end - start)
+            if casings and (
+                x := proposer.casings(context, start, end - start, spelling)
+            ):
+                casings.add(x, form, end - start)
+
+
+def _key(post: Post) -> tuple[str, ...]:
+    return tuple(post.words)

@@ -1,1 +1,0 @@
-"""Scoring phrases with a masked language model. Nothing here imports spaCy."""

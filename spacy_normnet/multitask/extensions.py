@@ -1,0 +1,78 @@
+"""A head's prediction as plain data, so that two heads of one kind can both keep theirs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from spacy.tokens import Doc, Span
+
+from ..base.user_data import find_records, put_record, register_getters
+from ..versions import check_version
+
+FORMAT_VERSION = 1
+
+_RECORD = "normnet_tasks"
+
+Output = dict[str, Any]
+
+
+def read_output(doc: Doc, sets: Sequence[str]) -> Output:
+    if sets == ("cats",):
+        return {"cats": {label: float(value) for label, value in doc.cats.items()}}
+    if sets == ("ents",):
+        return {"ents": [[span.start, span.end, span.label_] for span in doc.ents]}
+    return {name.lower(): [_attribute(token, name) for token in doc] for name in sets}
+
+
+def annotate(doc: Doc, output: Mapping[str, Any]) -> None:
+    """Set spaCy's own attributes, but for those that are set already."""
+    if "cats" in output:
+        doc.cats = {**output["cats"], **doc.cats}
+    elif "ents" in output:
+        if not doc.has_annotation("ENT_IOB"):
+            doc.set_ents([Span(doc, *span) for span in output["ents"]])
+    elif len(doc):
+        names: list[Any] = [name.upper() for name in output]
+        if not doc.has_annotation(names[0]):
+            columns = [_column(doc, *item) for item in output.items()]
+            table: Any = np.column_stack(columns)
+            doc.from_array(names, table)
+
+
+def store_output(doc: Doc, head: str, output: Output) -> None:
+    outputs = {**get_task_outputs(doc), head: output}
+    put_record(
+        doc, _RECORD, 0, len(doc.text), {"version": FORMAT_VERSION, "heads": outputs}
+    )
+
+
+def get_task_outputs(doc: Doc) -> dict[str, Output]:
+    for start, end, record in find_records(doc, _RECORD):
+        check_version(record["version"], FORMAT_VERSION, "Doc's task outputs")
+        # A doc that was cut from another, or joined to one, has none of its own.
+        if (start, end) == (0, len(doc.text)):
+            return dict(record["heads"])
+    return {}
+
+
+def register_task_outputs() -> None:
+    register_getters("task_head", [(Doc, "task_outputs", get_task_outputs)])
+
+
+def has_gold(doc: Doc, sets: Sequence[str]) -> bool:
+    if sets == ("cats",):
+        return bool(doc.cats)
+    return not sets or doc.has_annotation("ENT_IOB" if sets == ("ents",) else sets[0])
+
+
+def _attribute(token: Any, name: str) -> str | int:
+    if name == "HEAD":
+        return int(token.head.i)
+    return str(token.morph if name == "MORPH" else getattr(token, f"{name.lower()}_"))
+
+
+def _column(doc: Doc, name: str, values: Sequence[Any]) -> np.ndarray:
+    if name == "head":
+        return (np.array(values) - np.arange(len(doc))).astype(np.uint64)
+    table = doc.vocab.morphology if name == "morph" else doc.vocab.strings
+    return np.array([table.add(value) for value in values], np.uint64)

@@ -1,0 +1,1 @@
+"""The `normnet` component, which replaces unpredictable phrases with slots."""

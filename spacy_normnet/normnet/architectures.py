@@ -1,0 +1,111 @@
+"""The scorers as Thinc models, so that a config can choose and set them."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from spacy.util import registry
+from thinc.api import Model
+
+from ..scoring.types import Passage, Scores
+
+if TYPE_CHECKING:
+    from ..scoring.scorer import Scorer
+from ..base.config import DEFAULT_MODEL, follow_spacy
+
+# The passages, and the threshold that their scores will be compared with.
+Request = tuple[Sequence[Passage], float | None]
+ScorerModel = Model[Request, list[Scores]]
+
+
+@registry.architectures("spacy-normnet.MaskedLMScorer.v1")
+def build_masked_lm_scorer(
+    name: str = DEFAULT_MODEL,
+    revision: str | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    window: int = 512,
+    batch_tokens: int | None = None,
+    cache: str | None = None,
+) -> Model:
+    """Score each phrase by masking it. The model is loaded on first use.
+
+    name (str): A masked LM on the Hugging Face Hub, or a folder.
+    revision (str | None): A branch, tag or commit on the Hub.
+    device (str): "auto", "cpu", "cuda", "cuda:N" or "mps".
+    precision (str): "auto", "float32", "bfloat16", "float16" or "int8".
+    window (int): The most word pieces in one input, if the model takes as many.
+    batch_tokens (int | None): The most word pieces in a batch; None suits the device.
+    cache (str | None): A folder in which to keep scores for later runs.
+    """
+    from ..scoring.masked_lm import MaskedLMScorer
+
+    return _wrap(
+        MaskedLMScorer(
+            name,
+            revision=revision,
+            device=follow_spacy(device, precision),
+            precision=precision,
+            window=window,
+            batch_tokens=batch_tokens,
+            cache=cache,
+        )
+    )
+
+
+@registry.architectures("spacy-normnet.OnePassScorer.v1")
+def build_one_pass_scorer(
+    margin: float = 0.0,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_tokens: int | None = None,
+    cache: str | None = None,
+) -> Model:
+    """Predict all scores of a text in one pass. `spacy-normnet distill` trains it.
+
+    margin (float): Scores this near the threshold are redone by the masked LM.
+    The rest are as for `MaskedLMScorer.v1`, and hold for both models; only the
+    masked LM's scores are cached.
+    """
+    from ..scoring.one_pass import OnePassScorer
+
+    return _wrap(
+        OnePassScorer(
+            margin,
+            device=follow_spacy(device, precision),
+            precision=precision,
+            batch_tokens=batch_tokens,
+            cache=cache,
+        )
+    )
+
+
+@registry.architectures("spacy-normnet.ConstantScorer.v1")
+def build_constant_scorer() -> Model:
+    """Give every phrase a variability of 1 and a threshold of 0, without a masked LM."""
+    from ..scoring.scorer import ConstantScorer
+
+    return _wrap(ConstantScorer())
+
+
+def get_scorer(model: ScorerModel) -> "Scorer[Any, Any]":
+    if "scorer" not in model.attrs:
+        raise ValueError(
+            f"normnet cannot score with the model '{model.name}'. Use an architecture "
+            "such as 'spacy-normnet.MaskedLMScorer.v1'."
+        )
+    scorer: Scorer[Any, Any] = model.attrs["scorer"]
+    return scorer
+
+
+def _wrap(scorer: "Scorer[Any, Any]") -> ScorerModel:
+    return Model(scorer.kind, _forward, attrs={"scorer": scorer})
+
+
+def _forward(
+    model: ScorerModel, request: Request, is_train: bool
+) -> tuple[list[Scores], Callable[[Any], NoReturn]]:
+    return get_scorer(model).score(*request), _backprop
+
+
+def _backprop(gradient: Any) -> NoReturn:
+    raise ValueError("normnet's scorers are frozen and have no gradient.")

@@ -1,0 +1,303 @@
+"""The `normnet` component: score, decide, replace."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.util import minibatch
+from thinc.api import Config, Model
+
+from ..base.config import DEFAULT_MODEL, refuse_dollars
+from ..base.pipe import BatchPipe
+from ..base.protection import Protection
+from ..scoring.types import Scores
+from ..slots import check_slot_format
+from ..versions import check_version
+from .architectures import ScorerModel, get_scorer
+from .calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
+from .extensions import register_slots
+from .passages import make_passage, spread_scores
+from .records import Record, store
+from .replacer import Replacer
+from .rules import get_rule
+from .span_getters import SpanGetter, get_entities
+
+FORMAT_VERSION = 1
+
+DEFAULT_CONFIG = rf"""
+[normnet]
+threshold = null
+replace = "core"
+slot_format = "\"{{name}}\""
+protected_phrases = []
+protected_spans_key = "protected"
+
+[normnet.get_spans]
+@misc = "spacy-normnet.NounChunks.v1"
+
+[normnet.model]
+@architectures = "spacy-normnet.MaskedLMScorer.v1"
+name = "{DEFAULT_MODEL}"
+revision = null
+device = "auto"
+precision = "auto"
+"""
+
+
+@Language.factory(
+    "normnet",
+    default_config=Config().from_str(DEFAULT_CONFIG)["normnet"],
+    # It needs token.pos too, but attribute_ruler does not declare that it sets that.
+    requires=["token.dep"],
+    assigns=[
+        "doc._.normalized_text",
+        "doc._.slots",
+        "doc._.normalized_pair",
+        "span._.variability",
+        "span._.is_normalized",
+        "span._.slot",
+    ],
+)
+def make_normnet(
+    nlp: Language,
+    name: str,
+    model: Model,
+    get_spans: SpanGetter,
+    threshold: float | None,
+    replace: str,
+    slot_format: str,
+    protected_phrases: list[str],
+    protected_spans_key: str,
+) -> "NormNet":
+    if threshold is not None and not math.isfinite(threshold):
+        raise ValueError(
+            f"threshold must be a finite number or null, but it is {threshold}."
+        )
+    check_slot_format(slot_format)
+    refuse_dollars("slot_format", slot_format)
+    protection = Protection(protected_phrases, protected_spans_key)
+    replacer = Replacer(get_rule(replace), slot_format, protection)
+    return NormNet(name, model, get_spans, threshold, replacer)
+
+
+class NormNet(BatchPipe):
+    """Replaces the noun phrases that a masked LM cannot predict with slots.
+
+    Create it with `nlp.add_pipe("normnet")`; the constructor is internal.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        model: ScorerModel,
+        get_spans: SpanGetter,
+        threshold: float | None,
+        replacer: Replacer,
+    ) -> None:
+        register_slots()
+        self.name = name
+        self.model = model
+        self._scorer = get_scorer(model)
+        self.get_spans = get_spans
+        self._replacer = replacer
+        # Kept apart, so that loading a calibration cannot undo a config override.
+        self._configured = threshold
+        self._calibrated: float | None = None
+        self._is_calibrating = False
+
+    @property
+    def threshold(self) -> float:
+        """The configured threshold, else the calibrated one, else the shipped one."""
+        for threshold in (self._configured, self._calibrated):
+            if threshold is not None:
+                return float(threshold)
+        if (shipped := self._scorer.shipped_threshold) is not None:
+            return shipped
+        # A name that does not load, or a model without a head, is the real problem.
+        self._scorer.load()
+        raise ValueError(
+            f"normnet has no threshold for the model '{self._scorer.name}'. Calibrate "
+            f"it with nlp.get_pipe('{self.name}').calibrate(nlp.pipe(texts)) or "
+            "`spacy-normnet calibrate`, or set `threshold` in its config."
+        )
+
+    def predict(self, docs: Sequence[Doc]) -> list[Scores]:
+        """Score docs without changing them.
+
+        RETURNS (list[list[float | None]]): The variability of each span of each doc.
+        """
+        spans = [list(self.get_spans(doc)) for doc in docs]
+        return self._score(docs, spans, self.threshold)
+
+    def set_annotations(self, docs: Sequence[Doc], scores: Sequence[Scores]) -> None:
+        """Decide and replace, given scores such as those of `predict`."""
+        threshold = self.threshold
+        for doc, values in zip(docs, scores, strict=True):
+            spans = list(self.get_spans(doc))
+            if len(values) != len(spans):
+                raise ValueError(
+                    f"Expected a score for each of {len(spans)} spans, got {len(values)}."
+                )
+            cuts = self._replacer(
+                doc, spans, [v is not None and v > threshold for v in values]
+            )
+            records = [
+                Record(
+                    span.start_char, span.end_char, None if v is None else float(v), cut
+                )
+                for span, v, cut in zip(spans, values, cuts, strict=True)
+            ]
+            store(doc, records, self._replacer.slot_format)
+
+    def calibrate(
+        self, docs: Iterable[Doc], ratio: float = 0.7, *, on: str = "entities"
+    ) -> float:
+        """Fit the threshold to a corpus. It is saved with the pipeline.
+
+        docs (Iterable[Doc]): Parsed docs, such as `nlp.pipe(texts)`. While they are
+            read, this component lets them pass, so it needs no threshold yet.
+        ratio (float): The share that should score above the threshold.
+        on (str): "entities", as in the paper, or "chunks": the component's own spans.
+        RETURNS (float): The threshold.
+        """
+        check_ratio(ratio)
+        if on not in ("entities", "chunks"):
+            raise ValueError(f"Calibrate on 'entities' or 'chunks', not on {on!r}.")
+        get_spans = get_entities if on == "entities" else self.get_spans
+        scores: list[float] = []
+        self._is_calibrating = True
+        try:
+            for batch in minibatch(docs, size=256):
+                if not all(isinstance(doc, Doc) for doc in batch):
+                    raise TypeError(
+                        "calibrate takes Doc objects: pass nlp.pipe(texts)."
+                    )
+                for values in self._score(
+                    batch, [list(get_spans(d)) for d in batch], None
+                ):
+                    scores += [value for value in values if value is not None]
+        finally:
+            self._is_calibrating = False
+        _check_sample(len(scores), on)
+        self._calibrated = fit_threshold(scores, ratio)
+        if self._configured is not None:
+            warnings.warn(
+                f"The configured threshold of {self._configured} stays in force. Set it "
+                "to null to use the calibrated one.",
+                stacklevel=2,
+            )
+        return self._calibrated
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        corpus: Callable[[Language], Iterable[Example]] | None = None,
+        ratio: float = 0.7,
+        on: str = "entities",
+    ) -> None:
+        """Calibrate on `corpus`, if `[initialize.components.normnet]` gives one.
+
+        `get_examples` does not serve: `spacy assemble` fills it with a dummy.
+        """
+        if corpus is None:
+            return
+        if nlp is None:
+            raise ValueError(
+                "To calibrate on a corpus, initialize needs its nlp argument."
+            )
+        # spaCy hides frozen and sourced components here, the parser among them.
+        names = nlp.component_names
+        before = names[: names.index(self.name)]
+        needed = before + [
+            name
+            for name in nlp.disabled
+            if name not in before and "doc.ents" in nlp.get_pipe_meta(name).assigns
+        ]
+        docs: Iterable[Doc] = (example.predicted for example in corpus(nlp))
+        for name in needed:
+            component: Any = nlp.get_pipe(name)
+            docs = (
+                component.pipe(docs)
+                if hasattr(component, "pipe")
+                else map(component, docs)
+            )
+        self.calibrate(docs, ratio, on=on)
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        """Save the calibration and, unless "model" is excluded, the weights."""
+        path = Path(path)
+        path.mkdir(parents=True, exist_ok=True)
+        if "model" not in exclude:
+            self._scorer.to_disk(path / "model")
+        srsly.write_json(path / "cfg", self._get_state())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        path = Path(path)
+        self._set_state(srsly.read_json(path / "cfg"))
+        if "model" not in exclude and (path / "model").exists():
+            configured = self._scorer.name
+            self._scorer.from_disk(path / "model")
+            if self._scorer.name != configured:
+                warnings.warn(
+                    f"The pipeline holds the weights of '{self._scorer.name}', so the "
+                    f"model name '{configured}' has no effect. To change the model, "
+                    "remove the component and add it again.",
+                    stacklevel=2,
+                )
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        files = None if "model" in exclude else self._scorer.to_files()
+        return bytes(srsly.msgpack_dumps({"cfg": self._get_state(), "model": files}))
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        saved: Any = srsly.msgpack_loads(bytes_data)
+        self._set_state(saved["cfg"])
+        if "model" not in exclude and saved["model"] is not None:
+            self._scorer.from_files(saved["model"])
+        return self
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        if not self._is_calibrating:
+            self.set_annotations(docs, self.predict(docs))
+
+    def _score(
+        self,
+        docs: Sequence[Doc],
+        spans: Sequence[Sequence[Span]],
+        threshold: float | None,
+    ) -> list[Scores]:
+        scores = self.model.predict((list(map(make_passage, docs, spans)), threshold))
+        return list(map(spread_scores, spans, scores))
+
+    def _get_state(self) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, "calibrated_threshold": self._calibrated}
+
+    def _set_state(self, state: Any) -> None:
+        check_version(state["version"], FORMAT_VERSION, "normnet component")
+        self._calibrated = state["calibrated_threshold"]
+
+
+def _check_sample(count: int, on: str) -> None:
+    advice = "Give it more text"
+    if on == "entities":
+        advice += (
+            " and a pipeline with an entity recognizer, or calibrate on noun chunks with "
+            "on='chunks' (--on chunks on the command line)"
+        )
+    if count < MIN_SCORES:
+        raise ValueError(
+            f"Too few {on} to calibrate on: found {count}, need {MIN_SCORES}. {advice}."
+        )
+    if count < STEADY_SCORES:
+        warnings.warn(
+            f"The threshold rests on only {count} {on}. {advice}.", stacklevel=3
+        )

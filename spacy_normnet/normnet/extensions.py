@@ -1,0 +1,110 @@
+"""normnet's `Doc._` and `Span._` attributes, all derived from the stored records."""
+
+from contextlib import suppress
+
+from spacy.tokens import Doc, Span
+
+from ..base.doc_inputs import read_pair_gap
+from ..base.standard_forms import read_standard, register_standard_forms
+from ..base.user_data import derive, register_getters
+from ..slots import Normalized, SlotMap, insert_slots, name_slots
+from .records import read_records, read_slot_format, read_variability
+
+
+class _Slots:
+    """The slots of one doc."""
+
+    def __init__(self, doc: Doc, slot_format: str) -> None:
+        records = read_records(doc)
+        cuts = sorted({record.cut for record in records if record.cut})
+        self._text = doc.text
+        self._format = slot_format
+        standard = read_standard(doc)
+        self._respellings = standard.edits if standard else ()
+        texts = f"{self._text} {standard.text}" if standard else self._text
+        names = name_slots((cut.key for cut in cuts), texts, slot_format)
+        self._spans = [(cut.start, cut.end, names[cut.key]) for cut in cuts]
+        self.by_offsets = {(r.start, r.end): names[r.cut.key] for r in records if r.cut}
+        self.whole = self.part(0, len(self._text))
+
+    def part(self, start: int, end: int) -> Normalized:
+        spans, respellings = (
+            [(a - start, b - start, x) for a, b, x in edits if start <= a < end]
+            for edits in (self._spans, self._respellings)
+        )
+        return insert_slots(self._text[start:end], spans, self._format, respellings)
+
+
+def _read(doc: Doc) -> _Slots | None:
+    slot_format = read_slot_format(doc)
+    return None if slot_format is None else _Slots(doc, slot_format)
+
+
+def _slots_of(doc: Doc) -> _Slots | None:
+    return derive(doc, _read)
+
+
+def get_normalized_text(doc: Doc) -> str | None:
+    slots = _slots_of(doc)
+    return None if slots is None else slots.whole.text
+
+
+def get_slots(doc: Doc) -> SlotMap | None:
+    slots = _slots_of(doc)
+    return None if slots is None else slots.whole.slots
+
+
+def require_slots(doc: Doc) -> SlotMap:
+    if (slots := get_slots(doc)) is None:
+        raise ValueError(
+            "A model reads normalized text, but normnet has not run on this Doc. Put "
+            "normnet before it. In training, list normnet and all components before it "
+            "under annotating_components."
+        )
+    return slots
+
+
+def get_normalized_pair(doc: Doc) -> tuple[Normalized, Normalized] | None:
+    slots, gap = _slots_of(doc), read_pair_gap(doc)
+    if slots is None or gap is None:
+        return None
+    return slots.part(0, gap[0]), slots.part(gap[1], len(doc.text))
+
+
+def slot_names(doc: Doc) -> dict[tuple[int, int], str]:
+    """Map the character offsets of each normalized span to its slot."""
+    slots = _slots_of(doc)
+    return {} if slots is None else slots.by_offsets
+
+
+def get_slot(span: Span) -> str | None:
+    return slot_names(span.doc).get((span.start_char, span.end_char))
+
+
+def get_is_normalized(span: Span) -> bool:
+    return get_slot(span) is not None
+
+
+def register_slots() -> None:
+    register_getters(
+        "normnet",
+        [
+            (Doc, "normalized_text", get_normalized_text),
+            (Doc, "slots", get_slots),
+            (Doc, "normalized_pair", get_normalized_pair),
+            (Span, "variability", read_variability),
+            (Span, "is_normalized", get_is_normalized),
+            (Span, "slot", get_slot),
+        ],
+    )
+
+
+def register_extensions() -> None:
+    """Make the attributes available, to read stored docs without the components.
+
+    Creating a component does this too. Importing the package does not, since
+    spaCy imports it for every pipeline, and the names may be in use there.
+    """
+    register_slots()
+    with suppress(ValueError):  # Other code may own these where lexnorm is not used.
+        register_standard_forms()

@@ -1,0 +1,44 @@
+"""From spaCy's spans to a scorer's passages, and from its scores back."""
+
+from collections.abc import Sequence
+
+from spacy.tokens import Doc, Span
+
+from ..base.doc_inputs import read_pair_gap
+from ..base.standard_forms import read_standard
+from ..edits import Range, StandardText
+from ..scoring.types import Passage, Scores
+
+
+def make_passage(doc: Doc, spans: Sequence[Span]) -> Passage:
+    """Spans with the same text, ignoring case, are one phrase.
+
+    After `lexnorm`, the passage is the standard text.
+    """
+    standard = read_standard(doc) or StandardText(doc.text, ())
+    move, gap = standard.offsets.to_standard, read_pair_gap(doc)
+    phrases: dict[str, list[Range]] = {}
+    for span in spans:
+        place = move(span.start_char, span.end_char)
+        phrases.setdefault(_phrase(span), []).append(place)
+    starts = [move(token.idx, token.idx)[0] for token in doc if token.is_sent_start]
+    return Passage(standard.text, list(phrases.values()), starts, gap and move(*gap))
+
+
+def spread_scores(spans: Sequence[Span], phrase_scores: Scores) -> Scores:
+    """Give each span the score of its phrase."""
+    phrases = [_phrase(span) for span in spans]
+    scores = dict(zip(dict.fromkeys(phrases), phrase_scores, strict=True))
+    return [scores[phrase] for phrase in phrases]
+
+
+def standard_wording(doc: Doc, start: int, text: str) -> str:
+    """text (str): What the doc has from `start` on."""
+    standard = read_standard(doc)
+    if standard is None:
+        return text
+    return standard.text[slice(*standard.offsets.to_standard(start, start + len(text)))]
+
+
+def _phrase(span: Span) -> str:
+    return standard_wording(span.doc, span.start_char, span.text).casefold()

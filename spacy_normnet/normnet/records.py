@@ -1,0 +1,87 @@
+"""What the component stores on a Doc.
+
+Everything is plain data in `doc.user_data`, under the keys of `Span._` extensions.
+Only those survive all of `Doc.to_bytes`, DocBin, `Doc.from_docs` and token merges.
+Slot names are not stored, since two docs that are joined may both have an "A".
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from spacy.tokens import Doc, Span
+
+from ..base.user_data import clear_records, find_records, put_record, user_data
+from ..versions import check_version
+
+FORMAT_VERSION = 1
+
+_RUN = "normnet_run"
+_SPAN = "normnet_span"
+
+
+class Cut(NamedTuple):
+    """Characters that a slot replaces. Cuts with one key share one slot."""
+
+    start: int
+    end: int
+    key: str
+
+
+class Record(NamedTuple):
+    """The result for the span between two character offsets."""
+
+    start: int
+    end: int
+    variability: float | None
+    cut: Cut | None
+
+
+def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
+    """Replace the doc's results."""
+    clear_records(doc, _RUN, _SPAN)
+    text = doc.text
+    run = {"version": FORMAT_VERSION, "slot_format": slot_format}
+    put_record(doc, _RUN, 0, len(text), run)
+    for start, end, variability, cut in records:
+        value: dict[str, Any] = {"text": text[start:end], "variability": variability}
+        if cut is not None:
+            value["cut"] = {
+                "offset": cut.start - start,
+                "text": text[cut.start : cut.end],
+                "key": cut.key,
+            }
+        put_record(doc, _SPAN, start, end, value)
+
+
+def read_slot_format(doc: Doc) -> str | None:
+    """RETURNS (str | None): None if the component has not run on this doc."""
+    runs = [run for *_, run in find_records(doc, _RUN)]
+    for run in runs:
+        check_version(run["version"], FORMAT_VERSION, "Doc's normnet result")
+    return runs[0]["slot_format"] if runs else None
+
+
+def read_records(doc: Doc) -> list[Record]:
+    """RETURNS (list[Record]): In the order of the text."""
+    text = doc.text
+
+    def stands_at(start: int, surface: str) -> bool:
+        # Span.as_doc copies every user_data key, also those outside the span.
+        return start >= 0 and text.startswith(surface, start)
+
+    records = []
+    for start, end, value in find_records(doc, _SPAN):
+        if not stands_at(start, value["text"]):
+            continue
+        cut = None
+        if (stored := value.get("cut")) is not None:
+            first = start + stored["offset"]
+            if stands_at(first, stored["text"]):
+                cut = Cut(first, first + len(stored["text"]), stored["key"])
+        records.append(Record(start, end, value["variability"], cut))
+    return records
+
+
+def read_variability(span: Span) -> float | None:
+    value = user_data(span.doc).get(("._.", _SPAN, span.start_char, span.end_char))
+    return None if value is None else value["variability"]

@@ -1,0 +1,70 @@
+"""From decisions on spans to the characters that slots replace."""
+
+from collections.abc import Sequence
+
+from spacy.tokens import Doc, Span
+
+from ..base.doc_inputs import read_pair_gap
+from ..base.protection import Protection, mark
+from ..base.standard_forms import read_standard
+from ..quotes import DOUBLE_QUOTES, balance, find_partners, take_quotes
+from .passages import standard_wording
+from .records import Cut
+from .rules import Rule
+
+
+class Replacer:
+    """Applies a rule, within the limits that hold for every rule."""
+
+    def __init__(self, rule: Rule, slot_format: str, protection: Protection) -> None:
+        self.slot_format = slot_format
+        self._rule = rule
+        self._brings_quotes = {slot_format[0], slot_format[-1]} <= DOUBLE_QUOTES
+        self._protection = protection
+
+    def __call__(
+        self, doc: Doc, spans: Sequence[Span], unpredictable: Sequence[bool]
+    ) -> list[Cut | None]:
+        """RETURNS (list[Cut | None]): For each span. Cuts are equal or apart."""
+        if not any(unpredictable):
+            return [None] * len(spans)
+        text = doc.text
+        partners = find_partners(text)
+        taken = self._protection(doc, text)
+        if (gap := read_pair_gap(doc)) is not None and 0 < gap[1] < len(text):
+            mark(taken, gap[1] - 1, gap[1])
+        cuts = [self._cut(span, text, partners) for span in spans]
+        chosen = {
+            cut.key
+            for cut, flag in zip(cuts, unpredictable, strict=True)
+            if flag and cut and not any(taken[cut.start : cut.end])
+        }
+        # Where cuts overlap, as those of a span group can, the longest wins.
+        made: dict[tuple[int, int], Cut] = {}
+        for cut in sorted(filter(None, cuts), key=lambda cut: cut.start - cut.end):
+            if cut.key in chosen and not any(taken[cut.start : cut.end]):
+                mark(taken, cut.start, cut.end)
+                made[cut.start, cut.end] = cut
+        return [made.get((cut.start, cut.end)) if cut else None for cut in cuts]
+
+    def _cut(self, span: Span, text: str, partners: dict[int, int]) -> Cut | None:
+        replacement = self._rule(span)
+        if replacement is None:
+            return None
+        part = replacement.span
+        start, end = part.start_char, part.end_char
+        if standard := read_standard(
+            span.doc
+        ):  # Words that lexnorm merged go together.
+            start, end = standard.offsets.to_original(
+                *standard.offsets.to_standard(start, end)
+            )
+        start, end = balance(text, start, end, partners)
+        if start == end:
+            return None
+        if self._brings_quotes:
+            start, end = take_quotes(text, start, end, partners)
+        key = replacement.key
+        if text.endswith(key, 0, part.end_char):
+            key = standard_wording(span.doc, part.end_char - len(key), key)
+        return Cut(start, end, key.casefold())

@@ -1,0 +1,164 @@
+"""Saved pipelines: what they hold, whether they have changed, and replacing one."""
+
+import dataclasses
+import os
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from .files import replacing_folder
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+    from .normnet.component import NormNet
+
+
+DEFAULT_PIPELINE = "en_core_web_sm"
+
+
+def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, Any]]:
+    """RETURNS (tuple): The name and the config of the first component from a factory."""
+    from spacy.util import load_config
+
+    for name, config in (
+        load_config(_config_file(pipeline)).get("components", {}).items()
+    ):
+        if config.get("factory") == factory:
+            return name, dict(config)
+    return None, {}
+
+
+def fingerprint(
+    settings: object, pipeline: str | None, model: str | None = None
+) -> str:
+    """Differs between two runs if their results may."""
+    folders = [Path(model)] if model else []
+    with suppress(OSError):  # On a cluster, only the workers may have it.
+        folders += [_config_file(pipeline).parent] if pipeline else []
+    files = sorted(
+        file for folder in folders for file in folder.rglob("[!.]*") if file.is_file()
+    )
+    stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
+    return repr((settings, stamps, version("spacy-normnet"), version("spacy")))
+
+
+def check_pipeline_output(path: Path) -> None:
+    """Refuse early to replace anything but an empty folder or a saved pipeline."""
+    existing = next(folder for folder in path.resolve().parents if folder.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise OSError(
+            f"Cannot save to '{path}': '{existing}' is not a writable folder."
+        )
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    if not all((path / name).exists() for name in ("config.cfg", "meta.json", "vocab")):
+        raise OSError(
+            f"'{path}' exists and is not a spaCy pipeline. Choose a new folder."
+        )
+
+
+def save_pipeline(nlp: "Language", path: Path) -> None:
+    """Replace a saved pipeline whole, and keep whatever else its folder holds."""
+    with replacing_folder(path, keep_others=True) as folder:
+        nlp.to_disk(folder)
+
+
+def _config_file(pipeline: str) -> Path:
+    from spacy.util import get_package_path, is_package
+
+    folder = Path(pipeline)
+    if is_package(pipeline):
+        folder = get_package_path(pipeline)
+    for file in (folder / "config.cfg", *folder.glob("*/config.cfg")):
+        if file.is_file():
+            return file
+    if pipeline == DEFAULT_PIPELINE:
+        raise OSError(f"{DEFAULT_PIPELINE} is not installed. Run: spacy-normnet setup")
+    raise OSError(
+        f"'{pipeline}' is neither an installed spaCy pipeline nor a folder "
+        "that holds one."
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """None leaves a value as the pipeline has it."""
+
+    pipeline: str = DEFAULT_PIPELINE
+    model: str | None = None
+    threshold: float | None = None
+    replace: str | None = None
+    device: str | None = None
+    precision: str | None = None
+    cache: str | None = None
+    margin: float | None = None
+
+    def load(self, *, clear_threshold: bool = False) -> tuple["Language", "NormNet"]:
+        """Load the pipeline, and add the component if it has none.
+
+        clear_threshold (bool): Drop a configured threshold, so that a calibration counts.
+        """
+        import spacy
+
+        from .normnet.architectures import get_scorer
+
+        config = given(threshold=self.threshold, replace=self.replace)
+        if clear_threshold:
+            config["threshold"] = None
+        config["model"] = given(
+            name=self.model,
+            device=self.device,
+            precision=self.precision,
+            margin=self.margin,
+        )
+        name, saved = self._saved_component()
+        if self.margin is not None and "margin" not in saved:
+            raise ValueError(
+                "--margin needs a --pipeline that `spacy-normnet distill` saved."
+            )
+        if name is None:
+            nlp = spacy.load(self.pipeline)
+            normnet: Any = nlp.add_pipe("normnet", config=config)
+        elif self.model is not None:
+            raise ValueError(
+                f"'{self.pipeline}' holds its own model. Leave out --model."
+            )
+        else:
+            overrides = spacy.util.dict_to_dot({"components": {name: config}})
+            nlp = spacy.load(self.pipeline, config=overrides)
+            nlp.enable_pipe(name)
+            normnet = nlp.get_pipe(name)
+        if self.cache is not None:
+            get_scorer(normnet.model).use_cache(self.cache)
+        return nlp, normnet
+
+    def wanted_device(self) -> str:
+        """What the flags, or else the saved pipeline, ask to score on."""
+        model = given(device=self.device, precision=self.precision)
+        with suppress(OSError):
+            model = self._saved_component()[1] | model
+        return (
+            "cpu"
+            if model.get("precision") == "int8"
+            else str(model.get("device", "auto"))
+        )
+
+    def with_absolute_paths(self) -> Self:
+        """For processes that have another working directory."""
+        paths: dict[str, Any] = {
+            key: str(Path(name).expanduser().resolve())
+            for key in ("pipeline", "model", "cache")
+            if (name := getattr(self, key)) and (key == "cache" or Path(name).exists())
+        }
+        return dataclasses.replace(self, **paths)
+
+    def _saved_component(self) -> tuple[str | None, dict[str, Any]]:
+        """RETURNS (tuple): The name of the pipeline's normnet, and its model's config."""
+        name, config = find_component(self.pipeline, "normnet")
+        return name, dict(config.get("model", {}))
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

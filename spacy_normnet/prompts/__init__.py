@@ -1,1 +1,0 @@
-"""The paper's learners and its phrase substitution, without spaCy."""

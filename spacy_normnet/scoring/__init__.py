@@ -1,0 +1,1 @@
+"""Variability scores from a masked LM or its student, without spaCy."""

@@ -1,0 +1,105 @@
+"""The paper's Equation 1: how badly a masked LM predicts a phrase."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+import torch
+
+from ..encoders.batches import Variant
+from ..encoders.build import build_network
+from ..encoders.checkpoint import Checkpoint, load_masked_lm
+from ..encoders.devices import resolve_precision
+from .cache import ScoreCache
+from .runner import Floats, Runner, mean_losses
+from .scorer import Scorer
+from .types import Passage, Scores
+from .windows import PassageTokenizer
+
+
+class MaskedLMEngine:
+    """A checkpoint made ready for one device."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, device: torch.device, scorer: "MaskedLMScorer"
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._device = device
+        self._batch_tokens = scorer.batch_tokens
+        self._precision = resolve_precision(scorer.precision, device)
+        self._pieces = PassageTokenizer(
+            checkpoint.tokenizer, min(scorer.window, checkpoint.max_length)
+        )
+        self._cache = None
+        if scorer.cache is not None:
+            model = f"{checkpoint.fingerprint()} {self._precision}"
+            self._cache = ScoreCache(Path(scorer.cache).expanduser(), model)
+
+    def __call__(self, passages: Sequence[Passage]) -> list[Scores]:
+        return mean_losses(map(self._pieces.phrases, passages), self._totals)
+
+    def _totals(self, variants: Sequence[Variant]) -> Floats:
+        if self._cache is None:
+            return self._runner(variants)
+        return self._cache.get_or_compute(variants, lambda new: self._runner(new))
+
+    @cached_property
+    def _runner(self) -> Runner:
+        """Not built until the cache lacks something."""
+        network = build_network(self._checkpoint, self._device, self._precision)
+        return Runner(self._checkpoint, network, self._device, self._batch_tokens)
+
+
+class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
+    """The arguments are those of `spacy-normnet.MaskedLMScorer.v1`."""
+
+    kind = "MaskedLMScorer"
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        revision: str | None = None,
+        device: str = "auto",
+        precision: str = "auto",
+        window: int = 512,
+        batch_tokens: int | None = None,
+        cache: str | None = None,
+    ) -> None:
+        super().__init__(name, device, precision, batch_tokens, cache)
+        if window < 16:
+            raise ValueError(
+                f"window must be at least 16 word pieces, but it is {window}."
+            )
+        self.revision = revision
+        self.window = window
+
+    @property
+    def shipped_threshold(self) -> float | None:
+        table = json.loads(files(__package__).joinpath("thresholds.json").read_bytes())
+        for name, threshold in table["thresholds"].items():
+            # The Hub also knows the older models without their organization.
+            if self.name in (name, name.partition("/")[2]):
+                return float(threshold)
+        return None
+
+    def _load(self, folder: Path | None) -> Checkpoint:
+        if folder is None:
+            return load_masked_lm(self.name, self.revision)
+        return load_masked_lm(str(folder))
+
+    def _save(self, weights: Checkpoint, folder: Path) -> None:
+        weights.save(folder)
+
+    def _start(self, weights: Checkpoint, device: torch.device) -> MaskedLMEngine:
+        return MaskedLMEngine(weights, device, self)
+
+    def _score(
+        self,
+        engine: MaskedLMEngine,
+        passages: Sequence[Passage],
+        threshold: float | None,
+    ) -> list[Scores]:
+        return engine(passages)

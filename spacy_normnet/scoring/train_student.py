@@ -1,0 +1,121 @@
+"""Training the student on its teacher's scores."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import smooth_l1_loss
+from tqdm import tqdm
+from transformers import get_linear_schedule_with_warmup
+
+from ..encoders.batches import Variant, pad
+from ..encoders.devices import upload
+from .one_pass import Distilled
+from .student import group_windows, pack_windows
+from .types import Passage, Scores
+
+_BATCH_TOKENS = 400
+# The rate suits an encoder of this width. Wider ones get less, in proportion.
+_RATE, _RATE_WIDTH = 2e-4, 384
+_WARM_UP = 0.06
+
+
+class Lesson(NamedTuple):
+    """One window: a variant for each of its phrases, and the teacher's score of each."""
+
+    variants: list[Variant]
+    scores: list[float]
+
+    @property
+    def length(self) -> int:
+        return len(self.variants[0].ids)
+
+
+def train_student(
+    distilled: Distilled,
+    passages: Sequence[Passage],
+    scores: Sequence[Scores],
+    epochs: int,
+    device: torch.device,
+) -> None:
+    """Train `distilled.student` in place, and leave it frozen on the CPU."""
+    lessons = _make_lessons(distilled, passages, scores)
+    chooser = random.Random(0)
+    batches = [b for _ in range(epochs) for b in _shuffled_batches(lessons, chooser)]
+    known = np.array([score for lesson in lessons for score in lesson.scores])
+    mean, spread = float(known.mean()), max(float(known.std()), 1e-3)
+
+    # It stays in evaluation mode: dropout is slow on a CPU, and the epochs are few.
+    model: Any = distilled.student.model
+    model.to(device).requires_grad_(True)
+    # Most words are rare in the sample, and their rows would dominate a step's cost.
+    model.get_input_embeddings().requires_grad_(False)
+    for parameter in model.classifier.parameters():
+        torch.nn.init.zeros_(parameter)
+    parameters = [p for p in model.parameters() if p.requires_grad]
+    rate = _RATE * _RATE_WIDTH / model.config.hidden_size
+    optimizer = torch.optim.AdamW(parameters, rate, fused=True)
+    schedule = get_linear_schedule_with_warmup(
+        optimizer, int(_WARM_UP * len(batches)), len(batches)
+    )
+    for batch in tqdm(batches, "Training", unit=" steps", delay=2, mininterval=1):
+        wanted = torch.tensor([s for lesson in batch for s in lesson.scores])
+        predicted = _predict(model, batch, device) * spread + mean
+        smooth_l1_loss(predicted, wanted.to(device), beta=0.5).backward()
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+    model.to("cpu").requires_grad_(False)
+    model.classifier.weight.mul_(spread)
+    model.classifier.bias.mul_(spread).add_(mean)
+
+
+def _make_lessons(
+    distilled: Distilled, passages: Sequence[Passage], scores: Sequence[Scores]
+) -> list[Lesson]:
+    pieces = distilled.pieces()
+    scored = [
+        (variant, score)
+        for passage, row in zip(passages, scores, strict=True)
+        for phrase, score in zip(pieces.phrases(passage), row, strict=True)
+        if score is not None
+        for variant in phrase
+    ]
+    return [
+        Lesson([scored[i][0] for i in group], [scored[i][1] for i in group])
+        for group in group_windows([variant for variant, _ in scored])
+    ]
+
+
+def _shuffled_batches(
+    lessons: Sequence[Lesson], chooser: random.Random
+) -> list[list[Lesson]]:
+    """Windows of about one length go together, so that little is padded."""
+    batches: list[list[Lesson]] = []
+    size = _BATCH_TOKENS
+    for lesson in sorted(lessons, key=lambda x: x.length + 2 * chooser.random()):
+        if size >= _BATCH_TOKENS:
+            batches.append([])
+            size = 0
+        batches[-1].append(lesson)
+        size += lesson.length
+    chooser.shuffle(batches)
+    return batches
+
+
+def _predict(model: Any, lessons: Sequence[Lesson], device: torch.device) -> Tensor:
+    """RETURNS (Tensor): [phrases] The mean output over each one's pieces."""
+    batch = pack_windows([lesson.variants for lesson in lessons])
+    tensors = pad(
+        batch.ids, batch.types, batch.lengths, model.config.pad_token_id, device
+    )
+    outputs = model(**tensors).logits.flatten()[tensors["attention_mask"].flatten() > 0]
+    pieces = outputs[upload(batch.masked[batch.rows], device)]
+    widths = np.array([len(v.positions) for lesson in lessons for v in lesson.variants])
+    owners = upload(np.arange(len(widths)).repeat(widths), device)
+    sums: Tensor = pieces.new_zeros(len(widths)).index_add(0, owners, pieces)
+    return sums / upload(widths, device)

@@ -1,1 +1,0 @@
-"""What `spacy train` is given: the corpus reader, the augmenter, the schedule."""
