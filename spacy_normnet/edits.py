@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 # The characters from a start to an end, and what replaces them.
 Edit = tuple[int, int, str]
 # An edit's start and end in one text, then in the other.
-Place = tuple[int, int, int, int]
+EditRanges = tuple[int, int, int, int]
 
 Range = tuple[int, int]
 
@@ -21,7 +21,7 @@ def splice(text: str, edits: Iterable[Edit]) -> str:
     return "".join(parts) + text[done:]
 
 
-def place_edits(edits: Iterable[Edit]) -> list[Place]:
+def place_edits(edits: Iterable[Edit]) -> list[EditRanges]:
     places, shift = [], 0
     for start, end, new in edits:
         places.append((start, end, start + shift, start + shift + len(new)))
@@ -29,11 +29,11 @@ def place_edits(edits: Iterable[Edit]) -> list[Place]:
     return places
 
 
-def reverse(places: Iterable[Place]) -> list[Place]:
+def reverse(places: Iterable[EditRanges]) -> list[EditRanges]:
     return [(c, d, a, b) for a, b, c, d in places]
 
 
-def map_span(start: int, end: int, edits: Sequence[Place]) -> tuple[int, int]:
+def map_span(start: int, end: int, edits: Sequence[EditRanges]) -> tuple[int, int]:
     if not 0 <= start <= end:
         raise ValueError(
             f"Expected offsets with 0 <= start <= end, got {start} and {end}."
@@ -56,7 +56,7 @@ class StandardOffsets:
     A span that holds part of a replaced word grows to all of its replacement.
     """
 
-    def __init__(self, places: Sequence[Place]) -> None:
+    def __init__(self, places: Sequence[EditRanges]) -> None:
         self._forth, self._back = places, reverse(places)
 
     def to_standard(self, start: int, end: int) -> tuple[int, int]:

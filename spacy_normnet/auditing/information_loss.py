@@ -15,7 +15,7 @@ from .examples import Case, group_by_text
 _EXAMPLES = 8
 
 
-def measure_harm(cases: Sequence[Case]) -> dict[str, Any]:
+def measure_information_loss(cases: Sequence[Case]) -> dict[str, Any]:
     firsts = [group[0] for group in group_by_text(cases).values()]
     return {
         "collisions": _collisions(cases),

@@ -7,7 +7,7 @@ from itertools import chain
 from spacy.tokens import Doc
 
 from ..edits import Range
-from ..normnet.head_nouns import NOUN_TAGS, find_core, is_article
+from ..normnet.head_nouns import NOUN_TAGS, find_head_noun, is_article
 from ..normnet.span_getters import get_noun_chunks
 
 # A phrase is its tokens, in lower case.
@@ -28,7 +28,7 @@ def find_phrases(docs: Collection[Doc]) -> dict[Phrase, Places]:
     as_noun: Counter[Phrase] = Counter()
     for doc in docs:
         spans = {(token.i, token.i + 1) for token in doc if token.pos_ in NOUN_TAGS}
-        for core in filter(None, map(find_core, get_noun_chunks(doc))):
+        for core in filter(None, map(find_head_noun, get_noun_chunks(doc))):
             spans.add((core.start + (len(core) > 1 and is_article(core[0])), core.end))
         as_noun.update(tuple(t.lower_ for t in doc[a:b]) for a, b in spans)
     places = match_phrases(

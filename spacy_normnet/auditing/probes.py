@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ..base.doc_inputs import substitute
+from ..base.doc_inputs import edit_input
 from ..edits import Edit
 from ..inputs import TextInput
 from .bootstrap import estimate
@@ -34,7 +34,7 @@ def probe(
     """All models get the same swaps. The difference is the second less the first."""
     numbers = {doc: i for i, doc in enumerate(group_by_text(cases))}
     swaps, suggested = draw_swaps(cases), _suggest(cases, shortcuts)
-    items = [substitute(case.doc, case.aspect, []) for case in cases]
+    items = [edit_input(case.doc, case.aspect, []) for case in cases]
 
     def summarize(outcomes: Outcomes) -> dict[str, Any]:
         return {
@@ -79,7 +79,7 @@ def draw_swaps(cases: Sequence[Case]) -> dict[int, Swap]:
         own = nouns[case.doc]
         own = [noun for noun in own if case.is_about([x[:2] for x in noun])] or own
         if own and (edits := pool.swap(chooser.choice(own), case.doc.text, chooser)):
-            swaps[i] = Swap(edits, substitute(case.doc, case.aspect, edits))
+            swaps[i] = Swap(edits, edit_input(case.doc, case.aspect, edits))
     return swaps
 
 

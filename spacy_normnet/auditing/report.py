@@ -45,7 +45,7 @@ class Report:
 
 
 def _segments(example: Mapping[str, Any]) -> list[tuple[str, bool, bool]]:
-    """Cut a quoted text into parts: each with whether it is marked, and starts a pair."""
+    """SlotRange a quoted text into parts: each with whether it is marked, and starts a pair."""
     text, marks, second = example["text"], example["marks"], example["pair_start"]
     cuts = sorted({0, len(text), second or 0, *(i for mark in marks for i in mark)})
     return [

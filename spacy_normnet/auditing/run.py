@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..base.doc_inputs import make_input
-from ..formats.labelled import Labelled, to_item
+from ..formats.labelled import LabelledRow, to_input
 from ..formats.labelled_files import Columns, label_rows, read_examples
 from ..formats.rows import MAX_CHARACTERS, Row, fold, progress
 from ..inputs import TextInput
@@ -18,7 +18,7 @@ from ..normnet.component import NormNet
 from ..pipelines import Settings
 from .classifiers import Classifier, make_predictor
 from .examples import Case
-from .information_loss import measure_harm
+from .information_loss import measure_information_loss
 from .phrases import to_phrase
 from .probes import probe
 from .report import Report
@@ -29,7 +29,7 @@ Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 class Dataset(NamedTuple):
     name: str
-    examples: Sequence[Labelled]
+    examples: Sequence[LabelledRow]
 
 
 def audit(
@@ -102,7 +102,7 @@ def audit_datasets(
     predictors = {n: make_predictor(n, c, labels) for n, c in classifiers.items()}
     for predict in predictors.values():
         # Scoring the data can take long: find an unfit model first.
-        predict([to_item(example) for example in (test or data).examples[:16]])
+        predict([to_input(example) for example in (test or data).examples[:16]])
     nlp = pipeline.load()[0] if isinstance(pipeline, Settings) else pipeline
     normnets = [name for name, pipe in nlp.pipeline if isinstance(pipe, NormNet)]
     if not normnets:
@@ -127,14 +127,14 @@ def audit_datasets(
                 found.describe() if found else {"phrase": phrase, "support": 0}
                 for phrase, found in zip(phrases, lookups, strict=True)
             ],
-            "harm": measure_harm(cases),
+            "harm": measure_information_loss(cases),
             **probe(probed if predictors else [], shortcuts, predictors),
         }
     )
 
 
 def parse(
-    nlp: Language, examples: Sequence[Labelled], disable: list[str]
+    nlp: Language, examples: Sequence[LabelledRow], disable: list[str]
 ) -> list[Case]:
     """Run the pipeline once over each distinct text."""
     items = list(dict.fromkeys(TextInput(x.text, x.pair) for x in examples))

@@ -83,7 +83,7 @@ def read_input(doc: Doc) -> TextInput:
     return TextInput(text, aspect=read_aspect(doc))
 
 
-def substitute(doc: Doc, aspect: Range | None, edits: Iterable[Edit]) -> TextInput:
+def edit_input(doc: Doc, aspect: Range | None, edits: Iterable[Edit]) -> TextInput:
     """An aspect that holds part of what is replaced grows to all that replaces it."""
     edits = sorted(edits)
     text, moved = splice(doc.text, edits), place_edits(edits)

@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Token
 from ..edits import StandardOffsets, StandardText
 from ..slots import Edit
 from ..versions import check_version
-from .user_data import clear_records, derive, find_records, put_record, register_getters
+from .user_data import cached, clear_records, find_records, put_record, register_getters
 
 FORMAT_VERSION = 1
 
@@ -63,7 +63,7 @@ def _read(doc: Doc) -> _Results | None:
 
 def read_standard(doc: Doc) -> StandardText | None:
     """RETURNS (StandardText | None): None if `lexnorm` has not run on this doc."""
-    results = derive(doc, _read)
+    results = cached(doc, _read)
     return results and results.standard
 
 
@@ -85,7 +85,7 @@ def get_standard_form(token: Token) -> str | None:
 
 
 def get_standard_candidates(token: Token) -> Candidates | None:
-    results = derive(token.doc, _read)
+    results = cached(token.doc, _read)
     return results and list(results.candidates.get(token.idx, ()))
 
 

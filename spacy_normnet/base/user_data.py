@@ -12,7 +12,7 @@ Getter = tuple[type[Doc] | type[Span] | type[Token], str, Callable[[Any], Any]]
 _known: WeakKeyDictionary[Doc, tuple[object, dict[object, Any]]] = WeakKeyDictionary()
 
 
-def derive(doc: Doc, compute: Callable[[Doc], T]) -> T:
+def cached(doc: Doc, compute: Callable[[Doc], T]) -> T:
     """Compute a value once for a doc, and again when its records have changed.
 
     Without this, reading an attribute of every token would be quadratic.
@@ -27,7 +27,7 @@ def derive(doc: Doc, compute: Callable[[Doc], T]) -> T:
     return value
 
 
-def forget(doc: Doc) -> None:
+def clear_cache(doc: Doc) -> None:
     _known.pop(doc, None)
 
 
@@ -63,7 +63,7 @@ def clear_records(doc: Doc, *names: str) -> None:
     for name in names:
         for start, end, _ in find_records(doc, name):
             del user_data(doc)["._.", name, start, end]
-    forget(doc)
+    clear_cache(doc)
 
 
 def user_data(doc: Doc) -> dict[Any, Any]:

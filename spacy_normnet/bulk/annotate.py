@@ -12,7 +12,7 @@ from ..files import open_output
 from ..formats.docbin import keep_columns
 from ..formats.rows import Row, Table, progress
 from ..formats.tables import SUFFIXES, Source, output_format, write_rows
-from .columns import Annotation
+from .columns import AddedColumns
 from .corpus import Corpus
 from .resume import Backend, open_journal
 
@@ -35,10 +35,10 @@ class Part(NamedTuple):
     rows: list[Row]
 
 
-def normalize_corpus(
+def annotate_corpus(
     corpus: Corpus,
     output: Path | None,
-    settings: Annotation,
+    settings: AddedColumns,
     backend: Backend | None = None,
 ) -> None:
     """Write each row with the columns that `settings` adds.
@@ -119,7 +119,7 @@ def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
 
 
 def _read(
-    corpus: Corpus, shards: Sequence[Shard], settings: Annotation
+    corpus: Corpus, shards: Sequence[Shard], settings: AddedColumns
 ) -> Iterator[Part]:
     for shard in shards:
         with shard.source.open() as table:
@@ -136,7 +136,7 @@ def _read(
                 yield Part(shard, table, kind, rows)
 
 
-def _check_free(row: Row, settings: Annotation) -> None:
+def _check_free(row: Row, settings: AddedColumns) -> None:
     for name in chain(*settings.columns):
         if name in row.values:
             raise ValueError(
@@ -146,7 +146,7 @@ def _check_free(row: Row, settings: Annotation) -> None:
 
 
 def _with_columns(
-    corpus: Corpus, row: Row, result: Sequence[Any], settings: Annotation
+    corpus: Corpus, row: Row, result: Sequence[Any], settings: AddedColumns
 ) -> Row:
     values = dict(row.values)
     for column, (text, *more), names in zip(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 ADDED_COLUMNS = (("normalized_text", "slots"), ("normalized_pair", "pair_slots"))
 
 
-class Annotation(Protocol):
+class AddedColumns(Protocol):
     @property
     def columns(self) -> Sequence[Sequence[str]]:
         """The names of the added columns: for the text, and for the second of a pair."""

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ..formats.bio import Tagged
-from ..formats.labelled import Labelled
+from ..formats.bio import TaggedSentence
+from ..formats.labelled import LabelledRow
 from ..formats.labelled_files import Columns, label_rows, read_rows, show_path
 from ..formats.multilexnorm import Post, read_annotated
 from ..formats.rows import check_size
@@ -14,7 +14,7 @@ from ..inputs import TextInput
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
-from ..formats.labelled import to_item
+from ..formats.labelled import to_input
 
 DEV_SHARE = 0.1
 
@@ -55,7 +55,7 @@ def split_off_dev(
 
 
 def make_docs(
-    examples: Sequence[Labelled], labels: Sequence[str], lang: str
+    examples: Sequence[LabelledRow], labels: Sequence[str], lang: str
 ) -> Iterator["Doc"]:
     import spacy
 
@@ -64,13 +64,13 @@ def make_docs(
 
     nlp = spacy.blank(lang)
     for example in examples:
-        doc = make_input(nlp, to_item(example))
+        doc = make_input(nlp, to_input(example))
         doc.cats = example.values or {x: float(x == example.label) for x in labels}
         keep_columns(doc, example.row)
         yield doc
 
 
-def make_tagged_docs(sentences: Sequence[Tagged], lang: str) -> Iterator["Doc"]:
+def make_tagged_docs(sentences: Sequence[TaggedSentence], lang: str) -> Iterator["Doc"]:
     import spacy
     from spacy.tokens import Span
 

@@ -13,7 +13,7 @@ from spacy.tokens import Doc, Span
 
 from ..base.doc_inputs import copy_tokens, make_pair, read_pair_gap
 from ..formats.docbin import docs_from_bytes, docs_to_bytes
-from .columns import Annotation
+from .columns import AddedColumns
 
 Texts = Sequence[str | None]
 
@@ -35,7 +35,7 @@ def read_answer(answer: bytes) -> list[Any]:
 class Worker:
     """Loads its pipeline when the first request comes."""
 
-    def __init__(self, settings: Annotation) -> None:
+    def __init__(self, settings: AddedColumns) -> None:
         self._settings = settings
 
     @cached_property
@@ -69,7 +69,7 @@ class Worker:
         ]
 
 
-def run_here(settings: Annotation, requests: Iterable[bytes]) -> Iterator[bytes]:
+def run_here(settings: AddedColumns, requests: Iterable[bytes]) -> Iterator[bytes]:
     yield from map(Worker(settings), requests)
 
 

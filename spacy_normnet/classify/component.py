@@ -18,7 +18,7 @@ from ..files import replacing_folder
 from ..inputs import TextInput
 from ..versions import check_version
 from .architectures import get_classifier
-from .features import has_input, make_item
+from .features import has_input, read_features
 from .metrics import score_cats
 from .stand_ins import check_stand_ins
 
@@ -168,7 +168,7 @@ class Learner(FolderPipe):
             doc.cats.update(zip(self.labels, row, strict=True))
 
     def _read(self, doc: Doc) -> TextInput:
-        return make_item(doc, self._needs, self._normalized, self._stand_ins)
+        return read_features(doc, self._needs, self._normalized, self._stand_ins)
 
     def _gold(self, doc: Doc) -> list[float]:
         for label, value in doc.cats.items():

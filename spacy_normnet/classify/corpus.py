@@ -60,7 +60,7 @@ def make_corpus(
     return read
 
 
-def vary(nlp: Language, example: Example, item: TextInput) -> Example:
+def replace_input(nlp: Language, example: Example, item: TextInput) -> Example:
     """An example with the same label, and another input."""
     reference = make_input(nlp, item)
     reference.cats = dict(example.reference.cats)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spacy.tokens import Doc
 
-from ..base.doc_inputs import read_aspect, read_pair_gap, substitute
+from ..base.doc_inputs import edit_input, read_aspect, read_pair_gap
 from ..edits import splice
 from ..inputs import TextInput
 from ..normnet.extensions import get_normalized_pair, get_normalized_text, require_slots
@@ -17,7 +17,7 @@ def has_input(doc: Doc, needs: str | None) -> bool:
     return needs is None or read(doc) is not None
 
 
-def make_item(
+def read_features(
     doc: Doc,
     needs: str | None,
     normalized: bool,
@@ -34,4 +34,4 @@ def make_item(
     edits = find_stand_ins(doc, stand_ins) if stand_ins else []
     if needs is None:
         return TextInput(splice(doc.text, edits))
-    return substitute(doc, aspect, edits)
+    return edit_input(doc, aspect, edits)

@@ -12,15 +12,15 @@ from spacy.util import registry
 
 from ..base.config import follow_spacy
 from ..base.doc_inputs import (
+    edit_input,
     make_input,
     read_aspect,
     read_input,
     read_pair_gap,
-    substitute,
 )
 from ..edits import Edit
 from ..slots import Occurrence, SlotMap
-from .corpus import Augmenter, up_to_normnet, vary
+from .corpus import Augmenter, replace_input, up_to_normnet
 
 if TYPE_CHECKING:
     from .models.infill import Infiller
@@ -70,7 +70,9 @@ class SubAug:
         if key not in known:
             known[key] = list(self._find(nlp, original))
         for edits in known[key]:
-            yield vary(nlp, example, substitute(original, read_aspect(original), edits))
+            yield replace_input(
+                nlp, example, edit_input(original, read_aspect(original), edits)
+            )
 
     def _find(self, nlp: Language, original: Doc) -> Iterator[list[Edit]]:
         *parsing, normnet = up_to_normnet(nlp)
@@ -88,7 +90,7 @@ class SubAug:
                 if fill.casefold() == slots[name].casefold():
                     continue
                 edits = [(o.start, o.end, fill) for o in occurrences]
-                doc = make_input(nlp, substitute(original, None, edits))
+                doc = make_input(nlp, edit_input(original, None, edits))
                 start, end = occurrences[0].start, occurrences[0].start + len(fill)
                 # A core is only the end of its chunk, and so may its fill be.
                 if any(

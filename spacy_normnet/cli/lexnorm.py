@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from ..bulk.annotate import normalize_corpus
+from ..bulk.annotate import annotate_corpus
 from ..bulk.columns import LexNormSettings
 from ..bulk.corpus import Corpus
 from ..bulk.lexnorm import apply_to_file, train_pipeline
@@ -69,7 +69,7 @@ def apply(
         apply_to_file(path, output, settings, encoding)
     else:
         corpus = Corpus(Source(path, column, format, encoding), pair_column)
-        normalize_corpus(corpus, output, settings)
+        annotate_corpus(corpus, output, settings)
 
 
 @app.command()

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..bulk.annotate import normalize_corpus
+from ..bulk.annotate import annotate_corpus
 from ..bulk.columns import SlotSettings
 from ..bulk.corpus import Corpus
 from ..bulk.ray_data import RayBackend
@@ -48,4 +48,4 @@ def normalize(
     backend = RayBackend(settings, ray_address, workers) if ray or ray_address else None
     if workers is not None and backend is None:
         raise ValueError("--workers counts Ray's workers. Add --ray.")
-    normalize_corpus(corpus, output, settings, backend)
+    annotate_corpus(corpus, output, settings, backend)

@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from .batches import Batch
 from .bert_weights import has_fast_path, read_head
 from .checkpoint import Checkpoint
-from .hf_forward import GeneralMaskedLM
+from .hf_forward import TransformersMaskedLM
 from .int8.encoder import Int8Encoder
 from .packed import PackedEncoder
 
@@ -66,7 +66,7 @@ def build_network(
             "Precision 'int8' supports BERT, DistilBERT, RoBERTa and XLM-R models, "
             f"and this one is a {model.config.model_type}. Use 'auto'."
         )
-    return GeneralMaskedLM(model, device, output_dtype(precision))
+    return TransformersMaskedLM(model, device, output_dtype(precision))
 
 
 def build_encoder(

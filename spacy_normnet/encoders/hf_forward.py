@@ -12,7 +12,7 @@ from .batches import Batch
 from .devices import upload
 
 
-class GeneralMaskedLM:
+class TransformersMaskedLM:
     # Convolutions, pooling and Fourier mixing see padding despite an attention
     # mask, which would make a score depend on the rest of its batch.
     mixes_lengths = False

@@ -15,7 +15,7 @@ _COMMENT = re.compile(r"#\s*[\w-]+\s*[=:]|#\s+id\b|-DOCSTART-")
 _INTENT = re.compile(r"#\s*intent\s*[=:]\s*(.*\S)")
 
 
-class Tagged(NamedTuple):
+class TaggedSentence(NamedTuple):
     """spans (list[tuple]): Each one's first token, the token after its last, and label."""
 
     place: str
@@ -31,7 +31,7 @@ def is_bio(lines: Iterable[str]) -> bool:
     return bool(rows) and all(len(x) > 1 and _TAG.fullmatch(x[-1]) for x in rows)
 
 
-def read_bio(lines: Iterable[str], name: str) -> Iterator[Tagged]:
+def read_bio(lines: Iterable[str], name: str) -> Iterator[TaggedSentence]:
     blocks = list(_blocks(lines, name))
     is_numbered = all(
         len(cells) > 2 and cells[0] == str(i)
@@ -52,7 +52,7 @@ def read_bio(lines: Iterable[str], name: str) -> Iterator[Tagged]:
             if kept[start] < kept[end]
         ]
         intent = Counter(intents).most_common(1)[0][0] if intents else None
-        yield Tagged(
+        yield TaggedSentence(
             f"{name}, line {rows[0][0]}", list(filter(None, words)), spans, intent
         )
 

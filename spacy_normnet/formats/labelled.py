@@ -31,7 +31,7 @@ _OFFSET_COLUMNS = (("from", "to"), ("start", "end"))
 _MISSPELT = 0.8
 
 
-class Labelled(NamedTuple):
+class LabelledRow(NamedTuple):
     """values (dict | None): A score, or several labels' flags, in place of the label."""
 
     row: Row
@@ -42,10 +42,10 @@ class Labelled(NamedTuple):
     values: dict[str, float] | None = None
 
 
-def read_labelled(rows: Iterable[Row], layout: Layout) -> list[Labelled]:
+def read_labelled(rows: Iterable[Row], layout: Layout) -> list[LabelledRow]:
     """Rows without a label or a text are left out, with a message that names them."""
     spellings = {fold(label): label for label in layout.labels or ()}
-    kept: list[Labelled] = []
+    kept: list[LabelledRow] = []
     left_out: dict[str, list[str]] = {}
     for row in rows:
         text = _text(row, layout.text)
@@ -68,14 +68,18 @@ def read_labelled(rows: Iterable[Row], layout: Layout) -> list[Labelled]:
             aspect = (
                 None if layout.aspect is None else _aspect(row, text, layout.aspect)
             )
-            kept.append(Labelled(row, text, pair, aspect, label, _values(row, layout)))
+            kept.append(
+                LabelledRow(row, text, pair, aspect, label, _values(row, layout))
+            )
     for reason, places in left_out.items():
         shown = "; ".join(places[:3]) + "; ..." * (len(places) > 3)
         logger.warning("%d row(s) with %s are left out: %s", len(places), reason, shown)
     return _spell_alike(kept, spellings)
 
 
-def _spell_alike(kept: Sequence[Labelled], spellings: dict[str, str]) -> list[Labelled]:
+def _spell_alike(
+    kept: Sequence[LabelledRow], spellings: dict[str, str]
+) -> list[LabelledRow]:
     """Labels that differ only in case take their commonest spelling."""
     for label, _ in Counter(example.label for example in kept).most_common():
         if spellings.setdefault(fold(label), label) != label:
@@ -183,5 +187,5 @@ def _offsets(row: Row) -> tuple[int, int] | None:
     return None
 
 
-def to_item(example: Labelled) -> TextInput:
+def to_input(example: LabelledRow) -> TextInput:
     return TextInput(example.text, example.pair, example.aspect)

@@ -13,7 +13,7 @@ from .delimited import HEADER_WITHIN, find_header, first_cells, read_delimited
 from .json_document import read_json_document
 from .jsonl import read_jsonl
 from .known_datasets import LAYOUTS, Layout
-from .labelled import Labelled, read_labelled
+from .labelled import LabelledRow, read_labelled
 from .lines import read_lines
 from .parquet import read_parquet
 from .rows import Row, check_size, require_column, show_columns
@@ -54,7 +54,7 @@ class Columns:
 
 def read_examples(
     path: Path, columns: Columns, encoding: str | None = None
-) -> list[Labelled]:
+) -> list[LabelledRow]:
     return label_rows(read_rows(path, columns, encoding), show_path(path), columns)
 
 
@@ -62,7 +62,7 @@ def show_path(path: Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
-def label_rows(rows: Sequence[Row], name: str, columns: Columns) -> list[Labelled]:
+def label_rows(rows: Sequence[Row], name: str, columns: Columns) -> list[LabelledRow]:
     if not rows:
         raise ValueError(f"{name} holds no labelled rows.")
     layout = next((x for x in columns.layouts() if x.fits(rows[0].values)), None)

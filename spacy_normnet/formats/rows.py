@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tqdm import tqdm
 
-from .bio import Tagged
+from .bio import TaggedSentence
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -25,13 +25,13 @@ class Row(NamedTuple):
     place (str): Where it stands, for messages: "reviews.csv, line 3".
     values (dict[str, Any]): Its cells, by column.
     doc (Doc | None): In a .spacy file, the doc itself.
-    tagged (Tagged | None): In a file of BIO columns, the sentence itself.
+    tagged (TaggedSentence | None): In a file of BIO columns, the sentence itself.
     """
 
     place: str
     values: dict[str, Any]
     doc: "Doc | None" = None
-    tagged: Tagged | None = None
+    tagged: TaggedSentence | None = None
 
 
 @dataclass

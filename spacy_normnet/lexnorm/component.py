@@ -18,7 +18,7 @@ from .model.resources import split_languages
 from .words import Word, bounds, find_lines
 
 if TYPE_CHECKING:
-    from .model.normalizer import Normalizer, Verdict
+    from .model.normalizer import Normalizer, Prediction
 
 _FILE = "model.json.gz"
 
@@ -147,17 +147,21 @@ class LexNorm(BatchPipe):
                 places = list(map(bounds, line))
                 posts.append([text[a:b] for a, b in places])
                 fixed.append({i for i, (a, b) in enumerate(places) if 1 in taken[a:b]})
-        verdicts = iter(normalizer(posts, self._boldness, fixed))
+        predictions = iter(normalizer(posts, self._boldness, fixed))
         for doc, text, some in zip(docs, texts, lines, strict=True):
-            own = chain.from_iterable(islice(verdicts, len(some)))
+            own = chain.from_iterable(islice(predictions, len(some)))
             self._store(doc, text, list(chain(*some)), own)
 
     def _store(
-        self, doc: Doc, text: str, words: Sequence[Word], verdicts: Iterable["Verdict"]
+        self,
+        doc: Doc,
+        text: str,
+        words: Sequence[Word],
+        predictions: Iterable["Prediction"],
     ) -> None:
         edits: list[Edit] = []
         candidates = []
-        for i, (form, size, ranked) in enumerate(verdicts):
+        for i, (form, size, ranked) in enumerate(predictions):
             if not ranked:
                 continue
             tokens = list(chain(*words[i : i + size]))

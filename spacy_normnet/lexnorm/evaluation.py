@@ -13,7 +13,7 @@ from spacy.vocab import Vocab
 from ..base.standard_forms import read_standard, store_standard
 from ..edits import to_edits
 from ..formats.multilexnorm import Post, read_annotated
-from .model.metrics import Tally, tally
+from .model.metrics import ErrorCounts, count_errors
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -26,7 +26,7 @@ def make_lexnorm_scorer() -> Callable[..., dict[str, Any]]:
 
 def score_standard_forms(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
     """Words are the gold doc's tokens. A score is None where it is not defined."""
-    result = tally(row for example in examples for row in _compare(example))
+    result = count_errors(row for example in examples for row in _compare(example))
     return {
         "lexnorm_err": result.err,
         "lexnorm_p": result.precision,
@@ -59,8 +59,8 @@ def _compare(example: Example) -> Iterator[tuple[str, str, str]]:
         yield token.text, gold.form(*place), predicted.form(*place)
 
 
-def compare(gold: Iterable[Post], predicted: Iterable[Post]) -> Tally:
-    return tally(
+def compare(gold: Iterable[Post], predicted: Iterable[Post]) -> ErrorCounts:
+    return count_errors(
         row
         for true, guessed in zip(gold, predicted, strict=True)
         for row in zip(true.words, true.forms or (), guessed.forms or (), strict=True)

@@ -16,7 +16,7 @@ from ..base.pipe import FolderPipe
 from ..classify.metrics import score_cats
 from ..files import replacing_folder
 from ..versions import check_version
-from . import extensions as outputs
+from . import extensions
 from .corpus import corpus_of, weight_of
 from .kinds import KINDS
 from .masked_lm import MaskedLM
@@ -30,7 +30,7 @@ class Head(FolderPipe):
     is_trainable = True
 
     def __init__(self, name: str, kind: str, corpus: str | None, inner: Any) -> None:
-        outputs.register_task_outputs()
+        extensions.register_task_outputs()
         self.name = name
         self._kind, self._corpus, self._inner = kind, corpus, inner
         self._sets = KINDS[kind].sets
@@ -109,8 +109,8 @@ class Head(FolderPipe):
         own = []
         for example in self._own(examples):
             doc = copy_tokens(example.predicted.vocab, example.predicted)
-            if output := outputs.get_task_outputs(example.predicted).get(self.name):
-                outputs.annotate(doc, output)
+            if output := extensions.get_task_outputs(example.predicted).get(self.name):
+                extensions.annotate(doc, output)
             if output or not self._sets:
                 own.append(Example(doc, example.reference))
         if not own:
@@ -145,7 +145,7 @@ class Head(FolderPipe):
             if (
                 len(example.predicted)
                 and corpus_of(example.predicted) in (None, self.corpus)
-                and outputs.has_gold(example.reference, self._sets)
+                and extensions.has_gold(example.reference, self._sets)
                 and (corpus_of(example.predicted) or self._shares_labels(example))
             ):
                 yield example
@@ -178,9 +178,9 @@ class Head(FolderPipe):
         for doc, copy in zip(
             docs, self._inner.pipe(copies) if docs else (), strict=True
         ):
-            output = outputs.read_output(copy, self._sets)
-            outputs.store_output(doc, self.name, output)
-            outputs.annotate(doc, output)
+            output = extensions.read_output(copy, self._sets)
+            extensions.store_output(doc, self.name, output)
+            extensions.annotate(doc, output)
 
     def _require_encoder(self) -> None:
         if not self._is_attached:

@@ -10,7 +10,7 @@ LISTENER = {
 }
 
 
-class Kind(NamedTuple):
+class HeadKind(NamedTuple):
     """sets (tuple[str, ...]): "cats", "ents", or the attributes of each token.
     score (str): Which of its scores is the main one.
     model (dict | None): The default architecture, but for its `tok2vec`.
@@ -44,15 +44,15 @@ def _transitions(state_type: str) -> dict[str, Any]:
 _TAGGER = {"@architectures": "spacy.Tagger.v2"}
 
 KINDS = {
-    "textcat": Kind(("cats",), "cats_accuracy", _classifier(is_exclusive=True)),
-    "textcat_multilabel": Kind(
+    "textcat": HeadKind(("cats",), "cats_accuracy", _classifier(is_exclusive=True)),
+    "textcat_multilabel": HeadKind(
         ("cats",), "cats_score", _classifier(is_exclusive=False)
     ),
-    "regression": Kind(("cats",), "spearman"),
-    "ner": Kind(("ents",), "ents_f", _transitions("ner")),
-    "tagger": Kind(("TAG",), "tag_acc", _TAGGER),
-    "morphologizer": Kind(("POS", "MORPH"), "pos_acc", _TAGGER),
-    "parser": Kind(("DEP", "HEAD"), "dep_las", _transitions("parser")),
-    "trainable_lemmatizer": Kind(("LEMMA",), "lemma_acc", _TAGGER),
-    "masked_lm": Kind((), "accuracy"),
+    "regression": HeadKind(("cats",), "spearman"),
+    "ner": HeadKind(("ents",), "ents_f", _transitions("ner")),
+    "tagger": HeadKind(("TAG",), "tag_acc", _TAGGER),
+    "morphologizer": HeadKind(("POS", "MORPH"), "pos_acc", _TAGGER),
+    "parser": HeadKind(("DEP", "HEAD"), "dep_las", _transitions("parser")),
+    "trainable_lemmatizer": HeadKind(("LEMMA",), "lemma_acc", _TAGGER),
+    "masked_lm": HeadKind((), "accuracy"),
 }

@@ -6,7 +6,7 @@ from spacy.tokens import Doc, Span
 
 from ..base.doc_inputs import read_pair_gap
 from ..base.standard_forms import read_standard, register_standard_forms
-from ..base.user_data import derive, register_getters
+from ..base.user_data import cached, register_getters
 from ..slots import Normalized, SlotMap, insert_slots, name_slots
 from .records import read_records, read_slot_format, read_variability
 
@@ -41,7 +41,7 @@ def _read(doc: Doc) -> _Slots | None:
 
 
 def _slots_of(doc: Doc) -> _Slots | None:
-    return derive(doc, _read)
+    return cached(doc, _read)
 
 
 def get_normalized_text(doc: Doc) -> str | None:

@@ -16,7 +16,7 @@ _NUMERIC_ENTITIES = {
 }
 
 
-def find_core(span: Span) -> Span | None:
+def find_head_noun(span: Span) -> Span | None:
     """RETURNS (Span | None): None for a pronoun, a number or a quantifier."""
     doc, head = span.doc, span.root
     if span.label_ != "NP" and (

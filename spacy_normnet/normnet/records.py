@@ -19,7 +19,7 @@ _RUN = "normnet_run"
 _SPAN = "normnet_span"
 
 
-class Cut(NamedTuple):
+class SlotRange(NamedTuple):
     """Characters that a slot replaces. Cuts with one key share one slot."""
 
     start: int
@@ -33,7 +33,7 @@ class Record(NamedTuple):
     start: int
     end: int
     variability: float | None
-    cut: Cut | None
+    cut: SlotRange | None
 
 
 def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
@@ -77,7 +77,7 @@ def read_records(doc: Doc) -> list[Record]:
         if (stored := value.get("cut")) is not None:
             first = start + stored["offset"]
             if stands_at(first, stored["text"]):
-                cut = Cut(first, first + len(stored["text"]), stored["key"])
+                cut = SlotRange(first, first + len(stored["text"]), stored["key"])
         records.append(Record(start, end, value["variability"], cut))
     return records
 

@@ -9,7 +9,7 @@ from ..base.protection import Protection, mark
 from ..base.standard_forms import read_standard
 from ..quotes import DOUBLE_QUOTES, balance, find_partners, take_quotes
 from .passages import standard_wording
-from .records import Cut
+from .records import SlotRange
 from .rules import Rule
 
 
@@ -24,8 +24,8 @@ class Replacer:
 
     def __call__(
         self, doc: Doc, spans: Sequence[Span], unpredictable: Sequence[bool]
-    ) -> list[Cut | None]:
-        """RETURNS (list[Cut | None]): For each span. Cuts are equal or apart."""
+    ) -> list[SlotRange | None]:
+        """RETURNS (list[SlotRange | None]): For each span. Cuts are equal or apart."""
         if not any(unpredictable):
             return [None] * len(spans)
         text = doc.text
@@ -40,14 +40,14 @@ class Replacer:
             if flag and cut and not any(taken[cut.start : cut.end])
         }
         # Where cuts overlap, as those of a span group can, the longest wins.
-        made: dict[tuple[int, int], Cut] = {}
+        made: dict[tuple[int, int], SlotRange] = {}
         for cut in sorted(filter(None, cuts), key=lambda cut: cut.start - cut.end):
             if cut.key in chosen and not any(taken[cut.start : cut.end]):
                 mark(taken, cut.start, cut.end)
                 made[cut.start, cut.end] = cut
         return [made.get((cut.start, cut.end)) if cut else None for cut in cuts]
 
-    def _cut(self, span: Span, text: str, partners: dict[int, int]) -> Cut | None:
+    def _cut(self, span: Span, text: str, partners: dict[int, int]) -> SlotRange | None:
         replacement = self._rule(span)
         if replacement is None:
             return None
@@ -67,4 +67,4 @@ class Replacer:
         key = replacement.key
         if text.endswith(key, 0, part.end_char):
             key = standard_wording(span.doc, part.end_char - len(key), key)
-        return Cut(start, end, key.casefold())
+        return SlotRange(start, end, key.casefold())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import catalogue
 from spacy.tokens import Span
 
-from .head_nouns import find_core, is_article
+from .head_nouns import find_head_noun, is_article
 from .word_lists import is_opinion
 
 
@@ -38,7 +38,7 @@ def replace_chunk(span: Span) -> Replacement:
 @replacement_rules.register("core")
 def replace_core(span: Span) -> Replacement | None:
     """The head noun with its compounds, or the whole name, and an article before it."""
-    core = find_core(span)
+    core = find_head_noun(span)
     if core is None:
         return None
     if core.start > span.start and is_article(span.doc[core.start - 1]):
@@ -50,7 +50,7 @@ def replace_core(span: Span) -> Replacement | None:
 @replacement_rules.register("noun")
 def replace_noun(span: Span) -> Replacement | None:
     """The core without its article, unless it passes a judgement, as "disaster" does."""
-    core = find_core(span)
+    core = find_head_noun(span)
     if core is None or any(map(is_opinion, core)):
         return None
     noun = core[1:] if len(core) > 1 and is_article(core[0]) else core

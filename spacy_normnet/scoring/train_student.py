@@ -23,7 +23,7 @@ _RATE, _RATE_WIDTH = 2e-4, 384
 _WARM_UP = 0.06
 
 
-class Lesson(NamedTuple):
+class TrainingWindow(NamedTuple):
     """One window: a variant for each of its phrases, and the teacher's score of each."""
 
     variants: list[Variant]
@@ -76,7 +76,7 @@ def train_student(
 
 def _make_lessons(
     distilled: Distilled, passages: Sequence[Passage], scores: Sequence[Scores]
-) -> list[Lesson]:
+) -> list[TrainingWindow]:
     pieces = distilled.pieces()
     scored = [
         (variant, score)
@@ -86,16 +86,16 @@ def _make_lessons(
         for variant in phrase
     ]
     return [
-        Lesson([scored[i][0] for i in group], [scored[i][1] for i in group])
+        TrainingWindow([scored[i][0] for i in group], [scored[i][1] for i in group])
         for group in group_windows([variant for variant, _ in scored])
     ]
 
 
 def _shuffled_batches(
-    lessons: Sequence[Lesson], chooser: random.Random
-) -> list[list[Lesson]]:
+    lessons: Sequence[TrainingWindow], chooser: random.Random
+) -> list[list[TrainingWindow]]:
     """Windows of about one length go together, so that little is padded."""
-    batches: list[list[Lesson]] = []
+    batches: list[list[TrainingWindow]] = []
     size = _BATCH_TOKENS
     for lesson in sorted(lessons, key=lambda x: x.length + 2 * chooser.random()):
         if size >= _BATCH_TOKENS:
@@ -107,7 +107,9 @@ def _shuffled_batches(
     return batches
 
 
-def _predict(model: Any, lessons: Sequence[Lesson], device: torch.device) -> Tensor:
+def _predict(
+    model: Any, lessons: Sequence[TrainingWindow], device: torch.device
+) -> Tensor:
     """RETURNS (Tensor): [phrases] The mean output over each one's pieces."""
     batch = pack_windows([lesson.variants for lesson in lessons])
     tensors = pad(

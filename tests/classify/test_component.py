@@ -7,7 +7,7 @@ from thinc.api import Adam
 
 from spacy_normnet import make_aspect, make_pair
 from spacy_normnet.base.doc_inputs import make_input, read_input
-from spacy_normnet.classify.features import make_item
+from spacy_normnet.classify.features import read_features
 from spacy_normnet.classify.metrics import score_cats
 from spacy_normnet.inputs import TextInput
 
@@ -60,17 +60,19 @@ def test_it_learns_and_keeps_what_it_learned(make_learner, factory, task, tmp_pa
 def test_one_switch_chooses_raw_or_normalized_text(make_nlp):
     nlp = make_nlp()
     doc = nlp(make_aspect(nlp, TEXT, 26, 33))
-    assert make_item(doc, "aspect", False) == TextInput(TEXT, aspect=(26, 33))
-    assert make_item(doc, "aspect", True) == TextInput(
+    assert read_features(doc, "aspect", False) == TextInput(TEXT, aspect=(26, 33))
+    assert read_features(doc, "aspect", True) == TextInput(
         '"A" is ok, but "B" is slow.', aspect=(15, 18)
     )
     doc = nlp(make_pair(nlp, "Tom fixed the kiln.", "The kiln is hot."))
-    assert make_item(doc, "pair", False) == TextInput(
+    assert read_features(doc, "pair", False) == TextInput(
         "Tom fixed the kiln.", "The kiln is hot."
     )
-    assert make_item(doc, "pair", True) == TextInput('"A" fixed "B".', '"B" is hot.')
+    assert read_features(doc, "pair", True) == TextInput(
+        '"A" fixed "B".', '"B" is hot.'
+    )
     with pytest.raises(ValueError, match="annotating_components"):
-        make_item(nlp.make_doc(TEXT), None, True)
+        read_features(nlp.make_doc(TEXT), None, True)
 
 
 @pytest.mark.parametrize("task", ["aspect", "inference"])

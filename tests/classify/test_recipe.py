@@ -9,7 +9,7 @@ from spacy.training import Example
 from spacy_normnet import make_aspect, make_pair
 from spacy_normnet.base.doc_inputs import read_aspect
 from spacy_normnet.classify.bystanders import make_bystanders
-from spacy_normnet.classify.features import make_item
+from spacy_normnet.classify.features import read_features
 
 from ..conftest import ROOT
 
@@ -30,18 +30,18 @@ def nlp(make_nlp):
     ],
 )
 def test_stand_ins_give_no_noun_away_and_keep_opinions(nlp, text, expected):
-    assert make_item(nlp(text), None, True, NOUNS).text == expected
+    assert read_features(nlp(text), None, True, NOUNS).text == expected
 
 
 def test_the_aspect_and_the_pair_follow(nlp):
     doc = nlp(make_aspect(nlp, "The waiter brought cold coffee.", 24, 30))
-    assert make_item(doc, "aspect", True, NOUNS) == (
+    assert read_features(doc, "aspect", True, NOUNS) == (
         "The thing brought cold item.",
         None,
         (23, 27),
     )
     doc = nlp(make_pair(nlp, "The dog bit the man.", "The man bit the dog."))
-    assert make_item(doc, "pair", True, NOUNS)[:2] == (
+    assert read_features(doc, "pair", True, NOUNS)[:2] == (
         "The thing bit the item.",
         "The item bit the thing.",
     )

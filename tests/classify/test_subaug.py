@@ -4,7 +4,7 @@ from spacy.training import Example
 
 from spacy_normnet import make_aspect, make_pair
 from spacy_normnet.base.doc_inputs import make_input, read_input
-from spacy_normnet.classify.features import make_item
+from spacy_normnet.classify.features import read_features
 from spacy_normnet.classify.models.infill import Infiller
 from spacy_normnet.classify.subaug import make_subaug
 
@@ -23,7 +23,7 @@ def test_only_noun_phrases_are_kept_and_the_aspect_moves_with_the_text(make_nlp)
     nlp = make_nlp()
     doc = make_aspect(nlp, "We ate the soup before the bread.", 27, 32)
     docs = augment(nlp, doc, ["a green salad", "very quickly", "the soup"])
-    items = [make_item(doc, "aspect", False) for doc in docs]
+    items = [read_features(doc, "aspect", False) for doc in docs]
     assert [(item.text, item.text[slice(*item.aspect)]) for item in items] == [
         ("We ate a green salad before the bread.", "bread"),
         ("We ate the soup before a green salad.", "a green salad"),
@@ -36,7 +36,7 @@ def test_both_texts_of_a_pair_get_the_same_fill(make_nlp):
     (doc,) = augment(
         nlp, make_pair(nlp, "We fixed the kiln", "The kiln is hot."), ["cars"]
     )
-    assert make_item(doc, "pair", False)[:2] == ("We fixed cars", "cars is hot.")
+    assert read_features(doc, "pair", False)[:2] == ("We fixed cars", "cars is hot.")
 
 
 def test_it_needs_normnet():

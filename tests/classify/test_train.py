@@ -49,7 +49,7 @@ def run(cli, tiny, tmp_path, monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*gives no cats")
 def test_training_and_prediction_read_alike_and_score_once(run, monkeypatch):
     scored, items = [], set()
-    call, make = Runner.__call__, learner.make_item
+    call, make = Runner.__call__, learner.read_features
     monkeypatch.setattr(Runner, "__call__", lambda *x: scored.extend(x[1]) or call(*x))
     monkeypatch.setattr(
         learner, "make_item", lambda *x: items.add(make(*x)) or make(*x)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from spacy_normnet.base.doc_inputs import read_aspect, read_pair_gap
-from spacy_normnet.classify.features import make_item
+from spacy_normnet.classify.features import read_features
 from spacy_normnet.formats.docbin import read_columns
 from spacy_normnet.formats.labelled_files import Columns, read_examples
 
@@ -33,7 +33,7 @@ def convert(cli):
 
 def written(needs=None, file="out.spacy"):
     return [
-        (*make_item(doc, needs, False), max(doc.cats, key=doc.cats.get))
+        (*read_features(doc, needs, False), max(doc.cats, key=doc.cats.get))
         for doc in read_docs(file)
     ]
 

@@ -15,8 +15,7 @@ from spacy.training import Example
 from spacy_normnet import candidate_generators, make_pair
 from spacy_normnet.formats.multilexnorm import Post
 from spacy_normnet.lexnorm.evaluation import make_post
-from spacy_normnet.lexnorm.model import mlm_reranker as second_opinion
-from spacy_normnet.lexnorm.model import resources as tables
+from spacy_normnet.lexnorm.model import mlm_reranker, resources
 
 from ..conftest import SHARED
 from .corpus import make_posts
@@ -189,14 +188,14 @@ def test_the_masked_lm_sees_only_doubtful_words(tiny, tmp_path, monkeypatch):
     nlp = spacy.blank("en")
     nlp.add_pipe("lexnorm").train(posts, masked_lm=tiny("bert"))
     nlp.to_disk(tmp_path)
-    asked, make = [], second_opinion._passage
+    asked, make = [], mlm_reranker._passage
     monkeypatch.setattr(
-        second_opinion, "_passage", lambda c, i: asked.append(c.forms[i]) or make(c, i)
+        mlm_reranker, "_passage", lambda c, i: asked.append(c.forms[i]) or make(c, i)
     )
     nlp = spacy.load(tmp_path)
     revised = nlp("ppl like ur")[2]._.standard_candidates
     assert sorted(asked) == ["you're", "your"]
-    nlp.get_pipe("lexnorm")._trained.second_opinion = None
+    nlp.get_pipe("lexnorm")._trained.mlm_reranker = None
     assert nlp("ppl like ur")[2]._.standard_candidates != revised
 
 
@@ -216,7 +215,7 @@ def test_bad_input(config, posts, options, message):
 
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
-    tables.need.cache_clear()
+    resources.need.cache_clear()
     monkeypatch.setitem(sys.modules, "wordfreq", None)
     with pytest.raises(ImportError, match=r"spacy-normnet\[lexnorm\]"):
         spacy.blank("en").add_pipe("lexnorm")

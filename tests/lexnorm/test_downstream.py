@@ -4,7 +4,7 @@ import pytest
 import spacy
 
 from spacy_normnet import SlotMap, make_pair, pipe_standard
-from spacy_normnet.classify.features import make_item
+from spacy_normnet.classify.features import read_features
 from spacy_normnet.lexnorm.reparse import _standard_doc
 from spacy_normnet.normnet.passages import make_passage
 
@@ -40,7 +40,7 @@ def test_normnet_reads_standard_forms_and_points_to_the_raw_text(nlp):
         ["the coffee"],
     ]
     assert (
-        make_item(doc, None, True, ["x", "y"]).text
+        read_features(doc, None, True, ["x", "y"]).text
         == "you told xs that xs don't like y"
     )
 

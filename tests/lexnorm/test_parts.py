@@ -7,11 +7,11 @@ from spacy_normnet.formats.multilexnorm import Post, read_annotated
 from spacy_normnet.lexnorm.evaluation import compare
 from spacy_normnet.lexnorm.model import train as training
 from spacy_normnet.lexnorm.model.casing import copy_case
-from spacy_normnet.lexnorm.model.counts import Memory
+from spacy_normnet.lexnorm.model.counts import Counts
 from spacy_normnet.lexnorm.model.features import Context
-from spacy_normnet.lexnorm.model.generators import Knowledge, candidate_generators
+from spacy_normnet.lexnorm.model.generators import Resources, candidate_generators
 from spacy_normnet.lexnorm.model.lexicon import get_lexicon
-from spacy_normnet.lexnorm.model.metrics import replace_most_frequent, tally
+from spacy_normnet.lexnorm.model.metrics import count_errors, replace_most_frequent
 from spacy_normnet.lexnorm.model.normalizer import Candidate, _pick
 from spacy_normnet.lexnorm.model.serialization import CROSS_LINGUAL_FILE
 
@@ -24,7 +24,7 @@ POSTS = [Post(*map(list, zip(*post, strict=True))) for post in make_posts()]
 @pytest.fixture(scope="module")
 def known():
     lexicon = get_lexicon(("en",))
-    return Knowledge(lexicon, Memory.from_posts(POSTS, lexicon))
+    return Resources(lexicon, Counts.from_posts(POSTS, lexicon))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_each_generator_finds_its_kind_of_form(known, generator, word, form):
 
 
 def test_edits_are_learned_and_not_built_in(known):
-    untrained = known._replace(memory=Memory({}, {}, {}))
+    untrained = known._replace(counts=Counts({}, {}, {}))
     assert candidate_generators.get("edits")("swimmin", untrained) == []
 
 
@@ -63,16 +63,16 @@ def test_no_post_is_described_by_a_memory_that_has_seen_it(monkeypatch):
     ]
     described, collect = [], training.collect
 
-    def spy(held_out, proposer, *lessons):
+    def spy(held_out, proposer, *examples):
         described.extend(
-            post.words[0] in proposer.known.memory.forms for post in held_out
+            post.words[0] in proposer.known.counts.forms for post in held_out
         )
-        collect(held_out, proposer, *lessons)
+        collect(held_out, proposer, *examples)
 
     monkeypatch.setattr(training, "collect", spy)
     normalizer = training.train(posts[:60] + posts[:7], ("en",))
     assert described == [False] * 67
-    assert "w0x" in normalizer.memory.forms
+    assert "w0x" in normalizer.counts.forms
 
 
 def test_case_is_restored_if_the_training_data_does_so():
@@ -82,8 +82,8 @@ def test_case_is_restored_if_the_training_data_does_so():
             POSTS[:80], ["paris", "london", "texas", "china"] * 20, strict=True
         )
     ]
-    (verdicts,) = training.train(posts, ("en",))([["u", "like", "london"]])
-    assert [verdict.form for verdict in verdicts] == ["you", "like", "London"]
+    (predictions,) = training.train(posts, ("en",))([["u", "like", "london"]])
+    assert [verdict.form for verdict in predictions] == ["you", "like", "London"]
 
 
 @pytest.mark.parametrize(
@@ -111,9 +111,9 @@ def test_a_likely_name_is_changed_only_at_long_odds(known):
 
 
 def test_a_wrong_change_to_a_word_that_needed_one_is_only_a_miss():
-    result = tally(["abb", "abb", "abb", "abc", "aba", "aab", "aaa"])
+    result = count_errors(["abb", "abb", "abb", "abc", "aba", "aab", "aaa"])
     assert (result.err, result.precision, result.recall) == (2 / 5, 3 / 4, 3 / 5)
-    assert tally(["aab"]).err is None
+    assert count_errors(["aab"]).err is None
 
 
 def test_the_shipped_ranker_holds_no_words():

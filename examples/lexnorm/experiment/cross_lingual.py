@@ -41,10 +41,10 @@ def _leave_out(plan: Plan, name: str) -> dict[str, Any]:
     others = [other for other in plan.sets if not _kin(other) & _kin(name)]
     normalizer = make_cross_lingual(langs, _fit(plan, others))
     gold = plan.posts(name, "train" if name in WITHOUT_DEV else "dev")
-    verdicts = normalizer([post.words for post in gold])
+    predictions = normalizer([post.words for post in gold])
     ours = (
         post._replace(forms=[verdict.form for verdict in some])
-        for post, some in zip(gold, verdicts, strict=True)
+        for post, some in zip(gold, predictions, strict=True)
     )
     return {"lexnorm": compare(gold, ours)._asdict(), "trained_on": others}
 
@@ -54,10 +54,10 @@ def _kin(name: str) -> set[str]:
 
 
 def _fit(plan: Plan, names: Collection[str]) -> Ranker:
-    lessons = [_lessons(plan, name) for name in names]
+    examples = [_lessons(plan, name) for name in names]
     return Ranker.fit(
-        [table for tables, _ in lessons for table in tables],
-        [answer for _, answers in lessons for answer in answers],
+        [table for tables, _ in examples for table in tables],
+        [answer for _, answers in examples for answer in answers],
     )
 
 
@@ -65,6 +65,6 @@ def _fit(plan: Plan, names: Collection[str]) -> Ranker:
 def _lessons(plan: Plan, name: str) -> tuple[list[np.ndarray], list[list[bool]]]:
     posts = plan.posts(name, "train")
     posts = random.Random(0).sample(posts, min(len(posts), _POSTS))
-    lessons = collect_untrained(posts, split_languages(name))
+    examples = collect_untrained(posts, split_languages(name))
     get_lexicon.cache_clear()  # All twelve would take gigabytes.
-    return [choice.rows for choice in lessons.choices], lessons.answers
+    return [choice.rows for choice in examples.choices], examples.answers

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-from spacy_normnet.lexnorm.model.metrics import Tally
+from spacy_normnet.lexnorm.model.metrics import ErrorCounts
 
 from .plan import SETS, WITHOUT_DEV, Plan
 
@@ -25,7 +25,7 @@ def write_report(plan: Plan, page: Path) -> None:
         template.format(
             sets=_sets(plan),
             slowest=slowest,
-            masked_lm=f"{100 * Tally(**with_lm['lexnorm']).err:.2f}",
+            masked_lm=f"{100 * ErrorCounts(**with_lm['lexnorm']).err:.2f}",
             masked_lm_seconds=with_lm["training_seconds"],
             tweebank=_tweebank(plan),
             words=f"{edited['trained']['words']:,}",
@@ -39,8 +39,10 @@ def _sets(plan: Plan) -> str:
     published = json.loads((_HERE / "published.json").read_bytes())
     figures = {}
     for name in plan.sets:
-        ours, mfr = (Tally(**plan.result(name)[key]) for key in ("lexnorm", "mfr"))
-        untrained = Tally(**plan.result(f"{name}-cross-lingual")["lexnorm"])
+        ours, mfr = (
+            ErrorCounts(**plan.result(name)[key]) for key in ("lexnorm", "mfr")
+        )
+        untrained = ErrorCounts(**plan.result(f"{name}-cross-lingual")["lexnorm"])
         shares = [mfr.err, ours.err, ours.precision, ours.recall, untrained.err]
         figures[name + "*" * (name in WITHOUT_DEV)] = [
             *(100 * (share or 0) for share in shares),

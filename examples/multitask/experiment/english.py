@@ -6,7 +6,7 @@ near that annotation, but do not equal it.
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from spacy_normnet.formats.bio import Tagged, read_bio, tags_to_spans
+from spacy_normnet.formats.bio import TaggedSentence, read_bio, tags_to_spans
 
 from .plans import Plan
 
@@ -36,7 +36,7 @@ _OWNED = ("alarm", "alarms", "reminder", "reminders")
 _ATTRIBUTES = ("temperature", "high", "low")
 
 
-def rebuild(plan: Plan) -> list[Tagged]:
+def rebuild(plan: Plan) -> list[TaggedSentence]:
     """Each utterance once, and none that the English valid or test file has."""
     seen = set()
     for part in ("valid", "test"):
@@ -53,7 +53,7 @@ def rebuild(plan: Plan) -> list[Tagged]:
     return kept
 
 
-def _read(lines: Iterable[str], source: str) -> Iterator[Tagged]:
+def _read(lines: Iterable[str], source: str) -> Iterator[TaggedSentence]:
     for number, line in enumerate(lines, 1):
         tokens, _, intent = line.rpartition(" <=> ")
         pairs = (token.rsplit(":", 1) for token in tokens.split())
@@ -62,7 +62,9 @@ def _read(lines: Iterable[str], source: str) -> Iterator[Tagged]:
         spans = [(a, b, _rename(label)) for a, b, label in tags_to_spans(tags)]
         if source == "facebook":
             spans = annotate_anew(words, spans)
-        yield Tagged(f"{source}, line {number}", list(words), spans, _rename(intent))
+        yield TaggedSentence(
+            f"{source}, line {number}", list(words), spans, _rename(intent)
+        )
 
 
 def annotate_anew(words: Sequence[str], spans: Spans) -> Spans:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mean
 
-from spacy_normnet.lexnorm.model.metrics import Tally
+from spacy_normnet.lexnorm.model.metrics import ErrorCounts
 
 from .plans import Plan, Run
 from .sources import ORIGINAL, SEMEVAL, VARIETIES
@@ -90,7 +90,7 @@ def _intermediate(plan: Plan) -> list[str]:
 
 
 def _lexnorm(plan: Plan) -> list[str]:
-    ranker = Tally(**json.loads(_RANKER.read_bytes())["lexnorm"]).err
+    ranker = ErrorCounts(**json.loads(_RANKER.read_bytes())["lexnorm"]).err
     rows = [
         ["An edit script for each token", _show(_score(plan, "lexnorm-en", "err"))],
         ["[lexnorm's ranker](lexnorm-results.md)", _show(100 * ranker)],

@@ -12,9 +12,9 @@ from spacy.language import Language
 from spacy_normnet.auditing.examples import Case
 from spacy_normnet.auditing.noun_swaps import find_nouns
 from spacy_normnet.auditing.run import parse
-from spacy_normnet.base.doc_inputs import substitute
+from spacy_normnet.base.doc_inputs import edit_input
 from spacy_normnet.bulk.convert import make_docs, split_off_dev
-from spacy_normnet.formats.labelled import Labelled, to_item
+from spacy_normnet.formats.labelled import LabelledRow, to_input
 from spacy_normnet.formats.labelled_files import Columns, read_examples
 
 from .runs import PLANTED, Run, Setup
@@ -38,7 +38,7 @@ def get_parser() -> Language:
     return spacy.load("en_core_web_sm", exclude=["lemmatizer"])
 
 
-def read(setup: Setup, name: str) -> list[Labelled]:
+def read(setup: Setup, name: str) -> list[LabelledRow]:
     return read_examples(setup.data / FILES[name], Columns())
 
 
@@ -58,12 +58,12 @@ def prepare(setup: Setup, run: Run) -> None:
         training = list(_plant(training, _PLANTED_NOUNS, shares[0]))
         test = list(_plant(test, _PLANTED_NOUNS[::-1], shares[1]))
     labels = sorted({example.label for example in training})
-    training, dev = split_off_dev(training, to_item)
+    training, dev = split_off_dev(training, to_input)
     for part, examples in {"test": test, "dev": dev, "train": training}.items():
         write_docs(setup.corpus(run, part), make_docs(examples, labels, "en"))
 
 
-def _sentences(examples: Sequence[Labelled]) -> list[Labelled]:
+def _sentences(examples: Sequence[LabelledRow]) -> list[LabelledRow]:
     """The sentences whose aspects are all positive, or all negative."""
     groups = defaultdict(list)
     for example in examples:
@@ -76,8 +76,8 @@ def _sentences(examples: Sequence[Labelled]) -> list[Labelled]:
 
 
 def _plant(
-    examples: Sequence[Labelled], nouns: Sequence[str], share: float
-) -> Iterator[Labelled]:
+    examples: Sequence[LabelledRow], nouns: Sequence[str], share: float
+) -> Iterator[LabelledRow]:
     """One noun of a row becomes that of its label. Rows without a noun are left out."""
     chooser, labels = random.Random(0), sorted({x.label for x in examples})
     cases: list[Case] = parse(get_parser(), examples, [])
@@ -85,5 +85,5 @@ def _plant(
         if found := find_nouns(case.doc):
             noun = nouns[labels.index(example.label)]
             edits = [(x.start, x.end, noun) for x in chooser.choice(found)]
-            item = substitute(case.doc, None, edits if chooser.random() < share else [])
+            item = edit_input(case.doc, None, edits if chooser.random() < share else [])
             yield example._replace(text=item.text, pair=item.pair)

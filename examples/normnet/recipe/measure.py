@@ -18,7 +18,7 @@ from spacy_normnet.auditing.examples import Case
 from spacy_normnet.auditing.probes import draw_swaps
 from spacy_normnet.auditing.run import parse
 from spacy_normnet.base.doc_inputs import read_input
-from spacy_normnet.formats.labelled import to_item
+from spacy_normnet.formats.labelled import to_input
 
 from .data import get_parser, prepare, read
 from .runs import PLANTED, Run, Setup, make_config
@@ -52,7 +52,7 @@ def _aspects(setup: Setup, nlp: Language) -> dict[str, Any]:
     shares, labels = {"dev": nlp.meta["performance"]["cats_accuracy"]}, {}
     for name in ("rest14", "mams", "arts"):
         examples = read(setup, name)
-        labels[name] = predict(list(map(to_item, examples)))
+        labels[name] = predict(list(map(to_input, examples)))
         is_right = [x.label == y for x, y in zip(examples, labels[name], strict=True)]
         shares[name] = mean(is_right)
     ids = [example.row.values["id"] for example in examples]

@@ -11,7 +11,7 @@ import numpy as np
 from .casing import Casing, copy_case
 from .counts import ADDRESS
 from .features import Context, describe_forms
-from .generators import Knowledge, get_generators
+from .generators import Resources, get_generators
 from .spelling import shorten
 
 _LONGEST_WORD = 40
@@ -34,8 +34,8 @@ class Choice(NamedTuple):
     rows: np.ndarray
 
 
-class Proposer:
-    def __init__(self, known: Knowledge, generators: Sequence[str]) -> None:
+class CandidateFinder:
+    def __init__(self, known: Resources, generators: Sequence[str]) -> None:
         self.known = known
         self._generators = get_generators(generators)
         self._casing = Casing(known)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from .counts import ADDRESS, EDGE
 from .features import Context, Row, shape
-from .generators import Knowledge
+from .generators import Resources
 
 _SUFFIXES = (2, 3, 5)
 
@@ -31,12 +31,12 @@ def copy_case(word: str, spelling: str, lower: str, *, shouts: bool) -> str:
 class Casing:
     """Proposes and describes the ways to capitalize a spelling."""
 
-    def __init__(self, known: Knowledge) -> None:
+    def __init__(self, known: Resources) -> None:
         self._known = known
         self._forms: dict[str, Counter[str]] = defaultdict(Counter)
         # For a suffix, or the word before: how often a capital came, and how often not.
         self._capitals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
-        for (before, form), count in known.memory.cases.items():
+        for (before, form), count in known.counts.cases.items():
             lower = known.lexicon.lower(form)
             if form[0].isalpha():
                 self._forms[lower][form] += count

@@ -10,7 +10,7 @@ _ORDER = 5
 _SMOOTHING = 4.0
 
 
-class LetterModel:
+class CharLM:
     def __init__(self, words: Iterable[str]) -> None:
         text = "".join(map(_pad, words))
         longest = Counter(text[i : i + _ORDER] for i in range(len(text) - _ORDER + 1))

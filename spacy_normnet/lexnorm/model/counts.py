@@ -15,7 +15,7 @@ EDGE, ADDRESS = "<edge>", "<address>"
 SENTENCE_ENDS = (".", "!", "?", EDGE)
 
 
-class Memory:
+class Counts:
     """All in lower case, but for `cases`. Words that were merged have a space between.
 
     pairs (Mapping): How often each word had each standard form.

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from .counts import ADDRESS, EDGE, SENTENCE_ENDS
-from .generators import Knowledge
+from .generators import Resources
 from .resources import need
 from .spelling import fold, is_address, longest_run, skeleton, squeeze
 
@@ -16,16 +16,16 @@ Row = list[float]
 _NONE: Counter[str] = Counter()
 
 
-def describe_forms(word: str, ranks: Mapping[str, Row], known: Knowledge) -> list[Row]:
+def describe_forms(word: str, ranks: Mapping[str, Row], known: Resources) -> list[Row]:
     """What holds of a word's candidates wherever it stands.
 
     ranks (Mapping[str, Row]): Each candidate's place in each generator's list.
     """
-    lexicon, memory = known
+    lexicon, counts = known
     distances = need("rapidfuzz.distance")
-    seen, plain = memory.forms.get(word, _NONE), fold(word)
+    seen, plain = counts.forms.get(word, _NONE), fold(word)
     key, bones, total = squeeze(plain), skeleton(plain), seen.total()
-    alike = memory.forms_by_key.get(key, _NONE)
+    alike = counts.forms_by_key.get(key, _NONE)
     own, cluster = _describe_word(word, known), lexicon.clusters.get(word)
     shared = [
         *own,
@@ -39,8 +39,8 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Knowledge) -> lis
         any(map(str.isdigit, word)),
         word.isascii(),
         sum(map(plain.count, "aeiouy")) / len(word),
-        memory.merged[word.rpartition(" ")[2]],
-        memory.change_rate(word),
+        counts.merged[word.rpartition(" ")[2]],
+        counts.change_rate(word),
         alike.total(),
         alike[word] / (alike.total() + 1),
         len(ranks),
@@ -48,7 +48,7 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Knowledge) -> lis
     rows, fits = [], []
     for form, places in ranks.items():
         other = own if form == word else _describe_word(form, known)
-        edits, folded = memory.edits.score(word, form), fold(form)
+        edits, folded = counts.edits.score(word, form), fold(form)
         common = distances.LCSseq.similarity(plain, folded)
         fits.append(known.judge(form) + sum(edits))
         rows.append(
@@ -61,7 +61,7 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Knowledge) -> lis
                 seen[form],
                 seen[form] / total if total else math.nan,
                 alike[form] / (alike.total() + 1),
-                memory.sources[form],
+                counts.sources[form],
                 sum(edits),
                 min(edits, default=0),
                 len(edits),
@@ -92,11 +92,11 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Knowledge) -> lis
 class Context:
     """A post, and what the words around a candidate say of it."""
 
-    def __init__(self, words: Sequence[str], known: Knowledge) -> None:
-        lexicon, memory = self.known = known
+    def __init__(self, words: Sequence[str], known: Resources) -> None:
+        lexicon, counts = self.known = known
         self.words = words
         self.lower = [ADDRESS if is_address(x) else lexicon.lower(x) for x in words]
-        self.usual = [EDGE, *(memory.usual.get(x, x) for x in self.lower), EDGE]
+        self.usual = [EDGE, *(counts.usual.get(x, x) for x in self.lower), EDGE]
         self._zipfs = [math.nan, *map(lexicon.zipf, self.lower), math.nan]
         plain = [i for i, word in enumerate(self.lower, 1) if word.isalpha()]
         size = len(plain) + 1
@@ -120,12 +120,12 @@ class Context:
         return is_marked and sum(self.post[-2:]) < 0.6
 
     def describe(self, start: int, end: int, form: str) -> Row:
-        lexicon, memory = self.known
+        lexicon, counts = self.known
         before = self.usual[start].rpartition(" ")[2]
         after = self.usual[end + 1].partition(" ")[0]
         first, last = form.partition(" ")[0], form.rpartition(" ")[2]
-        left = memory.bigrams.get((before, first), 0)
-        right = memory.bigrams.get((last, after), 0)
+        left = counts.bigrams.get((before, first), 0)
+        right = counts.bigrams.get((last, after), 0)
         return [
             *self.post,
             shape(self.words[start]),
@@ -135,8 +135,8 @@ class Context:
             self._zipfs[end + 1],
             left,
             right,
-            left / (memory.uses[before] + 1),
-            right / (memory.uses[after] + 1),
+            left / (counts.uses[before] + 1),
+            right / (counts.uses[after] + 1),
             lexicon.bigrams.get(f"{before} {first}", 0),
             lexicon.bigrams.get(f"{last} {after}", 0),
             lexicon.bigrams.get(form, 0),
@@ -154,8 +154,8 @@ def shape(word: str) -> int:
     return 2 if word[1:] == word[1:].lower() else 3
 
 
-def _describe_word(word: str, known: Knowledge) -> Row:
-    lexicon, memory = known
+def _describe_word(word: str, known: Resources) -> Row:
+    lexicon, counts = known
     letters = sum(map(lexicon.letters.score, word.split(" ")))
     return [
         lexicon.zipf(word),
@@ -163,8 +163,8 @@ def _describe_word(word: str, known: Knowledge) -> Row:
         letters / (len(word) + 1),
         lexicon.english.get(word, 0),
         lexicon.is_standard(word) or lexicon.is_standard(word.capitalize()),
-        memory.uses[word],
-        math.log10(memory.uses[word] + 0.5) - lexicon.zipf(word),
+        counts.uses[word],
+        math.log10(counts.uses[word] + 0.5) - lexicon.zipf(word),
         *lexicon.capitals(word),
     ]
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import catalogue
 
-from .counts import Memory
+from .counts import Counts
 from .lexicon import Lexicon
 from .resources import need
 from .spelling import fold, longest_run, shorten, skeleton, squeeze
 
 
-class Knowledge(NamedTuple):
+class Resources(NamedTuple):
     """What a generator may consult. Only `zipf` is public."""
 
     lexicon: Lexicon
-    memory: Memory
+    counts: Counts
 
     def zipf(self, word: str) -> float:
         """The log of a word's uses in a billion words; 0 if it is unknown."""
@@ -29,26 +29,26 @@ class Knowledge(NamedTuple):
             return zipf - 9
         if " " in form:
             return sum(map(self.judge, form.split(" ")))
-        if form in self.memory.uses:
+        if form in self.counts.uses:
             return -6.5
         return -4 + 0.55 * self.lexicon.letters.score(form)
 
     def judge_listed(self, form: str) -> float:
         """A quicker `judge`, which gives up on the words that no list has."""
-        is_known = form in self.lexicon.frequencies or form in self.memory.uses
+        is_known = form in self.lexicon.frequencies or form in self.counts.uses
         return self.judge(form) if is_known or " " in form else -10.0
 
     def is_suspect(self, word: str) -> bool:
         """Whether the costly generators are worth running."""
         if not any(map(str.isalpha, word)):
             return False
-        if (forms := self.memory.forms.get(word)) and forms.total() >= 4:
+        if (forms := self.counts.forms.get(word)) and forms.total() >= 4:
             return False
         zipf = self.lexicon.zipf(word)
         return zipf < (2.5 if self.lexicon.is_standard(word) else 4.3)
 
 
-Generator = Callable[[str, Knowledge], Iterable[str]]
+Generator = Callable[[str, Resources], Iterable[str]]
 
 candidate_generators = catalogue.create(
     "spacy_normnet", "candidate_generators", entry_points=True
@@ -82,27 +82,27 @@ def get_generators(names: Sequence[str]) -> dict[str, Generator]:
 
 
 @candidate_generators.register("original")
-def keep(word: str, known: Knowledge) -> list[str]:
+def keep(word: str, known: Resources) -> list[str]:
     return [word]
 
 
 @candidate_generators.register("seen")
-def recall(word: str, known: Knowledge) -> list[str]:
+def recall(word: str, known: Resources) -> list[str]:
     """Its forms in training, or those of words that differ in repeats and marks."""
-    forms = known.memory.forms.get(word)
+    forms = known.counts.forms.get(word)
     if not forms and any(map(str.isalpha, word)):
-        forms = known.memory.forms_by_key.get(squeeze(fold(word)))
+        forms = known.counts.forms_by_key.get(squeeze(fold(word)))
     return [form for form, _ in forms.most_common(5)] if forms else []
 
 
 @candidate_generators.register("norms")
-def look_up_norm(word: str, known: Knowledge) -> list[str]:
+def look_up_norm(word: str, known: Resources) -> list[str]:
     """spaCy's own table of variant spellings."""
     return [known.lexicon.norms[word]] if word in known.lexicon.norms else []
 
 
 @candidate_generators.register("repeats")
-def collapse_repeats(word: str, known: Knowledge) -> list[str]:
+def collapse_repeats(word: str, known: Resources) -> list[str]:
     if not word[-1].isalpha():
         return []
     forms = []
@@ -117,7 +117,7 @@ def collapse_repeats(word: str, known: Knowledge) -> list[str]:
 
 
 @candidate_generators.register("diacritics")
-def restore_marks(word: str, known: Knowledge) -> list[str]:
+def restore_marks(word: str, known: Resources) -> list[str]:
     """Diacritics and apostrophes."""
     if not word[0].isalpha():
         return []
@@ -127,18 +127,18 @@ def restore_marks(word: str, known: Knowledge) -> list[str]:
 
 
 @candidate_generators.register("edits")
-def apply_edits(word: str, known: Knowledge) -> list[str]:
-    forms = known.memory.forms.get(word)
+def apply_edits(word: str, known: Resources) -> list[str]:
+    forms = known.counts.forms.get(word)
     if not any(map(str.isalpha, word)) or (forms and forms.total() >= 4):
         return []
     if not known.is_suspect(word):
-        return known.memory.edits.apply(word, known.judge_listed, -1.5)[:2]
+        return known.counts.edits.apply(word, known.judge_listed, -1.5)[:2]
     judge = known.judge_listed if known.zipf(word) > 2 else known.judge
-    return known.memory.edits.apply(word, judge, -3.0)[:5]
+    return known.counts.edits.apply(word, judge, -3.0)[:5]
 
 
 @candidate_generators.register("neighbours")
-def find_neighbours(word: str, known: Knowledge) -> list[str]:
+def find_neighbours(word: str, known: Resources) -> list[str]:
     """Common words within two edits, and forms that training gave to similar words."""
     if len(word) < 3 or not known.is_suspect(word):
         return []
@@ -150,7 +150,7 @@ def find_neighbours(word: str, known: Knowledge) -> list[str]:
         for choices, most in (
             (lexicon.starting_alike(word, edits), edits),
             (lexicon.ending_alike(word, 1), 1),
-            (known.memory.targets, 1 + (len(word) > 3)),
+            (known.counts.targets, 1 + (len(word) > 3)),
         )
         for form, distance, _ in extract(
             word, choices, scorer=osa.distance, score_cutoff=most, limit=None
@@ -161,7 +161,7 @@ def find_neighbours(word: str, known: Knowledge) -> list[str]:
 
 
 @candidate_generators.register("completions")
-def complete(word: str, known: Knowledge) -> list[str]:
+def complete(word: str, known: Resources) -> list[str]:
     """Words that it is the start of, or that it is without their vowels."""
     if len(word) < 3 or not known.is_suspect(word):
         return []
@@ -173,10 +173,10 @@ def complete(word: str, known: Knowledge) -> list[str]:
 
 
 @candidate_generators.register("splits")
-def split(word: str, known: Knowledge) -> list[str]:
+def split(word: str, known: Resources) -> list[str]:
     if not known.is_suspect(word):
         return []
-    usual = known.memory.usual
+    usual = known.counts.usual
     halves = (
         [usual.get(half, half) for half in (word[:i], word[i:])]
         for i in range(1, len(word))
@@ -186,19 +186,19 @@ def split(word: str, known: Knowledge) -> list[str]:
 
 
 @candidate_generators.register("merges")
-def merge(words: str, known: Knowledge) -> list[str]:
+def merge(words: str, known: Resources) -> list[str]:
     """Unlike the others, it is given neighbouring words, with spaces between them."""
-    if words in known.memory.forms:
+    if words in known.counts.forms:
         return recall(words, known)
-    parts, memory = words.split(" "), known.memory
-    if not memory.merged or (len(parts) > 2 and len(words) >= 2 * len(parts)):
+    parts, counts = words.split(" "), known.counts
+    if not counts.merged or (len(parts) > 2 and len(words) >= 2 * len(parts)):
         return []
     joined = "".join(parts)
-    if not (parts[-1] in memory.merged or parts[0] == parts[1] or known.zipf(joined)):
+    if not (parts[-1] in counts.merged or parts[0] == parts[1] or known.zipf(joined)):
         return []
     if not joined.replace("'", "").isalpha():
         return []
-    is_suffix = 5 * memory.merged[parts[-1]] > memory.uses[parts[-1]]
+    is_suffix = 5 * counts.merged[parts[-1]] > counts.uses[parts[-1]]
     zipf = known.zipf(joined)
     if is_suffix or (zipf > 2.5 and zipf > known.judge(words) + 10):
         return [joined, *(["'".join(parts)] if is_suffix else [])]
@@ -206,7 +206,7 @@ def merge(words: str, known: Knowledge) -> list[str]:
 
 
 @candidate_generators.register("case")
-def vary_case(form: str, known: Knowledge) -> list[str]:
+def vary_case(form: str, known: Resources) -> list[str]:
     """Unlike the others, it is given the chosen spelling, and a second ranker judges."""
     forms = [form, form[0].upper() + form[1:]]
     if "tr" in known.lexicon.langs and form[0] == "i":

@@ -9,8 +9,8 @@ from itertools import islice
 
 import numpy as np
 
-from . import resources as tables
-from .char_lm import LetterModel
+from . import resources
+from .char_lm import CharLM
 from .spelling import fold, skeleton, squeeze
 
 # How many of each language's commonest words are indexed, and offered as corrections.
@@ -22,19 +22,19 @@ class Lexicon:
 
     def __init__(self, langs: tuple[str, ...]) -> None:
         self.langs = langs
-        lists = [tables.read_frequencies(lang) for lang in langs]
+        lists = [resources.read_frequencies(lang) for lang in langs]
         self.frequencies = lists[0] if len(lists) == 1 else _highest(lists)
         # The largest tables come first, so that the later ones reuse their memory.
         self._standard = np.sort(
             np.concatenate(list(map(_hash_dictionary, langs)))
         ).data
         self._capitals = [
-            tables.read_capitals(x) for x in dict.fromkeys([*langs, "en"])
+            resources.read_capitals(x) for x in dict.fromkeys([*langs, "en"])
         ]
-        self.clusters = _merge(map(tables.read_clusters, langs))
-        self.bigrams = _merge(map(tables.read_bigrams, langs))
-        self.norms = _merge(map(tables.read_norms, langs))
-        self.english = tables.read_frequencies("en")
+        self.clusters = _merge(map(resources.read_clusters, langs))
+        self.bigrams = _merge(map(resources.read_bigrams, langs))
+        self.norms = _merge(map(resources.read_norms, langs))
+        self.english = resources.read_frequencies("en")
 
         words = [x for known in lists for x in islice(known, _INDEXED)]
         words = sorted(dict.fromkeys(words), key=self.zipf, reverse=True)
@@ -46,7 +46,7 @@ class Lexicon:
         self._by_start = _index((f"{x[0]}{len(x)}" for x in common), common)
         self._by_end = _index((f"{x[-2:]}{len(x)}" for x in common), common)
         self._sorted = sorted(common)
-        self.letters = LetterModel(common)
+        self.letters = CharLM(common)
 
     def lower(self, word: str) -> str:
         """A word as the lists spell it."""
@@ -77,7 +77,7 @@ class Lexicon:
         own = next(
             (x[word] for x in self._capitals[: len(self.langs)] if word in x), np.nan
         )
-        return [own, tables.read_capitals("en").get(word, np.nan)]
+        return [own, resources.read_capitals("en").get(word, np.nan)]
 
     def starting_alike(self, word: str, edits: int) -> list[str]:
         """The common words with its first letter, and a length within so many edits."""
@@ -98,7 +98,7 @@ def get_lexicon(langs: tuple[str, ...]) -> Lexicon:
 
 def _hash_dictionary(lang: str) -> np.ndarray:
     """Some have over a million words, and hashes take a tenth of their memory."""
-    return np.fromiter(map(hash, tables.read_dictionary(lang)), np.int64)
+    return np.fromiter(map(hash, resources.read_dictionary(lang)), np.int64)
 
 
 def _highest(lists: Iterable[dict[str, float]]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...formats.multilexnorm import Post
 
 
-class Tally(NamedTuple):
+class ErrorCounts(NamedTuple):
     """mended (int): Words that needed a change, and got the right one.
     spoiled (int): Words that needed none, and got one.
     missed (int): Words that needed a change, and got none or a wrong one.
@@ -32,7 +32,7 @@ class Tally(NamedTuple):
         return _ratio(self.mended, self.mended + self.missed)
 
 
-def tally(rows: Iterable[tuple[str, str, str]]) -> Tally:
+def count_errors(rows: Iterable[tuple[str, str, str]]) -> ErrorCounts:
     """rows (Iterable[tuple]): Each word, its true form and its predicted one."""
     words = mended = spoiled = missed = 0
     for word, gold, predicted in rows:
@@ -42,7 +42,7 @@ def tally(rows: Iterable[tuple[str, str, str]]) -> Tally:
         else:
             mended += predicted == gold
             missed += predicted != gold
-    return Tally(words, mended, spoiled, missed)
+    return ErrorCounts(words, mended, spoiled, missed)
 
 
 def _ratio(part: int, whole: int) -> float | None:

@@ -25,7 +25,7 @@ _MOST_LESSONS = 2000
 _NEUTRAL = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
-class Doubt(NamedTuple):
+class UncertainChoice(NamedTuple):
     """position (int): Its place among the choices.
     rivals (list[int]): The places of the candidates that are weighed again.
     """
@@ -34,7 +34,7 @@ class Doubt(NamedTuple):
     rivals: list[int]
 
 
-class SecondOpinion:
+class MaskedLMReranker:
     """name (str): A masked LM on the Hugging Face Hub, or a folder.
     weights (Sequence[float]): Of a linear model over the ranker's view and the LM's.
     """
@@ -60,12 +60,13 @@ class SecondOpinion:
             for doubt in _find_doubts(shares)
             if any(answers[doubt.position][i] for i in doubt.rivals)
         ][:_MOST_LESSONS]
-        tables = self._describe(choices, shares, doubts)
+        resources = self._describe(choices, shares, doubts)
         right = [[answers[at][i] for i in rivals] for at, rivals in doubts]
 
         def loss(weights: np.ndarray) -> float:
             fits = (
-                log_softmax(x @ weights) @ y for x, y in zip(tables, right, strict=True)
+                log_softmax(x @ weights) @ y
+                for x, y in zip(resources, right, strict=True)
             )
             return float(((weights - _NEUTRAL) ** 2).sum() - sum(fits))
 
@@ -74,8 +75,8 @@ class SecondOpinion:
     def revise(self, choices: Sequence[Choice], shares: Sequence[list[float]]) -> None:
         """Share out anew what the rivals for each doubtful word have together."""
         doubts = _find_doubts(shares)
-        tables = self._describe(choices, shares, doubts)
-        for (at, rivals), table in zip(doubts, tables, strict=True):
+        resources = self._describe(choices, shares, doubts)
+        for (at, rivals), table in zip(doubts, resources, strict=True):
             total = sum(shares[at][i] for i in rivals)
             for i, share in zip(rivals, softmax(table @ self.weights), strict=True):
                 shares[at][i] = float(total * share)
@@ -84,11 +85,11 @@ class SecondOpinion:
         self,
         choices: Sequence[Choice],
         shares: Sequence[list[float]],
-        doubts: Sequence[Doubt],
+        doubts: Sequence[UncertainChoice],
     ) -> list[np.ndarray]:
         passages = [_passage(choices[at], i) for at, rivals in doubts for i in rivals]
         losses = (scores[0] or 0.0 for scores in self.scorer.score(passages, None))
-        tables = []
+        resources = []
         for at, rivals in doubts:
             rows = []
             for i, loss in zip(rivals, losses, strict=False):
@@ -105,16 +106,18 @@ class SecondOpinion:
                         " " in form,
                     ]
                 )
-            tables.append(np.array(rows))
-        return tables
+            resources.append(np.array(rows))
+        return resources
 
 
-def _find_doubts(shares: Sequence[list[float]]) -> list[Doubt]:
+def _find_doubts(shares: Sequence[list[float]]) -> list[UncertainChoice]:
     doubts = []
     for at, values in enumerate(shares):
         rivals = [i for i, share in enumerate(values) if share >= _DOUBT]
         if len(rivals) > 1:
-            doubts.append(Doubt(at, sorted(rivals, key=lambda i: -values[i])[:_RIVALS]))
+            doubts.append(
+                UncertainChoice(at, sorted(rivals, key=lambda i: -values[i])[:_RIVALS])
+            )
     return doubts
 
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .candidates import Choice, Proposer
-from .counts import Memory
+from .candidates import CandidateFinder, Choice
+from .counts import Counts
 from .features import Context
-from .generators import Knowledge
+from .generators import Resources
 from .lexicon import get_lexicon
-from .mlm_reranker import SecondOpinion
+from .mlm_reranker import MaskedLMReranker
 from .ranker import Ranker
 
 # Less confident candidates are not offered.
@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
     size: int = 1
 
 
-class Verdict(NamedTuple):
+class Prediction(NamedTuple):
     """size (int): How many words the form replaces; 0 if an earlier form has this one.
     candidates (list[Candidate]): Best first. Empty if there was no choice.
     """
@@ -49,25 +49,25 @@ class Normalizer:
         self,
         langs: tuple[str, ...],
         generators: Sequence[str],
-        memory: Memory,
+        counts: Counts,
         spelling: Ranker,
         casing: Ranker | None = None,
-        second_opinion: SecondOpinion | None = None,
+        reranker: MaskedLMReranker | None = None,
     ) -> None:
         self.langs, self.generators = langs, tuple(generators)
-        self.memory, self.spelling, self.casing = memory, spelling, casing
-        self.second_opinion = second_opinion
+        self.counts, self.spelling, self.casing = counts, spelling, casing
+        self.reranker = reranker
 
     @cached_property
-    def _proposer(self) -> Proposer:
-        return Proposer(
-            Knowledge(get_lexicon(self.langs), self.memory), self.generators
+    def _proposer(self) -> CandidateFinder:
+        return CandidateFinder(
+            Resources(get_lexicon(self.langs), self.counts), self.generators
         )
 
     @cached_property
     def _is_blind_to_names(self) -> bool:
         """Whether it was trained on text without capitals."""
-        forms = [form for _, form in self.memory.cases]
+        forms = [form for _, form in self.counts.cases]
         return bool(forms) and all(form == form.lower() for form in forms)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -78,7 +78,7 @@ class Normalizer:
         posts: Sequence[Sequence[str]],
         boldness: float | None = None,
         fixed: Sequence[Collection[int]] | None = None,
-    ) -> list[list[Verdict]]:
+    ) -> list[list[Prediction]]:
         """boldness (float | None): A change is made if its odds against the word itself beat
             (1 - boldness) / boldness. None is the normalizer's own.
         fixed (Sequence[Collection[int]] | None): For each post, the words that stay.
@@ -87,7 +87,7 @@ class Normalizer:
         fixed = fixed or [()] * len(posts)
         contexts = [Context(words, self._proposer.known) for words in posts]
         choices = list(map(list, map(self._proposer.spellings, contexts, fixed)))
-        options = _rank(self.spelling, choices, self.second_opinion)
+        options = _rank(self.spelling, choices, self.reranker)
         picks = [
             _pick(context, found, boldness, self._is_blind_to_names)
             for context, found in zip(contexts, options, strict=True)
@@ -123,12 +123,12 @@ class Normalizer:
         picks: dict[int, Candidate],
         casings: dict[int, list[Candidate]],
         boldness: float,
-    ) -> list[Verdict]:
-        verdicts = [Verdict("", 0, []) for _ in context.words]
+    ) -> list[Prediction]:
+        predictions = [Prediction("", 0, []) for _ in context.words]
         for start, pick in picks.items():
             word = context.words[start]
             if start not in options and start not in casings:
-                verdicts[start] = Verdict(word, 1, [])
+                predictions[start] = Prediction(word, 1, [])
                 continue
             offered = []
             form = word
@@ -146,21 +146,21 @@ class Normalizer:
                     form = cased if option is pick else form
                     offered.append(option._replace(form=cased))
             offered = [x for x in offered if x.confidence >= _FLOOR or x.form == form]
-            verdicts[start] = Verdict(
+            predictions[start] = Prediction(
                 form, pick.size, sorted(offered, key=lambda x: -x.confidence)
             )
-        return verdicts
+        return predictions
 
 
 def _rank(
     ranker: Ranker,
     choices: Sequence[Sequence[Choice]],
-    second_opinion: SecondOpinion | None = None,
+    reranker: MaskedLMReranker | None = None,
 ) -> Options:
     flat = [choice for some in choices for choice in some]
     confidences = ranker([choice.rows for choice in flat])
-    if second_opinion is not None:
-        second_opinion.revise(flat, confidences)
+    if reranker is not None:
+        reranker.revise(flat, confidences)
     shares = iter(confidences)
     return [
         {x.start: list(map(Candidate, x.forms, next(shares), x.sizes)) for x in some}

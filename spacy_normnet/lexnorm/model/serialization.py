@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ...versions import check_version
-from .counts import Memory
+from .counts import Counts
 from .generators import DEFAULT_GENERATORS, get_generators
-from .mlm_reranker import SecondOpinion
+from .mlm_reranker import MaskedLMReranker
 from .normalizer import Normalizer
 from .ranker import Ranker
 
@@ -25,14 +25,14 @@ def to_bytes(normalizer: Normalizer | None) -> bytes:
     """None is an untrained component, which goes on using the shipped ranker."""
     state: dict[str, Any] = {"version": FORMAT_VERSION}
     if normalizer is not None:
-        opinion = normalizer.second_opinion
+        reranker = normalizer.reranker
         state.update(
             langs=normalizer.langs,
             generators=normalizer.generators,
-            memory=normalizer.memory.to_json(),
+            memory=normalizer.counts.to_json(),
             spelling=normalizer.spelling.text,
             casing=normalizer.casing and normalizer.casing.text,
-            masked_lm=opinion and {"name": opinion.name, "weights": opinion.weights},
+            masked_lm=reranker and {"name": reranker.name, "weights": reranker.weights},
         )
     return gzip.compress(json.dumps(state).encode(), 6, mtime=0)
 
@@ -49,10 +49,10 @@ def from_bytes(data: bytes) -> Normalizer | None:
     return Normalizer(
         tuple(state["langs"]),
         state["generators"],
-        Memory.from_json(state["memory"]),
+        Counts.from_json(state["memory"]),
         Ranker(state["spelling"]),
         state["casing"] and Ranker(state["casing"]),
-        state["masked_lm"] and SecondOpinion(**state["masked_lm"]),
+        state["masked_lm"] and MaskedLMReranker(**state["masked_lm"]),
     )
 
 
@@ -61,7 +61,7 @@ def make_cross_lingual(
 ) -> Normalizer:
     """ranker (Ranker | None): In place of the shipped one."""
     spelling = ranker or _shipped()
-    normalizer = Normalizer(langs, DEFAULT_GENERATORS, Memory({}, {}, {}), spelling)
+    normalizer = Normalizer(langs, DEFAULT_GENERATORS, Counts({}, {}, {}), spelling)
     normalizer.boldness = _CROSS_LINGUAL_BOLDNESS
     return normalizer
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ...formats.multilexnorm import Post
-from .candidates import Choice, Proposer
-from .counts import Memory, units
+from .candidates import CandidateFinder, Choice
+from .counts import Counts, units
 from .features import Context
-from .generators import DEFAULT_GENERATORS, Knowledge
+from .generators import DEFAULT_GENERATORS, Resources
 from .lexicon import get_lexicon
-from .mlm_reranker import SecondOpinion
+from .mlm_reranker import MaskedLMReranker
 from .normalizer import Normalizer
 from .ranker import Ranker
 
@@ -17,7 +17,7 @@ MIN_CHANGES = 20
 _FOLDS = 10
 
 
-class Lessons:
+class TrainingSet:
     """Choices with their right answers."""
 
     def __init__(self) -> None:
@@ -38,10 +38,10 @@ class Lessons:
 
     def cross_validate(self) -> list[list[float]]:
         """Rank each third of the choices by what the other two teach."""
-        tables, shares = [choice.rows for choice in self.choices], []
-        for a, b in pairwise(len(tables) * i // 3 for i in range(4)):
+        resources, shares = [choice.rows for choice in self.choices], []
+        for a, b in pairwise(len(resources) * i // 3 for i in range(4)):
             answers = self.answers[:a] + self.answers[b:]
-            shares += Ranker.fit(tables[:a] + tables[b:], answers)(tables[a:b])
+            shares += Ranker.fit(resources[:a] + resources[b:], answers)(resources[a:b])
         return shares
 
 
@@ -56,52 +56,53 @@ def train(
     Otherwise the right form would always be a remembered one, and the rankers would
     learn nothing of new words.
     """
-    second_opinion = None if masked_lm is None else SecondOpinion(masked_lm)
-    if second_opinion is not None:
-        second_opinion.scorer.load()
+    reranker = None if masked_lm is None else MaskedLMReranker(masked_lm)
+    if reranker is not None:
+        reranker.scorer.load()
     lexicon = get_lexicon(langs)
     # Copies of a post share a fold.
     folds = {x: i % _FOLDS for i, x in enumerate(dict.fromkeys(map(_key, posts)))}
     pairs = [x for p in posts for x in zip(p.words, p.forms or p.words, strict=True)]
     recased = sum(a != b and lexicon.lower(a) == lexicon.lower(b) for a, b in pairs)
-    spellings, casings = Lessons(), Lessons() if recased >= MIN_CHANGES else None
+    spellings, casings = (
+        TrainingSet(),
+        TrainingSet() if recased >= MIN_CHANGES else None,
+    )
     for fold in range(_FOLDS):
         if held_out := [post for post in posts if folds[_key(post)] == fold]:
             others = (post for post in posts if folds[_key(post)] != fold)
-            known = Knowledge(lexicon, Memory.from_posts(others, lexicon))
-            collect(held_out, Proposer(known, generators), spellings, casings)
+            known = Resources(lexicon, Counts.from_posts(others, lexicon))
+            collect(held_out, CandidateFinder(known, generators), spellings, casings)
     if spellings.changes < MIN_CHANGES:
         raise ValueError(
             f"There is too little to learn from: {spellings.changes} word(s) have a "
             f"standard form that differs and can be found, and {MIN_CHANGES} are needed. "
             "Check the language, or use lexnorm untrained."
         )
-    if second_opinion is not None:
-        second_opinion.fit(
-            spellings.choices, spellings.cross_validate(), spellings.answers
-        )
+    if reranker is not None:
+        reranker.fit(spellings.choices, spellings.cross_validate(), spellings.answers)
     return Normalizer(
         langs,
         generators,
-        Memory.from_posts(posts, lexicon),
+        Counts.from_posts(posts, lexicon),
         spellings.fit(),
         casings.fit() if casings and casings.changes else None,
-        second_opinion,
+        reranker,
     )
 
 
-def collect_untrained(posts: Iterable[Post], langs: tuple[str, ...]) -> Lessons:
+def collect_untrained(posts: Iterable[Post], langs: tuple[str, ...]) -> TrainingSet:
     """Lessons for the cross-lingual ranker, which has no memory of any language."""
-    lessons, known = Lessons(), Knowledge(get_lexicon(langs), Memory({}, {}, {}))
-    collect(posts, Proposer(known, DEFAULT_GENERATORS), lessons, None)
-    return lessons
+    examples, known = TrainingSet(), Resources(get_lexicon(langs), Counts({}, {}, {}))
+    collect(posts, CandidateFinder(known, DEFAULT_GENERATORS), examples, None)
+    return examples
 
 
 def collect(
     posts: Iterable[Post],
-    proposer: Proposer,
-    spellings: Lessons,
-    casings: Lessons | None,
+    proposer: CandidateFinder,
+    spellings: TrainingSet,
+    casings: TrainingSet | None,
 ) -> None:
     for post in posts:
         context = Context(post.words, proposer.known)
