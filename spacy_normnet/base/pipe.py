@@ -1,6 +1,8 @@
-"""What the components share: working on whole batches, and saving to bytes."""
+"""The base class of the components: batch processing, saving and loading."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import srsly
@@ -8,13 +10,19 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-from ..files import capture_folder, replay_folder
+from ..files import capture_folder, replacing_folder, replay_folder
+from ..versions import check_version
 
 
-class BatchPipe(Pipe):
-    """A subclass has `_annotate`, which takes a batch of docs."""
+class BasePipe(Pipe):
+    """A component that annotates batches of docs and is saved as a folder.
+
+    Subclasses implement `_annotate`, `_save` and `_load`.
+    """
 
     name: str
+    # Whether `to_disk` keeps the files in its folder that it does not write.
+    _keeps_other_files = False
 
     def __call__(self, doc: Doc) -> Doc:
         self._annotate([doc])
@@ -30,17 +38,52 @@ class BatchPipe(Pipe):
             else:
                 yield from docs
 
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        """Save to a folder. If that fails, the folder stays as it was."""
+        keep = self._keeps_other_files
+        with replacing_folder(Path(path), keep_others=keep) as folder:
+            self._save(folder, tuple(exclude))
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        """Load what `to_disk` saved."""
+        self._load(Path(path), tuple(exclude))
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """Pack the files that `to_disk` writes into a msgpack map, by their paths."""
+        files = capture_folder(partial(self.to_disk, exclude=exclude))
+        return bytes(srsly.msgpack_dumps(files))
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        """Load what `to_bytes` returned."""
+        files = self._unpack(bytes_data)
+        replay_folder(files, partial(self.from_disk, exclude=exclude))
+        return self
+
+    def _unpack(self, data: bytes) -> dict[str, Any]:
+        """Turn bytes into files. Override this to read an earlier layout too."""
+        files = srsly.msgpack_loads(data)
+        if not isinstance(files, dict):
+            raise ValueError(f"These bytes are not a saved '{self.name}' component.")
+        return files
+
     def _annotate(self, docs: Sequence[Doc]) -> None:
         raise NotImplementedError
 
+    def _save(self, folder: Path, exclude: Collection[str]) -> None:
+        raise NotImplementedError
 
-class FolderPipe(BatchPipe):
-    """Its bytes are the files that its `to_disk` writes."""
+    def _load(self, folder: Path, exclude: Collection[str]) -> None:
+        raise NotImplementedError
 
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return bytes(srsly.msgpack_dumps(capture_folder(self.to_disk)))  # type: ignore[attr-defined]
 
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        files: Any = srsly.msgpack_loads(bytes_data)
-        replay_folder(files, self.from_disk)  # type: ignore[attr-defined]
-        return self
+def write_cfg(folder: Path, version: int, **state: Any) -> None:
+    """Write a component's `cfg` file: its format version and its state, as JSON."""
+    srsly.write_json(folder / "cfg", {"version": version, **state})
+
+
+def read_cfg(folder: Path, version: int, subject: str) -> Any:
+    """Read a component's `cfg` file, and refuse any other format version."""
+    state: Any = srsly.read_json(folder / "cfg")
+    check_version(state["version"], version, subject)
+    return state

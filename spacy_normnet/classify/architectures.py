@@ -73,7 +73,7 @@ def get_classifier(model: Model) -> "Classifier":
 
 
 def _wrap(classifier: "Classifier") -> Model:
-    return Model(type(classifier).__name__, _forward, attrs={"classifier": classifier})
+    return Model(classifier.kind, _forward, attrs={"classifier": classifier})
 
 
 def _forward(

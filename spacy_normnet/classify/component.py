@@ -1,11 +1,10 @@
 """The trainable component behind `plm_prompt` and `plm_tuning`."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -13,10 +12,8 @@ from thinc.api import Model, Optimizer
 
 from ..base.config import DEFAULT_MODEL
 from ..base.doc_inputs import make_input, read_input
-from ..base.pipe import FolderPipe
-from ..files import replacing_folder
+from ..base.pipe import BasePipe, read_cfg, write_cfg
 from ..inputs import TextInput
-from ..versions import check_version
 from .architectures import get_classifier
 from .features import has_input, read_features
 from .metrics import score_cats
@@ -25,7 +22,7 @@ from .stand_ins import check_stand_ins
 FORMAT_VERSION = 1
 
 
-class Learner(FolderPipe):
+class Learner(BasePipe):
     """Sets `doc.cats` from a doc's raw or normalized text.
 
     Create it with `nlp.add_pipe`; the constructor is internal.
@@ -131,28 +128,20 @@ class Learner(FolderPipe):
             example.predicted.cats = doc.cats
         return score_cats(labelled, self.labels)
 
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        with replacing_folder(Path(path)) as folder:
-            if self.labels:
-                self._classifier.save(folder / "model")
-            state = {
-                "version": FORMAT_VERSION,
-                "kind": self.model.name,
-                "labels": self.labels,
-            }
-            srsly.write_json(folder / "cfg", state)
+    def _save(self, folder: Path, exclude: Collection[str]) -> None:
+        if self.labels:
+            self._classifier.save(folder / "model")
+        write_cfg(folder, FORMAT_VERSION, kind=self.model.name, labels=self.labels)
 
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        state: Any = srsly.read_json(Path(path, "cfg"))
-        check_version(state["version"], FORMAT_VERSION, "learner")
+    def _load(self, folder: Path, exclude: Collection[str]) -> None:
+        state = read_cfg(folder, FORMAT_VERSION, "learner")
         if state["kind"] != self.model.name:
             raise ValueError(
                 f"The saved learner is a {state['kind']}, but the config asks for a "
                 f"{self.model.name}. Leave the model's @architectures as it was saved."
             )
         if state["labels"]:
-            self._classifier.initialize(state["labels"], Path(path, "model"))
-        return self
+            self._classifier.initialize(state["labels"], folder / "model")
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         self._require_labels()

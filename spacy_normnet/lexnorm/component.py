@@ -1,18 +1,17 @@
 """The `lexnorm` component."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..base.pipe import BatchPipe
+from ..base.pipe import BasePipe
 from ..base.protection import Protection
 from ..base.standard_forms import register_standard_forms, store_standard
 from ..edits import Edit
-from ..files import replacing_folder
 from ..formats.multilexnorm import Post
 from .model.resources import split_languages
 from .words import Word, bounds, find_lines
@@ -59,7 +58,7 @@ def make_lexnorm(
     return LexNorm(nlp, name, lang, boldness, set_norm, protection, scorer)
 
 
-class LexNorm(BatchPipe):
+class LexNorm(BasePipe):
     """Gives the words of noisy text their standard forms.
 
     Create it with `nlp.add_pipe("lexnorm")`; the constructor is internal.
@@ -108,29 +107,27 @@ class LexNorm(BatchPipe):
         read = [_to_post(pairs, number) for number, pairs in enumerate(posts, 1)]
         self._trained = train(read, self._langs, names, masked_lm)
 
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        with replacing_folder(Path(path)) as folder:
-            (folder / _FILE).write_bytes(self.to_bytes())
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self.from_bytes(Path(path, _FILE).read_bytes())
-
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+    def _save(self, folder: Path, exclude: Collection[str]) -> None:
         from .model.serialization import to_bytes
 
-        return to_bytes(self._trained)
+        (folder / _FILE).write_bytes(to_bytes(self._trained))
 
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+    def _load(self, folder: Path, exclude: Collection[str]) -> None:
         from .model.serialization import from_bytes
 
-        trained = from_bytes(bytes_data)
+        trained = from_bytes((folder / _FILE).read_bytes())
         if trained is not None and self._has_own_lang and trained.langs != self._langs:
             raise ValueError(
                 f"This lexnorm was trained for '{'+'.join(trained.langs)}', but its config "
                 f"says '{'+'.join(self._langs)}'. Leave `lang` as it was saved."
             )
         self._trained = trained
-        return self
+
+    def _unpack(self, data: bytes) -> dict[str, Any]:
+        try:
+            return super()._unpack(data)
+        except ValueError:  # The earlier layout: the gzip file itself.
+            return {_FILE: data}
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         from .model.serialization import make_cross_lingual

@@ -1,21 +1,18 @@
 """A component that trains and scores another on one corpus alone."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer
 
 from ..base.doc_inputs import copy_tokens
-from ..base.pipe import FolderPipe
+from ..base.pipe import BasePipe, read_cfg, write_cfg
 from ..classify.metrics import score_cats
-from ..files import replacing_folder
-from ..versions import check_version
 from . import extensions
 from .corpus import corpus_of, weight_of
 from .kinds import KINDS
@@ -24,7 +21,7 @@ from .masked_lm import MaskedLM
 FORMAT_VERSION = 1
 
 
-class Head(FolderPipe):
+class Head(BasePipe):
     """Create it with `nlp.add_pipe("task_head")`; the constructor is internal."""
 
     is_trainable = True
@@ -122,23 +119,18 @@ class Head(FolderPipe):
         scores["score"] = scores[KINDS[self._kind].score]
         return {f"{self.name}_{key}": value for key, value in scores.items()}
 
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        with replacing_folder(Path(path)) as folder:
-            srsly.write_json(
-                folder / "cfg", {"version": FORMAT_VERSION, "kind": self._kind}
-            )
-            self._inner.to_disk(folder / "inner", exclude=["vocab"])
+    def _save(self, folder: Path, exclude: Collection[str]) -> None:
+        write_cfg(folder, FORMAT_VERSION, kind=self._kind)
+        self._inner.to_disk(folder / "inner", exclude=["vocab"])
 
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        state: Any = srsly.read_json(Path(path, "cfg"))
-        check_version(state["version"], FORMAT_VERSION, "task head")
+    def _load(self, folder: Path, exclude: Collection[str]) -> None:
+        state = read_cfg(folder, FORMAT_VERSION, "task head")
         if state["kind"] != self._kind:
             raise ValueError(
                 f"The saved head '{self.name}' is a {state['kind']}, but the config asks "
                 f"for a {self._kind}. Leave its kind as it was saved."
             )
-        self._inner.from_disk(Path(path, "inner"), exclude=["vocab"])
-        return self
+        self._inner.from_disk(folder / "inner", exclude=["vocab"])
 
     def _own(self, examples: Iterable[Example]) -> Iterator[Example]:
         for example in examples:

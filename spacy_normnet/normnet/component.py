@@ -2,9 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import srsly
 from spacy.language import Language
@@ -14,11 +14,10 @@ from spacy.util import minibatch
 from thinc.api import Config, Model
 
 from ..base.config import DEFAULT_MODEL, refuse_dollars
-from ..base.pipe import BatchPipe
+from ..base.pipe import BasePipe, read_cfg, write_cfg
 from ..base.protection import Protection
 from ..scoring.types import Scores
 from ..slots import check_slot_format
-from ..versions import check_version
 from .architectures import ScorerModel, get_scorer
 from .calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
 from .extensions import register_slots
@@ -86,11 +85,14 @@ def make_normnet(
     return NormNet(name, model, get_spans, threshold, replacer)
 
 
-class NormNet(BatchPipe):
+class NormNet(BasePipe):
     """Replaces the noun phrases that a masked LM cannot predict with slots.
 
     Create it with `nlp.add_pipe("normnet")`; the constructor is internal.
     """
+
+    # Saving with exclude=["model"] must not delete weights that were saved before.
+    _keeps_other_files = True
 
     def __init__(
         self,
@@ -231,39 +233,32 @@ class NormNet(BatchPipe):
             )
         self.calibrate(docs, ratio, on=on)
 
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        """Save the calibration and, unless "model" is excluded, the weights."""
-        path = Path(path)
-        path.mkdir(parents=True, exist_ok=True)
+    def _save(self, folder: Path, exclude: Collection[str]) -> None:
         if "model" not in exclude:
-            self._scorer.to_disk(path / "model")
-        srsly.write_json(path / "cfg", self._get_state())
+            self._scorer.to_disk(folder / "model")
+        write_cfg(folder, FORMAT_VERSION, calibrated_threshold=self._calibrated)
 
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        path = Path(path)
-        self._set_state(srsly.read_json(path / "cfg"))
-        if "model" not in exclude and (path / "model").exists():
+    def _load(self, folder: Path, exclude: Collection[str]) -> None:
+        state = read_cfg(folder, FORMAT_VERSION, "normnet component")
+        self._calibrated = state["calibrated_threshold"]
+        if "model" not in exclude and (folder / "model").exists():
             configured = self._scorer.name
-            self._scorer.from_disk(path / "model")
+            self._scorer.from_disk(folder / "model")
             if self._scorer.name != configured:
                 warnings.warn(
                     f"The pipeline holds the weights of '{self._scorer.name}', so the "
                     f"model name '{configured}' has no effect. To change the model, "
                     "remove the component and add it again.",
-                    stacklevel=2,
+                    stacklevel=3,
                 )
-        return self
 
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        files = None if "model" in exclude else self._scorer.to_files()
-        return bytes(srsly.msgpack_dumps({"cfg": self._get_state(), "model": files}))
-
-    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        saved: Any = srsly.msgpack_loads(bytes_data)
-        self._set_state(saved["cfg"])
-        if "model" not in exclude and saved["model"] is not None:
-            self._scorer.from_files(saved["model"])
-        return self
+    def _unpack(self, data: bytes) -> dict[str, Any]:
+        saved = super()._unpack(data)
+        if isinstance(saved["cfg"], bytes):
+            return saved
+        # The earlier layout: the state as a map, and the model's files in another.
+        files = {f"model/{name}": x for name, x in (saved["model"] or {}).items()}
+        return {"cfg": srsly.json_dumps(saved["cfg"]).encode(), **files}
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         if not self._is_calibrating:
@@ -277,13 +272,6 @@ class NormNet(BatchPipe):
     ) -> list[Scores]:
         scores = self.model.predict((list(map(make_passage, docs, spans)), threshold))
         return list(map(spread_scores, spans, scores))
-
-    def _get_state(self) -> dict[str, Any]:
-        return {"version": FORMAT_VERSION, "calibrated_threshold": self._calibrated}
-
-    def _set_state(self, state: Any) -> None:
-        check_version(state["version"], FORMAT_VERSION, "normnet component")
-        self._calibrated = state["calibrated_threshold"]
 
 
 def _check_sample(count: int, on: str) -> None:

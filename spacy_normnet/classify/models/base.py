@@ -50,6 +50,9 @@ class Step(NamedTuple):
 class Classifier(ABC):
     """A pretrained model that gives an item one of several labels."""
 
+    # Stored in a learner's `cfg`, so it must not change if a class is renamed.
+    kind: str
+
     def __init__(
         self,
         name: str,

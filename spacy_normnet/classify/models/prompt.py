@@ -21,6 +21,8 @@ class PromptClassifier(Classifier):
     meets a gap of the wrong size.
     """
 
+    kind = "PromptClassifier"
+
     def __init__(
         self,
         name: str,

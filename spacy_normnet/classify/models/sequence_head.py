@@ -14,6 +14,8 @@ from .truncation import Part, truncate, whole
 
 
 class HeadClassifier(Classifier):
+    kind = "HeadClassifier"
+
     def _load(
         self, name: str, revision: str | None, labels: Sequence[str]
     ) -> Checkpoint:
