@@ -1,4 +1,4 @@
-"""Replacing parts of a text, and mapping offsets across the change."""
+"""Apply edits to a text, and map character offsets between the two versions."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ Range = tuple[int, int]
 
 
 def splice(text: str, edits: Iterable[Edit]) -> str:
-    """edits (Iterable[Edit]): In order, and without overlap."""
+    """Apply edits, which must be in order and must not overlap."""
     parts = []
     done = 0
     for start, end, replacement in edits:
@@ -51,7 +51,7 @@ def map_span(start: int, end: int, edits: Sequence[EditRanges]) -> tuple[int, in
 
 
 class StandardOffsets:
-    """What `Doc._.standard_offsets` gives; the constructor is internal.
+    """Maps offsets between a text and its standard form; the constructor is internal.
 
     A span that holds part of a replaced word grows to all of its replacement.
     """
@@ -69,7 +69,7 @@ class StandardOffsets:
 
 
 class StandardText:
-    """edits (Sequence[Edit]): In order, and without overlap."""
+    """A text after lexnorm's edits, which must be in order and must not overlap."""
 
     def __init__(self, original: str, edits: Sequence[Edit]) -> None:
         self.edits = edits
@@ -77,7 +77,7 @@ class StandardText:
         self.offsets = StandardOffsets(place_edits(edits))
 
     def form(self, start: int, end: int) -> str:
-        """Of the words that one form replaces, the first has it and the others none."""
+        """Get a range's standard form. Of merged words, only the first has one."""
         i = bisect_left(self.edits, start, key=lambda edit: edit[0])
         if i and start < self.edits[i - 1][1]:
             start = self.edits[i - 1][1]
@@ -90,7 +90,10 @@ class StandardText:
 def to_edits(
     ranges: Iterable[tuple[int, int]], forms: Iterable[str], text: str
 ) -> Iterator[Edit]:
-    """An empty form joins its word to the one before; one at the start is dropped."""
+    """Turn words' standard forms into edits of the text.
+
+    An empty form joins its word to the one before; one at the start is dropped.
+    """
     edits: list[Edit] = []
     for (start, end), form in zip(ranges, forms, strict=True):
         if form or not edits:

@@ -1,4 +1,4 @@
-"""Replacing files and folders so that a failure leaves the old ones whole."""
+"""File output: atomic replacement, locks, standard output, and folders as bytes."""
 
 import os
 import shutil
@@ -71,7 +71,7 @@ def replacing_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def capture_folder(save: Callable[[Path], object]) -> dict[str, bytes]:
-    """RETURNS (dict[str, bytes]): The files of the folder that `save` writes."""
+    """Call `save` on a temporary folder, and return its files by relative path."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "saved")
         save(folder)
@@ -83,7 +83,7 @@ def capture_folder(save: Callable[[Path], object]) -> dict[str, bytes]:
 
 
 def replay_folder(files: Mapping[str, bytes], load: Callable[[Path], object]) -> None:
-    """Let `load` read what `capture_folder` gave."""
+    """Write files from `capture_folder` to a temporary folder, and call `load` on it."""
     # Windows cannot delete weights that are mapped into memory.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch).resolve()
@@ -99,14 +99,14 @@ def replay_folder(files: Mapping[str, bytes], load: Callable[[Path], object]) ->
 
 
 def beside(path: Path, purpose: str) -> Path:
-    """The name of a hidden file that belongs to `path`."""
+    """Name a hidden working file next to `path`."""
     path = path.resolve()
     return path.with_name(f".{path.name}.{purpose}")
 
 
 @contextmanager
 def locked(path: Path, output: Path) -> Iterator[None]:
-    """Keep other processes away from `path`, a working file of `output`."""
+    """Lock `path`, a working file of `output`, against other processes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(f"{path}.lock", blocking=False)
     try:
@@ -125,7 +125,7 @@ def locked(path: Path, output: Path) -> Iterator[None]:
 
 @contextmanager
 def open_output(path: Path | None) -> Iterator[BinaryIO]:
-    """None is standard output."""
+    """Open a file for atomic writing, or standard output if `path` is None."""
     if path is None:
         stream = sys.stdout.buffer
         yield stream

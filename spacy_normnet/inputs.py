@@ -1,4 +1,4 @@
-"""What a classifier reads: a text, a pair of texts, or a text with an aspect."""
+"""The input of a classifier, as plain data."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from .edits import Range
 
 
 class TextInput(NamedTuple):
-    """What is classified: a text, alone, or with a second text, or with an aspect."""
+    """A text to classify, with an optional second text or aspect."""
 
     text: str
     pair: str | None = None

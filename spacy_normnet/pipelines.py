@@ -1,4 +1,4 @@
-"""Saved pipelines: what they hold, whether they have changed, and replacing one."""
+"""Load, inspect, fingerprint and save the pipelines that the commands use."""
 
 import dataclasses
 import os
@@ -19,7 +19,7 @@ DEFAULT_PIPELINE = "en_core_web_sm"
 
 
 def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, Any]]:
-    """RETURNS (tuple): The name and the config of the first component from a factory."""
+    """Find the name and config of the first saved component from a factory."""
     from spacy.util import load_config
 
     for name, config in (
@@ -33,7 +33,7 @@ def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, A
 def fingerprint(
     settings: object, pipeline: str | None, model: str | None = None
 ) -> str:
-    """Differs between two runs if their results may."""
+    """Summarize the settings, model files and versions that a run's results depend on."""
     folders = [Path(model)] if model else []
     with suppress(OSError):  # On a cluster, only the workers may have it.
         folders += [_config_file(pipeline).parent] if pipeline else []
@@ -84,7 +84,7 @@ def _config_file(pipeline: str) -> Path:
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """None leaves a value as the pipeline has it."""
+    """A pipeline's name, with overrides for its normnet. None keeps the saved value."""
 
     pipeline: str = DEFAULT_PIPELINE
     model: str | None = None
@@ -135,7 +135,7 @@ class Settings:
         return nlp, normnet
 
     def wanted_device(self) -> str:
-        """What the flags, or else the saved pipeline, ask to score on."""
+        """Get the device that the flags, or else the saved pipeline, ask for."""
         model = given(device=self.device, precision=self.precision)
         with suppress(OSError):
             model = self._saved_component()[1] | model
@@ -146,7 +146,7 @@ class Settings:
         )
 
     def with_absolute_paths(self) -> Self:
-        """For processes that have another working directory."""
+        """Make the paths absolute, for processes with another working directory."""
         paths: dict[str, Any] = {
             key: str(Path(name).expanduser().resolve())
             for key in ("pipeline", "model", "cache")
@@ -155,7 +155,7 @@ class Settings:
         return dataclasses.replace(self, **paths)
 
     def _saved_component(self) -> tuple[str | None, dict[str, Any]]:
-        """RETURNS (tuple): The name of the pipeline's normnet, and its model's config."""
+        """Find the name of the pipeline's normnet, and the config of its model."""
         name, config = find_component(self.pipeline, "normnet")
         return name, dict(config.get("model", {}))
 

@@ -1,4 +1,4 @@
-"""Putting slots into a text, and taking them out again."""
+"""Replace parts of a text with slots, and restore them."""
 
 import re
 from collections import Counter
@@ -39,7 +39,7 @@ class SlotMap(Mapping[str, str]):
     def __init__(
         self, occurrences: Iterable[Occurrence], slot_format: str, checksum: str
     ) -> None:
-        # One without a name is a word that `lexnorm` has respelt.
+        # An occurrence without a name is a word that `lexnorm` has respelt.
         self._changes = tuple(occurrences)
         self._occurrences = tuple(o for o in self._changes if o.name)
         self._format = slot_format
@@ -62,7 +62,7 @@ class SlotMap(Mapping[str, str]):
 
     @property
     def occurrences(self) -> tuple[Occurrence, ...]:
-        """Every use of a slot, in the order of the text."""
+        """All uses of the slots, in the order of the text."""
         return self._occurrences
 
     def restore(self, text: str) -> str:
@@ -94,7 +94,7 @@ class SlotMap(Mapping[str, str]):
         return map_span(start, end, reverse(o[2:] for o in self._changes))
 
     def to_json(self) -> dict[str, Any]:
-        """RETURNS (dict[str, Any]): Plain data, for `json.dumps` and `from_json`."""
+        """Convert to plain data, for `json.dumps` and `from_json`."""
         return {
             "version": 1 if self._changes == self._occurrences else FORMAT_VERSION,
             "format": self._format,
@@ -184,7 +184,7 @@ def insert_slots(
 ) -> Normalized:
     """Replace each (start, end, name), given in order and without overlap.
 
-    respellings (Iterable[Edit]): Made too, but for those that touch a slot.
+    respellings (Iterable[Edit]): lexnorm's edits, applied unless they overlap a slot.
     """
     edits = []
     previous_end, previous_marker = -1, ""
@@ -215,7 +215,7 @@ def insert_slots(
 
 
 def _find_markers(text: str, slot_format: str) -> Iterator[re.Match[str]]:
-    """Find all that looks like a slot, overlaps too. Groups: the whole, the name."""
+    """Find all slot-like strings, even overlapping ones, as groups (marker, name)."""
     prefix, suffix = (
         # Word processors and language models turn straight quotes into curly ones.
         re.escape(part).replace('"', '["“”]')

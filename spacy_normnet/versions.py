@@ -1,4 +1,4 @@
-"""Refusing what a later release has stored."""
+"""Check the format version of stored data."""
 
 
 def check_version(found: object, known: int, subject: str) -> None:

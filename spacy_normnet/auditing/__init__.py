@@ -1,1 +1,1 @@
-"""Finding a data set's noun shortcuts, and how far a model leans on them."""
+"""Find a data set's noun shortcuts, and measure how much a model relies on them."""

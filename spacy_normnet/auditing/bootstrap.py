@@ -9,7 +9,7 @@ _RESAMPLES = 2000
 
 
 def estimate(values: Sequence[float], groups: Sequence[int]) -> dict[str, Any] | None:
-    """The mean of the values, and its 95% percentile interval.
+    """Compute the mean of the values, and its 95% bootstrap percentile interval.
 
     groups (Sequence[int]): Values of one group are drawn together, since the rows of
         one text are not independent.

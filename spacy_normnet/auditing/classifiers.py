@@ -1,4 +1,4 @@
-"""One way to ask a pipeline or a user's function for labels."""
+"""Load the user's classifiers, pipelines or functions, and call them for labels."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -23,7 +23,7 @@ Predictor = Callable[[Sequence[TextInput]], list[str]]
 def make_predictor(
     name: str, classifier: Classifier, labels: Collection[str]
 ) -> Predictor:
-    """labels (Collection[str]): Those of the data, whose spelling the answers take."""
+    """Wrap a classifier so that it returns labels, spelt as in the data's `labels`."""
     spellings = {fold(label): label for label in labels}
 
     def to_label(answer: Any) -> str:
@@ -74,7 +74,7 @@ def _plain(item: TextInput) -> str | tuple[str, str] | tuple[str, int, int]:
 
 
 def load_classifier(name: str) -> Classifier:
-    """name (str): A pipeline's folder or package, or FILE.py:FUNCTION."""
+    """Load a pipeline from a folder or package, or a function from FILE.py:FUNCTION."""
     match = re.fullmatch(r"(.+\.py):(\w+)", name)
     if match is None:
         if not (Path(name, "config.cfg").is_file() or spacy.util.is_package(name)):

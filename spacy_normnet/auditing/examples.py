@@ -1,4 +1,4 @@
-"""A labelled row with its parse, and how the report quotes it."""
+"""A labelled row with its parsed Doc, and its excerpt for the report."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ _EXCERPT = 400
 
 
 class Case(NamedTuple):
-    """doc (Doc): One object for all rows that have the same text, or pair of texts."""
+    """A labelled row. Rows with the same text, or pair of texts, share one Doc."""
 
     place: str
     doc: Doc
@@ -21,7 +21,7 @@ class Case(NamedTuple):
     label: str
 
     def is_about(self, ranges: Sequence[Range]) -> bool:
-        """Whether its aspect overlaps one of these."""
+        """Check whether the row's aspect overlaps one of the ranges."""
         first, last = self.aspect or (0, 0)
         return any(start < last and first < end for start, end in ranges)
 

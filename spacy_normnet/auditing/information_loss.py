@@ -1,4 +1,4 @@
-"""What normalization destroys: differences between texts, opinions and negations."""
+"""Measure what normalization loses: differences between texts, opinions and negations."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ def measure_information_loss(cases: Sequence[Case]) -> dict[str, Any]:
 
 
 def _collisions(cases: Sequence[Case]) -> dict[str, Any]:
-    """Rows that differed in input and label, and now differ in label alone."""
+    """Find rows with different labels whose different inputs normalize to the same."""
     groups: dict[TextInput, list[Case]] = {}
     for case in cases:
         texts = [x.text for x in case.doc._.normalized_pair or ()]

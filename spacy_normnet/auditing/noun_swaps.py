@@ -1,4 +1,4 @@
-"""The nouns of a doc that others could stand in for, and drawing such others."""
+"""Find a Doc's nouns, and draw others from the corpus to swap for them."""
 
 import random
 from collections import defaultdict
@@ -27,7 +27,7 @@ class Noun(NamedTuple):
 
 
 def find_nouns(doc: Doc) -> list[list[Noun]]:
-    """RETURNS (list[list[Noun]]): The occurrences of each noun, ignoring case."""
+    """Group a Doc's nouns by their text, ignoring case."""
     nouns: dict[str, list[Noun]] = {}
     done = 0
     for chunk in get_noun_chunks(doc):
@@ -41,7 +41,7 @@ def find_nouns(doc: Doc) -> list[list[Noun]]:
 
 
 class NounPool:
-    """The nouns of a corpus, each as often as texts have it."""
+    """The nouns of a corpus, weighted by the number of texts that have them."""
 
     def __init__(self, nouns: Iterable[list[Noun]]) -> None:
         self._by_tag: dict[str, list[str]] = defaultdict(list)

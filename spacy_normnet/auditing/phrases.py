@@ -1,4 +1,4 @@
-"""Which noun phrases a corpus has, and where."""
+"""Find the noun phrases of a corpus, and their occurrences."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
@@ -20,7 +20,7 @@ def to_phrase(doc: Doc) -> Phrase:
 
 
 def find_phrases(docs: Collection[Doc]) -> dict[Phrase, Places]:
-    """The cores of noun chunks and all single nouns, wherever their words occur.
+    """Find all occurrences of the head nouns of chunks, and of single nouns.
 
     The parser overlooks some occurrences, so words are matched. It also takes "great"
     for a noun now and then, so a phrase must be a noun in half of its occurrences.

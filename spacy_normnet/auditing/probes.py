@@ -1,4 +1,4 @@
-"""How far models lean on nouns: flips under swaps, and accuracy against shortcuts."""
+"""Probe models: label flips when nouns are swapped, and accuracy against shortcuts."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,7 @@ def probe(
     shortcuts: Sequence[Association],
     predictors: Mapping[str, Predictor],
 ) -> dict[str, Any]:
-    """All models get the same swaps. The difference is the second less the first."""
+    """Probe all models with the same swaps. Of two, subtract the first from the second."""
     numbers = {doc: i for i, doc in enumerate(group_by_text(cases))}
     swaps, suggested = draw_swaps(cases), _suggest(cases, shortcuts)
     items = [edit_input(case.doc, case.aspect, []) for case in cases]
@@ -71,7 +71,7 @@ def probe(
 
 
 def draw_swaps(cases: Sequence[Case]) -> dict[int, Swap]:
-    """One swap for each row that has a noun: of its aspect if that is one, else of any."""
+    """Draw a noun swap for each row: of its aspect if that is a noun, else of any noun."""
     nouns = {doc: find_nouns(doc) for doc in group_by_text(cases)}
     pool, chooser = NounPool(chain(*nouns.values())), random.Random(0)
     swaps = {}
@@ -84,7 +84,7 @@ def draw_swaps(cases: Sequence[Case]) -> dict[int, Swap]:
 
 
 def _suggest(cases: Sequence[Case], shortcuts: Sequence[Association]) -> dict[int, str]:
-    """The label of each row's strongest shortcut, for the rows that have one."""
+    """Find the label of each row's strongest shortcut, for the rows that have one."""
     groups = group_by_text(cases)
     places = match_phrases(groups, [shortcut.phrase for shortcut in shortcuts])
     labels: dict[int, str] = {}

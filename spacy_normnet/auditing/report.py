@@ -15,17 +15,17 @@ _OTHER_COLOR = "#999"
 
 
 class Report:
-    """What `audit` returns; the constructor is internal."""
+    """The findings of `audit`, as JSON or HTML; the constructor is internal."""
 
     def __init__(self, findings: Mapping[str, Any]) -> None:
         self._findings = {"version": FORMAT_VERSION, **findings}
 
     def to_json(self) -> dict[str, Any]:
-        """RETURNS (dict[str, Any]): The findings as plain data, for `json.dumps`."""
+        """Return the findings as plain data, for `json.dumps`."""
         return copy.deepcopy(self._findings)
 
     def to_html(self) -> str:
-        """RETURNS (str): A page that needs no other file, and runs no script."""
+        """Render the findings as a self-contained HTML page without scripts."""
         colors = dict(zip(self._findings["data"]["labels"], _COLORS, strict=False))
         environment = Environment(
             loader=PackageLoader(__package__, "templates"),
@@ -45,7 +45,7 @@ class Report:
 
 
 def _segments(example: Mapping[str, Any]) -> list[tuple[str, bool, bool]]:
-    """SlotRange a quoted text into parts: each with whether it is marked, and starts a pair."""
+    """Split an excerpt into (text, is marked, starts the pair's second text)."""
     text, marks, second = example["text"], example["marks"], example["pair_start"]
     cuts = sorted({0, len(text), second or 0, *(i for mark in marks for i in mark)})
     return [

@@ -76,12 +76,12 @@ class Association:
         }
 
     def _effect(self, share: float) -> float:
-        """How much of the way from the base rate to certainty the phrase goes."""
+        """Rescale a share so that the base rate is 0 and certainty is 1."""
         return (share - self.base_rate) / (1 - self.base_rate or 1)
 
 
 class Associations:
-    """Tests each phrase of a corpus.
+    """Tests each phrase of a corpus for an association with a label.
 
     Rows that share a text are not independent, so a text counts once: by the row whose
     aspect is the phrase, or else by a random one.
@@ -104,7 +104,7 @@ class Associations:
             association.q_value = float(q_value)
 
     def shortcuts(self) -> list[Association]:
-        """RETURNS (list[Association]): Strongest first."""
+        """List the significant associations, strongest first."""
         found = [x for x in self.tested.values() if x.is_shortcut]
         parts = {
             (word,)
@@ -119,7 +119,7 @@ class Associations:
         )
 
     def look_up(self, phrase: Phrase) -> Association | None:
-        """A phrase that was not tested has a q-value of 1."""
+        """Get a phrase's association. One that was not tested has a q-value of 1."""
         if phrase in self.tested:
             return self.tested[phrase]
         places = match_phrases(self._groups, [phrase])[phrase]
@@ -142,7 +142,7 @@ class Associations:
 
 
 def concerned(groups: Mapping[Doc, list[Case]], places: Places) -> list[list[Case]]:
-    """For each text with a phrase: the rows whose aspect it is, or else all its rows."""
+    """Select, for each text with a phrase, the rows whose aspect it is, or else all rows."""
     return [
         [case for case in groups[doc] if case.is_about(ranges)] or groups[doc]
         for doc, ranges in places.items()
@@ -151,7 +151,7 @@ def concerned(groups: Mapping[Doc, list[Case]], places: Places) -> list[list[Cas
 
 @cache
 def _fisher(hits: int, size: int, labelled: int, drawn: int) -> float:
-    """Fisher's exact test, one-sided."""
+    """Compute the p-value of Fisher's exact test, one-sided."""
     return float(hypergeom.sf(hits - 1, size, labelled, drawn))
 
 

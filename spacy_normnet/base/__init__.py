@@ -1,1 +1,1 @@
-"""What the spaCy components share."""
+"""Code that the spaCy components share."""

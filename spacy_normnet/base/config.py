@@ -1,4 +1,4 @@
-"""Refusing what a spaCy config cannot keep."""
+"""The components' default model, their device, and checks of config values."""
 
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ def refuse_dollars(key: str, *values: str) -> None:
 
 
 def follow_spacy(device: str, precision: str = "auto") -> str:
-    """Let `spacy.require_gpu` and `spacy.require_cpu` settle "auto"."""
+    """Resolve the device "auto" by `spacy.require_gpu` or `require_cpu`, if one was called."""
     if device != "auto" or precision == "int8" or get_current_ops() is _UNCHOSEN_OPS:
         return device
     return str(get_torch_default_device())

@@ -1,4 +1,4 @@
-"""Docs that hold more than one text: a pair, or a text and its aspect."""
+"""Make Docs that hold a pair of texts or an aspect, and convert them to `TextInput`."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -43,7 +43,7 @@ def make_pair(nlp: Language, first: str, second: str) -> Doc:
 
 
 def make_aspect(nlp: Language, text: str, start: int, end: int) -> Doc:
-    """Mark what a learner is asked about, such as the dish in a review.
+    """Make a Doc with a marked aspect to classify, such as the dish in a review.
 
     nlp (Language): The pipeline whose tokenizer is used.
     text (str): The text.
@@ -62,7 +62,7 @@ def make_aspect(nlp: Language, text: str, start: int, end: int) -> Doc:
 
 
 def make_input(nlp: Language, item: TextInput) -> Doc:
-    """A doc as a user would make it: with a pair or an aspect, and no annotation."""
+    """Make an unannotated Doc from an input, with its pair or aspect."""
     if item.pair is not None:
         return make_pair(nlp, item.text, item.pair)
     if item.aspect is not None:
@@ -71,12 +71,12 @@ def make_input(nlp: Language, item: TextInput) -> Doc:
 
 
 def copy_tokens(vocab: Vocab, doc: Doc) -> Doc:
-    """A doc with the same tokens, and no annotation."""
+    """Copy a Doc's tokens, without their annotation."""
     return Doc(vocab, [x.text for x in doc], [bool(x.whitespace_) for x in doc])
 
 
 def read_input(doc: Doc) -> TextInput:
-    """The reverse of `make_input`."""
+    """Convert a Doc to a `TextInput`; the reverse of `make_input`."""
     text = doc.text
     if (gap := read_pair_gap(doc)) is not None:
         return TextInput(text[: gap[0]], text[gap[1] :])
@@ -84,7 +84,7 @@ def read_input(doc: Doc) -> TextInput:
 
 
 def edit_input(doc: Doc, aspect: Range | None, edits: Iterable[Edit]) -> TextInput:
-    """An aspect that holds part of what is replaced grows to all that replaces it."""
+    """Apply edits to a Doc's input. An aspect that overlaps an edit grows to cover it."""
     edits = sorted(edits)
     text, moved = splice(doc.text, edits), place_edits(edits)
     if (gap := read_pair_gap(doc)) is not None:
@@ -100,7 +100,7 @@ def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:
 
 
 def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
-    """RETURNS (tuple[int, int] | None): What lies between the two texts of a pair."""
+    """Get the offsets of the gap between a pair's texts, or None if it is no pair."""
     value = user_data(doc).get(("._.", _PAIR, 0, len(doc.text)))
     if value is None:
         return None
@@ -115,7 +115,7 @@ def store_aspect(doc: Doc, start: int, end: int) -> None:
 
 
 def read_aspect(doc: Doc) -> tuple[int, int] | None:
-    """RETURNS (tuple[int, int] | None): The character offsets of the doc's aspect."""
+    """Get the character offsets of the Doc's aspect, or None if it has none."""
     for start, end, value in find_records(doc, _ASPECT):
         check_version(value["version"], FORMAT_VERSION, "Doc's aspect")
         if start >= 0 and doc.text[start:end] == value["text"]:

@@ -1,4 +1,4 @@
-"""The characters that a user has told a component to leave alone."""
+"""Find the characters that a component must not change."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ class Protection:
         self._spans_key = spans_key
 
     def __call__(self, doc: Doc, text: str) -> bytearray:
-        """RETURNS (bytearray): 1 for each protected character."""
+        """Return a mask with 1 for each protected character."""
         taken = bytearray(len(text))
         for span in doc.spans.get(self._spans_key, []):
             mark(taken, span.start_char, span.end_char)
@@ -27,7 +27,7 @@ def mark(taken: bytearray, start: int, end: int) -> None:
 
 
 def _compile_phrases(phrases: Iterable[str]) -> re.Pattern[str] | None:
-    """Match by characters, since tokenization varies with case, context and merges."""
+    """Compile phrases to a regex, since tokens vary with case, context and merges."""
     words = sorted(
         (phrase.split() for phrase in phrases), key=lambda w: -len(" ".join(w))
     )

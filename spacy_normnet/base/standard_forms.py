@@ -1,6 +1,6 @@
-"""What `lexnorm` stores on a Doc, and the attributes derived from that.
+"""Store `lexnorm`'s results on a Doc, and expose them as extension attributes.
 
-As in `records`, it is plain data in `doc.user_data`, keyed by character offsets.
+As in `normnet.records`, they are plain data in `doc.user_data`, keyed by character offsets.
 """
 
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ def store_standard(
     edits: Iterable[Edit],
     candidates: Iterable[tuple[int, int, Candidates]] = (),
 ) -> None:
-    """Replace the doc's results."""
+    """Store lexnorm's edits and candidates on a Doc, replacing earlier ones."""
     text = doc.text
     clear_records(doc, _RUN, _FORM, _CANDIDATES)
     put_record(doc, _RUN, 0, len(text), {"version": FORMAT_VERSION})
@@ -62,7 +62,7 @@ def _read(doc: Doc) -> _Results | None:
 
 
 def read_standard(doc: Doc) -> StandardText | None:
-    """RETURNS (StandardText | None): None if `lexnorm` has not run on this doc."""
+    """Get the Doc's standard text, or None if `lexnorm` has not run on it."""
     results = cached(doc, _read)
     return results and results.standard
 

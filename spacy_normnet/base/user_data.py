@@ -1,4 +1,4 @@
-"""Extension attributes that are derived from a doc's stored records."""
+"""Store records in `doc.user_data` by character offsets, and cache what they give."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -32,7 +32,7 @@ def clear_cache(doc: Doc) -> None:
 
 
 def register_getters(component: str, getters: Iterable[Getter]) -> None:
-    """Getters must be module-level functions, for spawned processes to unpickle them."""
+    """Register extensions. Spawned processes can unpickle only module-level getters."""
     for owner, name, getter in getters:
         if not owner.has_extension(name):
             owner.set_extension(name, getter=getter)
@@ -52,7 +52,7 @@ def put_record(doc: Doc, name: str, start: int, end: int, value: Any) -> None:
 
 
 def find_records(doc: Doc, name: str) -> list[tuple[int, int, Any]]:
-    """RETURNS (list[tuple]): Each one's start, end and value, in the order of the text."""
+    """List the start, end and value of each record of a name, in text order."""
     keys = (
         k for k in user_data(doc) if isinstance(k, tuple) and k[:2] == ("._.", name)
     )
@@ -67,5 +67,5 @@ def clear_records(doc: Doc, *names: str) -> None:
 
 
 def user_data(doc: Doc) -> dict[Any, Any]:
-    """spaCy's stubs allow only strings as keys."""
+    """Get `doc.user_data` with any type of key; spaCy's stubs allow only strings."""
     return doc.user_data

@@ -1,4 +1,4 @@
-"""Normalizing a file or a folder of shards, row for row."""
+"""Run a pipeline over a file or a folder of shards, and write each row with new columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -161,7 +161,7 @@ def _with_doc(row: Row, processed: Any) -> Row:
     if row.doc is None:
         keep_columns(processed, row)
     elif any(map(row.doc.has_annotation, _ANNOTATIONS)):
-        # The results hang on character offsets, so they fit the user's own doc too.
+        # The results are keyed by character offsets, so they fit the user's own doc too.
         row.doc.user_data = processed.user_data
         return row
     else:

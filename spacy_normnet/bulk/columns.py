@@ -1,4 +1,4 @@
-"""What a command that adds columns to each row of a file must say."""
+"""The columns that `normalize` and `lexnorm apply` add, and the pipelines that fill them."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ ADDED_COLUMNS = (("normalized_text", "slots"), ("normalized_pair", "pair_slots")
 
 
 class AddedColumns(Protocol):
+    """Interface of the commands that add columns to a file."""
+
     @property
     def columns(self) -> Sequence[Sequence[str]]:
         """The names of the added columns: for the text, and for the second of a pair."""
@@ -23,18 +25,18 @@ class AddedColumns(Protocol):
     def load_pipeline(self) -> "Language": ...
 
     def idle(self, nlp: "Language") -> list[str]:
-        """The components that the columns do not need."""
+        """List the components that can be disabled, since no column needs them."""
 
     def describe(self, doc: "Doc", is_pair: bool) -> list[list[Any]]:
-        """The cells of the added columns, for each text."""
+        """Compute the cells of the added columns, for each text of a Doc."""
 
     def fingerprint(self) -> str:
-        """Differs between two runs if their results may."""
+        """Summarize all that the results depend on, to tell whether a run can resume."""
 
 
 @dataclasses.dataclass(frozen=True)
 class LexNormSettings:
-    """pipeline (str | None): None is a blank one. lexnorm is added if it is missing."""
+    """Settings of `lexnorm apply`. lexnorm is added to the pipeline, or to a blank one."""
 
     pipeline: str | None = None
     lang: str | None = None
@@ -78,7 +80,7 @@ class LexNormSettings:
 
 
 def _blank(lang: str) -> "Language":
-    """With the first language's tokenizer, if spaCy has one that needs nothing more."""
+    """Make a blank pipeline for the first language, or "xx" if its tokenizer is unavailable."""
     import spacy
 
     from ..lexnorm.model.resources import split_languages
@@ -91,7 +93,7 @@ def _blank(lang: str) -> "Language":
 
 
 class SlotSettings(Settings):
-    """The columns of `normalize`."""
+    """Settings of `normalize`, which adds the normalized text and its slots."""
 
     columns: ClassVar = ADDED_COLUMNS
 

@@ -42,7 +42,7 @@ def read_docs(
 def split_off_dev(
     examples: Sequence[T], read: Callable[[T], TextInput]
 ) -> tuple[list[T], list[T]]:
-    """A fixed random tenth of the texts. All aspects of a text stay on one side."""
+    """Hold out a fixed random tenth of the texts. All aspects of a text stay together."""
     keys = [_texts(read(example)) for example in examples]
     texts = list(dict.fromkeys(keys))
     if len(texts) < 2:

@@ -1,4 +1,4 @@
-"""The texts in a user's file or folder, checked against the limits."""
+"""Read, check, batch and sample the texts of a file or a folder of shards."""
 
 import logging
 import random
@@ -19,7 +19,7 @@ _BATCH_ROWS = 256
 
 @dataclass(frozen=True)
 class Corpus:
-    """source (Source): A file, or a folder of shards. Its column holds the text."""
+    """The texts in the column of `source`, which is a file or a folder of shards."""
 
     source: Source
     pair_column: str | None = None
@@ -54,7 +54,7 @@ class Corpus:
         return [replace(self.source, path=file) for file in files]
 
     def columns(self, row: Row) -> list[str]:
-        """The row's own spelling of the one or two text columns."""
+        """Find the one or two text columns, as the row spells their names."""
         if row.doc is not None:
             if self.pair_column is not None:
                 raise ValueError(
@@ -72,7 +72,7 @@ class Corpus:
         return columns
 
     def texts(self, row: Row) -> Texts:
-        """RETURNS (Texts): One text or two, each None where the cell is null."""
+        """Get and check a row's one or two texts. A null cell gives None."""
         columns = self.columns(row)
         cells = (
             [row.doc.text] if row.doc is not None else [row.values[c] for c in columns]
@@ -84,7 +84,7 @@ class Corpus:
         return texts
 
     def batches(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
-        """Yield at least one batch, so that a file without rows is still written."""
+        """Yield batches of rows; at least one, so that an empty file is still written."""
         batch: list[Row] = []
         characters = 0
         for row in rows:
@@ -98,7 +98,7 @@ class Corpus:
 
     def sample(self, size: int) -> list[Row]:
         """Read every row, and keep a fixed random sample of them."""
-        chooser = random.Random(0)
+        rng = random.Random(0)
         kept: list[Row] = []
         seen = 0
         for shard in self.shards():
@@ -108,7 +108,7 @@ class Corpus:
                     seen += 1
                     if len(kept) < size:
                         kept.append(row)
-                    elif (i := chooser.randrange(seen)) < size:
+                    elif (i := rng.randrange(seen)) < size:
                         kept[i] = row
         if seen > size:
             logging.getLogger(__name__).warning(

@@ -1,4 +1,4 @@
-"""What the `lexnorm` commands do."""
+"""Train a `lexnorm` pipeline on posts, and apply one to a .norm file."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
@@ -27,7 +27,7 @@ def train_pipeline(
 def apply_to_posts(
     nlp: "Language", posts: Iterable[Post], disable: Sequence[str] = ()
 ) -> Iterator[Post]:
-    """Each word stays one token, whatever the pipeline's tokenizer would do."""
+    """Predict the standard forms of posts, keeping each word as one token."""
     from ..lexnorm.evaluation import make_post
 
     posts, ahead = tee(posts)

@@ -1,4 +1,4 @@
-"""Answering requests on Ray Data.
+"""Process batches of texts in parallel on Ray Data.
 
 Only texts and results travel. This process reads and writes the files, so a cluster
 needs no shared file system, and a task that Ray repeats cannot double a row.
@@ -35,7 +35,9 @@ LOCAL_ENVIRONMENT = {
 
 @dataclass(frozen=True)
 class RayBackend:
-    """address (str | None): A cluster's; None starts Ray on this machine.
+    """Runs the pipeline on Ray workers.
+
+    address (str | None): A cluster's; None starts Ray on this machine.
     workers (int | None): None is one for each GPU, else for each core that has memory.
     """
 
@@ -81,7 +83,7 @@ class RayBackend:
                 yield row["answer"]
 
     def plan(self, cluster: dict[str, float]) -> tuple[int, dict[str, int]]:
-        """RETURNS (tuple[int, dict[str, int]]): How many workers, and what each gets."""
+        """Choose the number of workers, and the CPUs and GPUs of each."""
         cpus, gpus = int(cluster.get("CPU", 0)), int(cluster.get("GPU", 0))
         device = self.settings.wanted_device()
         if device.startswith("cuda:"):
@@ -109,7 +111,7 @@ class RayBackend:
 
 
 class _Attempts:
-    """Ray would try for ever a batch that kills each worker it is given to."""
+    """Counts the tries of each batch, since Ray would retry a fatal one for ever."""
 
     def __init__(self) -> None:
         self._counts: Counter[int] = Counter()

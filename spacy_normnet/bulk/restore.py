@@ -81,7 +81,7 @@ def _fill(
 
 
 def _read_slots(row: Row, name: str) -> tuple[SlotMap, str | None]:
-    """RETURNS (tuple[SlotMap, str | None]): Also the column that the text came from."""
+    """Read a row's SlotMap, and the name of the column that its text came from."""
     column = match_column(row.values, name)
     if column is None:
         raise ValueError(

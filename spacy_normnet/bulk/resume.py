@@ -1,4 +1,4 @@
-"""Remembering finished batches, so that an interrupted run resumes.
+"""A journal of finished batches, from which an interrupted run resumes.
 
 An entry is a digest of the settings and the request, the answer's length and CRC,
 and the answer. Since entries are found by content, a changed input or setting is
@@ -34,7 +34,7 @@ class Journal:
         )
 
     def answers(self, requests: Iterable[bytes], backend: Backend) -> Iterator[bytes]:
-        """Answer from the journal as far as it goes, then from the backend."""
+        """Yield the journal's results while they match, then compute and record the rest."""
         remaining = iter(requests)
         for i, request in enumerate(remaining):
             answer = self._read(self._digest(request))
@@ -80,7 +80,7 @@ class Journal:
 
 @contextmanager
 def open_journal(output: Path, fingerprint: str) -> Iterator[Journal]:
-    """The journal lies beside the output, and is deleted when the block succeeds."""
+    """Open the journal beside the output, and delete it when the block succeeds."""
     path = beside(output, "resume")
     with locked(path, output):
         path.touch()

@@ -1,4 +1,4 @@
-"""Normalizing one batch of texts, in this process or another.
+"""Run a pipeline on one batch of texts, in this process or another.
 
 Requests and answers are bytes, so that they can be sent and journaled as they are.
 """
@@ -21,19 +21,19 @@ Texts = Sequence[str | None]
 def make_request(
     texts: Sequence[Texts], docs: Sequence[Doc], wants_docs: bool
 ) -> bytes:
-    """docs (Sequence[Doc]): One for each text if the input is a DocBin, else none."""
+    """Serialize a batch. `docs` has a Doc for each text of a DocBin, and is else empty."""
     request = {"texts": texts, "docs": docs_to_bytes(docs) if docs else None}
     return bytes(srsly.msgpack_dumps({**request, "wants_docs": wants_docs}))
 
 
 def read_answer(answer: bytes) -> list[Any]:
-    """RETURNS (list): For each row, its Doc, or the added cells for each of its texts."""
+    """Deserialize a batch's results: each row's Doc, or the added cells of its texts."""
     content: Any = srsly.msgpack_loads(answer)
     return list(docs_from_bytes(content) if isinstance(content, bytes) else content)
 
 
 class Worker:
-    """Loads its pipeline when the first request comes."""
+    """Processes serialized batches, loading its pipeline at the first."""
 
     def __init__(self, settings: AddedColumns) -> None:
         self._settings = settings
@@ -74,8 +74,10 @@ def run_here(settings: AddedColumns, requests: Iterable[bytes]) -> Iterator[byte
 
 
 def make_doc(nlp: Language, texts: Texts, original: Doc | None) -> Doc:
-    """A stored doc keeps its tokens, span groups and user data, and is parsed anew:
-    its own annotation may follow a scheme that gives no noun chunks.
+    """Make an unannotated Doc from a row's texts, or from its stored Doc.
+
+    A stored Doc keeps its tokens, span groups and user data, but is parsed anew: its
+    own annotation may follow a scheme that gives no noun chunks.
     """
     if original is None:
         first, *rest = (text or "" for text in texts)

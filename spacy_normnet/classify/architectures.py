@@ -1,4 +1,4 @@
-"""The learners' classifiers as Thinc models, so that a config can choose and set them."""
+"""Register the classifiers as Thinc architectures, so that a config can choose one."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn

@@ -1,4 +1,4 @@
-"""Examples in which a noun that nobody judged is the aspect."""
+"""Add training examples whose aspect is a noun that the text gives no opinion on."""
 
 import random
 from collections import defaultdict

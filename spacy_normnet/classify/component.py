@@ -90,7 +90,7 @@ class Learner(BasePipe):
         sgd: Optimizer | None = None,
         losses: dict[str, float] | None = None,
     ) -> dict[str, float]:
-        """Learn from the examples that have a label; the others are unannotated."""
+        """Train on a batch of examples, skipping those without a label."""
         self._require_labels()
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
@@ -187,7 +187,10 @@ class Learner(BasePipe):
 
 
 def _check_last_evaluation(nlp: Language) -> None:
-    """spaCy evaluates at step 0 and each multiple, but not when the steps run out."""
+    """Warn if the last training steps will not be evaluated.
+
+    spaCy evaluates at each multiple of eval_frequency, but not when the steps run out.
+    """
     training = nlp.config.interpolate()["training"]
     steps, frequency = training["max_steps"], training["eval_frequency"]
     if frequency and (rest := steps % frequency):
@@ -209,7 +212,10 @@ def _check_plain(example: Example | None, name: str) -> None:
 
 
 def _check_annotating(nlp: Language, name: str) -> None:
-    """Without `ner`, say, training would see other slots than prediction, silently."""
+    """Require the frozen components before a learner to annotate in training.
+
+    Without `ner`, say, training would see other slots than prediction, silently.
+    """
     training = nlp.config.interpolate()["training"]
     annotating = training["annotating_components"]
     for earlier in nlp.component_names[: nlp.component_names.index(name)]:
@@ -220,7 +226,7 @@ def _check_annotating(nlp: Language, name: str) -> None:
             )
 
 
-def _declare(architecture: str) -> dict[str, Any]:
+def _factory_settings(architecture: str) -> dict[str, Any]:
     model = {"@architectures": architecture, "name": DEFAULT_MODEL, "task": "text"}
     return {
         "default_config": {"normalized": False, "stand_ins": None, "model": model},
@@ -229,7 +235,9 @@ def _declare(architecture: str) -> dict[str, Any]:
     }
 
 
-@Language.factory("plm_prompt", **_declare("spacy-normnet.PromptClassifier.v1"))
+@Language.factory(
+    "plm_prompt", **_factory_settings("spacy-normnet.PromptClassifier.v1")
+)
 def make_plm_prompt(
     nlp: Language,
     name: str,
@@ -240,7 +248,7 @@ def make_plm_prompt(
     return Learner(nlp, name, model, normalized, stand_ins)
 
 
-@Language.factory("plm_tuning", **_declare("spacy-normnet.HeadClassifier.v1"))
+@Language.factory("plm_tuning", **_factory_settings("spacy-normnet.HeadClassifier.v1"))
 def make_plm_tuning(
     nlp: Language,
     name: str,

@@ -1,4 +1,4 @@
-"""A corpus reader that keeps pairs and aspects, and has each text scored once."""
+"""A corpus reader that keeps pairs and aspects, and caches normnet's scores."""
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -47,7 +47,7 @@ def make_corpus(
                 isinstance(component, NormNet)
                 and get_scorer(component.model).cache is None
             ):
-                get_scorer(component.model).use_cache(cache or _scratch().name)
+                get_scorer(component.model).use_cache(cache or _temporary_cache().name)
         for bare in Corpus(path, limit=limit)(nlp):
             predicted = make_input(nlp, read_input(bare.reference))
             if gold_tokens and read_input(bare.reference) == TextInput(
@@ -61,14 +61,17 @@ def make_corpus(
 
 
 def replace_input(nlp: Language, example: Example, item: TextInput) -> Example:
-    """An example with the same label, and another input."""
+    """Make an example with the same label and another input."""
     reference = make_input(nlp, item)
     reference.cats = dict(example.reference.cats)
     return Example(make_input(nlp, item), reference)
 
 
 def up_to_normnet(nlp: Language) -> list[Callable[[Doc], Doc]]:
-    """Disabled ones too: `spacy train` hides frozen components while it initializes."""
+    """List the components up to and including normnet.
+
+    Disabled ones count: `spacy train` hides frozen components while it initializes.
+    """
     components = [component for _, component in nlp.components]
     for i, component in enumerate(components):
         if isinstance(component, NormNet):
@@ -80,6 +83,6 @@ def up_to_normnet(nlp: Language) -> list[Callable[[Doc], Doc]]:
 
 
 @cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """It is removed when the process ends."""
+def _temporary_cache() -> tempfile.TemporaryDirectory[str]:
+    """Create a temporary cache folder, which is removed when the process ends."""
     return tempfile.TemporaryDirectory(prefix="normnet-scores-")

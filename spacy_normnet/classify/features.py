@@ -1,4 +1,4 @@
-"""From a doc to what a classifier reads."""
+"""Turn a Doc into a classifier's input: raw, with slots, or with stand-in nouns."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from .stand_ins import find_stand_ins
 
 
 def has_input(doc: Doc, needs: str | None) -> bool:
-    """needs (str | None): "pair" or "aspect", as the task says."""
+    """Check that the Doc has what a task needs: a "pair", an "aspect", or None."""
     read = read_pair_gap if needs == "pair" else read_aspect
     return needs is None or read(doc) is not None
 
@@ -23,7 +23,7 @@ def read_features(
     normalized: bool,
     stand_ins: Sequence[str] | None = None,
 ) -> TextInput:
-    """The doc must have the input that the task needs."""
+    """Get a classifier's input from a Doc that has what the task needs."""
     aspect = read_aspect(doc) if needs == "aspect" else None
     if normalized and stand_ins is None:
         slots = require_slots(doc)

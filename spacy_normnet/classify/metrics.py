@@ -1,4 +1,4 @@
-"""Scoring exclusive labels, also between two-way and three-way inference."""
+"""Classification scores, also for a three-way inference model on two-way data."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from .models.tasks import NOT_ENTAILMENT, to_two_way
 
 
 def score_cats(examples: Sequence[Example], labels: Sequence[str]) -> dict[str, Any]:
-    """spaCy's scores of a text categorizer, and `cats_accuracy`.
+    """Compute spaCy's text categorizer scores, and `cats_accuracy`.
 
     labels (Sequence[str]): The model's. A true label that it lacks counts as an error.
     """

@@ -21,7 +21,7 @@ def check_stand_ins(stand_ins: Sequence[str]) -> None:
 
 
 def find_stand_ins(doc: Doc, stand_ins: Sequence[str]) -> list[Edit]:
-    """Slot A gets the first noun, B the second, and so on, round and round.
+    """List the edits that write slot A as the first noun, B as the second, and so on, cycling.
 
     An English plural stays one, and "a" or "an" follows the new noun, since it would
     give the old one away. The standard forms of `lexnorm` are among the edits.
@@ -64,12 +64,12 @@ def _forward(model: Model, docs: Sequence[Doc], is_train: bool) -> tuple[Any, Ca
 
 
 def _initialize(model: Model, X: Any = None, Y: Any = None) -> None:
-    """Only shapes are taken from these docs, which normnet has not seen."""
+    """Initialize the inner model on the raw docs: normnet has not run, and only shapes count."""
     model.layers[0].initialize(X=X, Y=Y)
 
 
 def _rewrite(doc: Doc, stand_ins: Sequence[str]) -> Doc:
-    """The tokens around the edits stay as they are."""
+    """Copy a Doc with nouns in place of its slots, keeping the other tokens."""
     edits = find_stand_ins(doc, stand_ins)
     new = {start: form for start, _, form in edits}
     taken = {i for start, end, _ in edits for i in range(start, end)}

@@ -1,4 +1,4 @@
-"""SubAug: more examples, with other phrases where normnet would put slots."""
+"""SubAug: augment examples by substituting other phrases where normnet puts slots."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -92,7 +92,7 @@ class SubAug:
                 edits = [(o.start, o.end, fill) for o in occurrences]
                 doc = make_input(nlp, edit_input(original, None, edits))
                 start, end = occurrences[0].start, occurrences[0].start + len(fill)
-                # A core is only the end of its chunk, and so may its fill be.
+                # A head noun is only the end of its chunk, so a fill need only end one.
                 if any(
                     chunk.start_char <= start and chunk.end_char == end
                     for chunk in parse(doc).noun_chunks

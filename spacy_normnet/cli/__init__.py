@@ -29,16 +29,16 @@ for command in (setup, normalize, restore, calibrate, distill, convert, audit):
 app.add_typer(lexnorm.app, name="lexnorm")
 
 
-class _Once(logging.Filter):
-    """Files are read twice, but what is said about them is worth saying once."""
+class _NoRepeats(logging.Filter):
+    """Drops repeated log messages, since files are read twice."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[str] = set()
+        self._seen: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        is_new = record.getMessage() not in self._said
-        self._said.add(record.getMessage())
+        is_new = record.getMessage() not in self._seen
+        self._seen.add(record.getMessage())
         return is_new
 
 
@@ -48,7 +48,7 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 def main() -> None:
     handler = logging.StreamHandler()
-    handler.addFilter(_Once())
+    handler.addFilter(_NoRepeats())
     logger = logging.getLogger("spacy_normnet")
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)

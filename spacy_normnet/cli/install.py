@@ -20,7 +20,7 @@ _TIMEOUT_SECONDS = 600
 
 
 def install_pipeline() -> str:
-    """RETURNS (str): Where the pipeline came from."""
+    """Install the default pipeline if it is missing, and say where it came from."""
     if _is_installed():
         return "already installed"
     if (

@@ -23,7 +23,7 @@ class Attention(Protocol):
 
 
 class RunAttention:
-    """One call for each run of equal length. Works on every device."""
+    """Attention with one call for each run of equally long sequences, on any device."""
 
     def __init__(self, batch: Batch, device: torch.device) -> None:
         self._runs = batch.runs()
@@ -53,7 +53,7 @@ class RunAttention:
 
 
 class VarlenAttention:
-    """One FlashAttention call for the whole batch."""
+    """Attention with one variable-length FlashAttention call for the whole batch."""
 
     def __init__(self, batch: Batch, device: torch.device) -> None:
         self._pieces, self._masks = (
@@ -88,7 +88,7 @@ def choose_attention(
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """All four tensors are [sequences, rows, heads, head width]."""
+    """Apply attention to tensors of shape [sequences, rows, heads, head width]."""
     return scaled_dot_product_attention(
         query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
     ).transpose(1, 2)

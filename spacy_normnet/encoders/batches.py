@@ -1,4 +1,4 @@
-"""Grouping variants into batches without padding."""
+"""Model inputs with masked phrases, and packed or padded batches of them."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Variant(NamedTuple):
-    """One window of a passage, seen from one phrase.
+    """A window of a passage, with the positions of one phrase to mask.
 
     ids (Ints): The window with its special tokens, unmasked. All variants of a
         window share this array.
@@ -61,7 +61,7 @@ class Batch:
     targets: Ints
 
     def runs(self, most_pieces: int | None = None) -> list[Run]:
-        """most_pieces (int | None): Split larger runs, as evenly as they allow."""
+        """Find the runs of equally long sequences, splitting evenly above `most_pieces`."""
         runs = []
         sequence = piece = mask = 0
         for length, members in groupby(self.lengths.tolist()):

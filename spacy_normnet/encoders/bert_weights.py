@@ -89,7 +89,7 @@ def has_fast_path(model: PreTrainedModel) -> bool:
 
 
 def read_encoder(model: PreTrainedModel, convert: Convert = torch.detach) -> Encoder:
-    """convert (Convert): Applied to each tensor, to set its device and dtype."""
+    """Read an encoder's weights. `convert` sets each tensor's device and dtype."""
     base: Any = model.base_model
     if model.config.model_type == "distilbert":
         blocks, names = base.transformer.layer, _DISTILBERT_LAYER

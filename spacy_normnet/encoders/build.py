@@ -29,7 +29,7 @@ class Network(Protocol):
 
 
 class PackedMaskedLM:
-    """dtype (torch.dtype): That of the states which `encode` gives."""
+    """A masked-LM head on an unpadded encoder, whose states have the type `dtype`."""
 
     mixes_lengths = True
 
@@ -44,7 +44,7 @@ class PackedMaskedLM:
         self._head = read_head(model, partial(Tensor.to, device=device, dtype=dtype))
 
     def __call__(self, batch: Batch) -> Tensor:
-        """RETURNS (Tensor): [masks, vocabulary] The logits."""
+        """Compute the logits, of shape [masks, vocabulary]."""
         head = self._head
         states = gelu(linear(self._encode(batch), *head.dense))
         states = layer_norm(states, states.shape[1:], *head.norm, eps=head.epsilon)

@@ -24,8 +24,9 @@ _EXAMPLE = "Use a checkpoint such as 'google-bert/bert-base-uncased'."
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A model, in float32 on the CPU, with its tokenizer. Neither is ever changed,
-    so that what is saved does not depend on the device or precision in use.
+    """A model, in float32 on the CPU, with its tokenizer.
+
+    Scoring changes neither, so what is saved does not depend on device or precision.
     """
 
     model: PreTrainedModel
@@ -41,7 +42,7 @@ class Checkpoint:
         return min(limit, int(positions) - first_position(self.model))
 
     def fingerprint(self) -> str:
-        """A digest of all that the model computes with, wherever it was loaded from."""
+        """Hash the model's config and weights, ignoring where it was loaded from."""
         config = self.model.config.to_dict()
         incidental = ("_name_or_path", "architectures", "dtype", "transformers_version")
         settings = {
@@ -62,7 +63,7 @@ class Checkpoint:
 
 
 def first_position(model: PreTrainedModel) -> int:
-    """RoBERTa and its kin count positions from after the padding index."""
+    """Get the first position id. RoBERTa-like models count from after the padding index."""
     embeddings = getattr(model.base_model, "embeddings", None)
     table = getattr(embeddings, "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
@@ -94,7 +95,7 @@ def load_masked_lm(name: str, revision: str | None = None) -> Checkpoint:
 def load_checkpoint(
     auto_class: Any, name: str, revision: str | None = None, **options: Any
 ) -> tuple[Checkpoint, list[str]]:
-    """RETURNS (tuple[Checkpoint, list[str]]): Also the weights that it lacks."""
+    """Load a model and its tokenizer, and list the weights that the files lack."""
     model, report = _from_pretrained(
         auto_class,
         name,

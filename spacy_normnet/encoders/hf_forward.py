@@ -1,4 +1,4 @@
-"""The general path: any transformers masked LM, through its own forward pass."""
+"""Run any masked LM through transformers' own forward pass."""
 
 from copy import deepcopy
 from inspect import signature
@@ -32,7 +32,7 @@ class TransformersMaskedLM:
         self._takes_types = "token_type_ids" in signature(model.forward).parameters
 
     def __call__(self, batch: Batch) -> Tensor:
-        """RETURNS (Tensor): [masks, vocabulary] The logits."""
+        """Compute the logits, of shape [masks, vocabulary]."""
         shape = (len(batch.lengths), -1)
         ids = upload(batch.ids, self._device).view(shape)
         inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}

@@ -1,4 +1,4 @@
-"""The fast path: BERT-like models run on batches without padding."""
+"""The fast path for inference: run BERT-like models on batches without padding."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -16,7 +16,7 @@ from .devices import upload
 
 
 class Activations(NamedTuple):
-    """The inputs of a layer's four products."""
+    """The inputs of a layer's four matrix products."""
 
     entry: Tensor
     context: Tensor
@@ -41,7 +41,7 @@ class PackedEncoder:
         self._scratch = self.weights.words.new_empty(0)
 
     def __call__(self, batch: Batch) -> Tensor:
-        """RETURNS (Tensor): [masks, width]"""
+        """Compute the masked pieces' last hidden states, of shape [masks, width]."""
         attention = self._attention(batch, self._device)
         states = self.normalize(self.embed(batch), self.weights.embedding_norm)
         for layer in self.weights.layers[:-1]:
@@ -49,7 +49,7 @@ class PackedEncoder:
         return self._last_layer(states, upload(batch.masked, self._device), attention)
 
     def trace(self, batch: Batch) -> Iterator[Activations]:
-        """Yield what each layer computes, for all pieces. Valid until the next."""
+        """Yield each layer's activations for all pieces. The next layer overwrites them."""
         attention = self._attention(batch, self._device)
         states = self.normalize(self.embed(batch), self.weights.embedding_norm)
         for layer in self.weights.layers:
@@ -57,7 +57,7 @@ class PackedEncoder:
             yield activations
 
     def embed(self, batch: Batch) -> Tensor:
-        """RETURNS (Tensor): [pieces, width] Before their layer norm."""
+        """Sum the embeddings, of shape [pieces, width], without their layer norm."""
         weights, device = self.weights, self._device
         states = embedding(upload(batch.ids, device), weights.words)
         if weights.types is not None:
@@ -72,7 +72,7 @@ class PackedEncoder:
     def _layer(
         self, layer: Layer, states: Tensor, attention: Attention
     ) -> tuple[Tensor, Activations]:
-        query, key, value = self._split_heads(self._widen(states, *layer.qkv))
+        query, key, value = self._split_heads(self._scratch_linear(states, *layer.qkv))
         return self._finish(
             layer, states, attention(query, key, value, masked_only=False)
         )
@@ -83,7 +83,7 @@ class PackedEncoder:
         layer, width = self.weights.layers[-1], self._width
         weight, bias = layer.qkv
         key, value = self._split_heads(
-            self._widen(states, weight[width:], bias[width:])
+            self._scratch_linear(states, weight[width:], bias[width:])
         )
         states = states.index_select(0, masked)
         (query,) = self._split_heads(linear(states, weight[:width], bias[:width]))
@@ -98,7 +98,7 @@ class PackedEncoder:
         middle = self._add_and_norm(
             states, context, layer.attention_out, layer.attention_norm
         )
-        hidden = torch.ops.aten.gelu_(self._widen(middle, *layer.up))
+        hidden = torch.ops.aten.gelu_(self._scratch_linear(middle, *layer.up))
         output = self._add_and_norm(middle, hidden, layer.down, layer.output_norm)
         return output, Activations(states, context, middle, hidden)
 
@@ -109,8 +109,8 @@ class PackedEncoder:
             (skipped + product.bias).addmm_(inputs, product.weight.T), norm
         )
 
-    def _widen(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """A product into the one scratch buffer, valid until the next such product.
+    def _scratch_linear(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """Apply a linear layer into the scratch buffer, which the next call overwrites.
 
         Fresh tensors of this size come from the operating system page by page, which
         costs the CPU several percent.

@@ -20,12 +20,14 @@ from .tokenizer import Ints
 _in_float32 = torch.autocast("cpu", enabled=False)
 
 
-def _itself(tensor: Tensor) -> Tensor:
+def _identity(tensor: Tensor) -> Tensor:
     return tensor
 
 
 class UnpaddedPass:
-    """ids, types (Ints): [pieces] Sequences laid end to end.
+    """One differentiable forward pass over a batch without padding.
+
+    ids, types (Ints): [pieces] Sequences laid end to end.
     lengths (Ints): [sequences]
     read (Sequence[range]): For each sequence, the places whose output is wanted.
     """
@@ -40,7 +42,7 @@ class UnpaddedPass:
         dropout: float,
     ) -> None:
         self._model, self._dropout = model, dropout
-        self._weights = weights = read_encoder(model, _itself)
+        self._weights = weights = read_encoder(model, _identity)
         starts = lengths.cumsum() - lengths
         shapes = zip(lengths.tolist(), map(len, read), strict=True)
         # Neighbours of one length, and with as many places to read, attend together.
@@ -58,15 +60,15 @@ class UnpaddedPass:
 
     @_in_float32
     def word_logits(self) -> Tensor:
-        """RETURNS (Tensor): [places, vocabulary] From a masked-LM head."""
-        head = read_head(self._model, _itself)
+        """Apply the masked-LM head, for logits of shape [places, vocabulary]."""
+        head = read_head(self._model, _identity)
         states = gelu(linear(self.states, *head.dense))
         states = layer_norm(states, states.shape[1:], *head.norm, eps=head.epsilon)
         return linear(states, *head.decoder)
 
     @_in_float32
     def class_logits(self) -> Tensor:
-        """RETURNS (Tensor): [places, labels] From a classification head."""
+        """Apply the classification head, for logits of shape [places, labels]."""
         model, states = self._model, self.states.unsqueeze(1)
         if model.config.model_type == "bert":
             states = model.dropout(model.bert.pooler(states))
@@ -76,13 +78,13 @@ class UnpaddedPass:
         return logits
 
     def _layer(self, layer: Layer, states: Tensor, rows: Tensor | None) -> Tensor:
-        """rows (Tensor | None): Those to compute; None is all."""
+        """Run one transformer layer for the given rows, or for all if `rows` is None."""
         width = states.shape[1]
         weights, biases = (x.split([width, 2 * width]) for x in layer.qkv)
-        memories = linear(states, weights[1], biases[1])
+        keys_values = linear(states, weights[1], biases[1])
         states = states if rows is None else states[rows]
         queries = linear(states, weights[0], biases[0])
-        context = self._attend(queries, memories, is_narrowed=rows is not None)
+        context = self._attend(queries, keys_values, is_narrowed=rows is not None)
         update = linear(context, *layer.attention_out)
         if self._model.config.model_type != "distilbert":
             update = self._drop(update)
@@ -92,20 +94,22 @@ class UnpaddedPass:
 
     @_in_float32
     def _attend(
-        self, queries: Tensor, memories: Tensor, *, is_narrowed: bool
+        self, queries: Tensor, keys_values: Tensor, *, is_narrowed: bool
     ) -> Tensor:
-        """memories (Tensor): [pieces, 2 * width] The keys, then the values."""
+        """Apply self-attention. `keys_values` is [pieces, 2 * width]: keys, then values."""
         heads = self._weights.heads
         width = queries.shape[1] // heads
-        asking = [n * (read if is_narrowed else size) for n, size, read in self._runs]
+        query_counts = [
+            n * (read if is_narrowed else size) for n, size, read in self._runs
+        ]
         contexts = []
-        for (n, size, _), query, memory in zip(
+        for (n, size, _), query, key_value in zip(
             self._runs,
-            (queries.float() * width**-0.5).split(asking),
-            memories.float().split([n * size for n, size, _ in self._runs]),
+            (queries.float() * width**-0.5).split(query_counts),
+            keys_values.float().split([n * size for n, size, _ in self._runs]),
             strict=True,
         ):
-            key, value = memory.view(n, size, 2, heads, width).permute(2, 0, 3, 1, 4)
+            key, value = key_value.view(n, size, 2, heads, width).permute(2, 0, 3, 1, 4)
             scores = query.view(n, -1, heads, width).transpose(1, 2) @ key.mT
             context = self._drop(scores.softmax(-1)) @ value
             contexts.append(context.transpose(1, 2).reshape(query.shape))

@@ -45,7 +45,7 @@ class PieceTokenizer:
         )
 
     def encode(self, text: str, shift: int = 0) -> tuple[list[int], list[Range]]:
-        """RETURNS (tuple): The pieces, without special tokens, and their offsets."""
+        """Split text into piece ids, without special tokens, and their offsets."""
         encoding = self._backend.encode(text, add_special_tokens=False)
         ids: list[int] = []
         offsets: list[Range] = []

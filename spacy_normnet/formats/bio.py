@@ -16,7 +16,7 @@ _INTENT = re.compile(r"#\s*intent\s*[=:]\s*(.*\S)")
 
 
 class TaggedSentence(NamedTuple):
-    """spans (list[tuple]): Each one's first token, the token after its last, and label."""
+    """A sentence's words, its intent, and its spans as (start token, end token, label)."""
 
     place: str
     words: list[str]
@@ -75,7 +75,7 @@ def _blocks(
 
 
 def tags_to_spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:
-    """As in conlleval, an I- that continues nothing starts a span."""
+    """Convert tags to spans. As in conlleval, an I- that continues nothing starts one."""
     spans: list[tuple[int, int, str]] = []
     is_open = False
     for i, tag in enumerate(tags):

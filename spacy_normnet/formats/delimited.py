@@ -20,7 +20,7 @@ _CSV_FIELD = re.compile(r'[^"]*|"(?:[^"]|"")*+"')
 
 
 class Header(NamedTuple):
-    """It takes the lines from `first_line` to `line`, counted from 1."""
+    """A table's header row, which spans the lines `first_line` to `line`, counted from 1."""
 
     first_line: int
     line: int
@@ -101,7 +101,7 @@ def _no_header(top: Sequence[str], name: str, column: str) -> ValueError:
 
 
 def first_cells(lines: Iterable[str]) -> list[str]:
-    """The likely header of a table whose wanted column was not found."""
+    """Guess the header of a table in which the wanted column was not found."""
     first = next(line for line in lines if line.strip())
     return max((_split(first, d) for d in _DELIMITERS), key=len)
 
@@ -216,7 +216,7 @@ def _quotes_are_literal(sample: Sequence[str], width: int, name: str) -> bool:
 
 
 def has_header(line: str, column: str) -> bool:
-    """Whether a line of unknown format looks like a header of several columns."""
+    """Check whether a line of unknown format looks like a header of several columns."""
     candidates: Iterable[list[str]] = (_split(line, d) for d in _DELIMITERS)
     return any(
         len(cells) > 1 and fold(column) in map(fold, cells) for cells in candidates

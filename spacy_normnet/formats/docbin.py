@@ -1,4 +1,4 @@
-"""spaCy's DocBin. The format has no streaming: a file is held in memory whole."""
+"""Read and write spaCy's DocBin, which cannot stream: a file is held in memory whole."""
 
 import json
 import zlib
@@ -49,7 +49,7 @@ def keep_columns(doc: "Doc", row: Row) -> None:
 
 
 def read_columns(doc: "Doc") -> dict[str, Any]:
-    """RETURNS (dict[str, Any]): What `keep_columns` stored, or else the doc's text."""
+    """Read the columns that `keep_columns` stored, or else the Doc's text."""
     if (stored := doc.user_data.get(_COLUMNS)) is None:
         return {"text": doc.text}
     check_version(stored["version"], FORMAT_VERSION, "Doc's source row")

@@ -7,7 +7,7 @@ from .rows import Row
 
 
 def read_json_document(content: str, name: str) -> list[Row] | None:
-    """RETURNS (list[Row] | None): None if it is JSON Lines instead."""
+    """Read the rows of a JSON document, or return None if it is JSON Lines."""
     try:
         document = json.loads(content, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -33,7 +33,7 @@ def read_json_document(content: str, name: str) -> list[Row] | None:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Of two rows with one key, `json` would silently keep the last."""
+    """Build a dict, refusing repeated keys, of which `json` would keep only the last."""
     values: dict[str, Any] = {}
     for key, value in pairs:
         if key in values:

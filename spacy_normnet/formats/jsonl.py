@@ -35,7 +35,7 @@ def write_jsonl(rows: Iterable[Row], stream: BinaryIO) -> None:
 
 
 def to_text(value: Any) -> str:
-    """For what Parquet can hold and JSON cannot: dates, decimals, bytes."""
+    """Convert a value that Parquet can hold and JSON cannot: a date, a decimal, bytes."""
     return b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 

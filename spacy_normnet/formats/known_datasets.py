@@ -1,4 +1,4 @@
-"""Finding which columns of a labelled file hold what."""
+"""The column names and labels of public data sets."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from .rows import match_column
 
 
 class Layout(NamedTuple):
-    """The names of columns, and the labels that may occur; None is any.
+    """The column names of a labelled file, and its allowed labels; None allows any.
 
     is_score (bool): Whether the label is a number to predict.
     flags (tuple[str, ...]): Columns that each say whether the label of their name holds.
@@ -44,9 +44,8 @@ IRONY = (
 
 # The first that fits is taken.
 LAYOUTS = [
-    Layout(
-        "sentence", "polarity", aspect="term", labels=_POLARITIES
-    ),  # SemEval, MAMS, ARTS
+    # SemEval, MAMS, ARTS
+    Layout("sentence", "polarity", aspect="term", labels=_POLARITIES),
     Layout("#1 String", "Quality", "#2 String", labels=_BINARY),  # MRPC
     Layout("question1", "is_duplicate", "question2", labels=_BINARY),  # QQP
     Layout(

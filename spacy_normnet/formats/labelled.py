@@ -1,4 +1,4 @@
-"""Reading labelled data, public or the user's own, into one shape."""
+"""Turn rows of labelled data into checked examples."""
 
 import logging
 import math
@@ -32,7 +32,7 @@ _MISSPELT = 0.8
 
 
 class LabelledRow(NamedTuple):
-    """values (dict | None): A score, or several labels' flags, in place of the label."""
+    """A labelled example. `values` holds a score, or several flags, in place of the label."""
 
     row: Row
     text: str
@@ -43,7 +43,7 @@ class LabelledRow(NamedTuple):
 
 
 def read_labelled(rows: Iterable[Row], layout: Layout) -> list[LabelledRow]:
-    """Rows without a label or a text are left out, with a message that names them."""
+    """Turn rows into examples. Those without a label or text are logged and left out."""
     spellings = {fold(label): label for label in layout.labels or ()}
     kept: list[LabelledRow] = []
     left_out: dict[str, list[str]] = {}
@@ -80,7 +80,7 @@ def read_labelled(rows: Iterable[Row], layout: Layout) -> list[LabelledRow]:
 def _spell_alike(
     kept: Sequence[LabelledRow], spellings: dict[str, str]
 ) -> list[LabelledRow]:
-    """Labels that differ only in case take their commonest spelling."""
+    """Give labels that differ only in case their commonest spelling."""
     for label, _ in Counter(example.label for example in kept).most_common():
         if spellings.setdefault(fold(label), label) != label:
             logger.warning(
@@ -112,7 +112,7 @@ def _label(row: Row, name: str) -> str:
 
 
 def clean_label(cell: object) -> str:
-    """RETURNS (str): Empty for a missing value."""
+    """Convert a cell to a label, which is empty for a missing value."""
     label = "" if cell is None else unicodedata.normalize("NFKC", str(cell)).strip()
     if _MISSING.fullmatch(label):
         return ""

@@ -25,7 +25,7 @@ _MAX_BYTES = 1024**3
 
 @dataclass(frozen=True)
 class Columns:
-    """What the user has named. Without a text, pair or aspect, a known layout is sought."""
+    """The columns that the user named. Without text, pair or aspect, known layouts are tried."""
 
     text: str | None = None
     label: str | None = None
@@ -83,7 +83,7 @@ def read_rows(path: Path, columns: Columns, encoding: str | None) -> list[Row]:
 def _read(
     path: Path, name: str, layouts: Sequence[Layout], encoding: str | None
 ) -> Iterator[Row]:
-    """The content tells the format, since public data sets name their files freely."""
+    """Read rows, telling the format by content, since data sets name their files freely."""
     if str(path) == "-":
         data = sys.stdin.buffer.read(_MAX_BYTES + 1)
     else:
@@ -133,7 +133,7 @@ def _read_tagged(lines: Sequence[str], name: str) -> Iterator[Row]:
 
 
 def _join(rows: Iterator[Row], gold: Path, encoding: str | None) -> Iterator[Row]:
-    """SemEval-2022's idiomaticity task has the labels of dev.csv in dev_gold.csv."""
+    """Add labels from a gold file by ID, as SemEval-2022 has dev_gold.csv for dev.csv."""
     logging.getLogger(__name__).warning("The labels are taken from %s, by ID.", gold)
     with Source(gold, "ID", encoding=encoding).open() as table:
         labels = {x.values[require_column(x, "ID")]: x.values for x in table.rows}

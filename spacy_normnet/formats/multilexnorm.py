@@ -16,9 +16,7 @@ MAX_WORDS = 100_000
 
 
 class Post(NamedTuple):
-    """forms (list[str] | None): None if its lines have one column.
-    line (int): Where it starts.
-    """
+    """A post's words, its standard forms (None without that column), and its first line."""
 
     words: list[str]
     forms: list[str] | None
@@ -26,7 +24,7 @@ class Post(NamedTuple):
 
 
 def read_norm(path: Path, encoding: str | None = None) -> Iterator[Post]:
-    """path (Path): "-" is standard input."""
+    """Read the posts of a file, or of standard input if the path is "-"."""
     with ExitStack() as stack:
         stream: Any = sys.stdin.buffer
         if str(path) == "-":

@@ -31,7 +31,9 @@ def read_parquet(stream: BinaryIO, name: str) -> Table:
 def write_parquet(
     rows: Iterable[Row], stream: BinaryIO, columns: Sequence[str], source_schema: Any
 ) -> None:
-    """Columns from a Parquet input keep their types. Others hold strings, or JSON.
+    """Write rows as Parquet. Columns of a Parquet input keep their types.
+
+    Others hold strings or JSON, since a stream's first rows cannot tell the later types.
 
     The first rows of a stream cannot vouch for the types of the later ones.
     """

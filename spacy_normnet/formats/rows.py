@@ -1,4 +1,4 @@
-"""The shape that every format is read into."""
+"""Rows and tables of any format, with column lookup, text checks and a progress bar."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -94,7 +94,7 @@ def check_text(cell: object, subject: str) -> None:
 
 @contextmanager
 def progress(total: int | None) -> Iterator[tqdm]:
-    """A bar on standard error. It waits a moment, so that small jobs stay quiet."""
+    """Show a progress bar on standard error, after a delay that keeps small jobs quiet."""
     with tqdm(total=total, unit=" rows", delay=2, mininterval=1) as bar:
         yield bar
 

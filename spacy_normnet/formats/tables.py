@@ -50,7 +50,7 @@ class Source:
 
     @property
     def is_file(self) -> bool:
-        """Whether it can be read twice, unlike a pipe."""
+        """Whether it is a regular file, which can be read twice, unlike a pipe."""
         return str(self.path) != "-" and self.path.is_file()
 
     @contextmanager
@@ -97,7 +97,7 @@ class Source:
 
 
 def output_format(path: Path | None, input_format: str) -> str:
-    """A file's suffix decides. Standard output gets CSV or TSV if that came in."""
+    """Choose the format by suffix. Standard output gets the input's CSV or TSV, else JSONL."""
     if path is None:
         return input_format if input_format in DELIMITERS else "jsonl"
     if path.suffix.lower() not in SUFFIXES:
@@ -115,7 +115,7 @@ def write_rows(
     columns: Sequence[str],
     schema: Any,
 ) -> None:
-    """Write in UTF-8, whatever the locale.
+    """Write rows in a format, in UTF-8 whatever the locale.
 
     columns (Sequence[str]): For formats with a header.
     schema (Any): The input's, if it was Parquet.

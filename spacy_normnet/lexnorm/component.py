@@ -171,7 +171,7 @@ class LexNorm(BasePipe):
         store_standard(doc, edits, candidates)
 
     def _change(self, tokens: Word, form: str) -> list[Edit]:
-        """Give each token its own part of the form, if that has as many: "do", "n't"."""
+        """Make the edits for a form: one for each token if it splits alike, as "do", "n't"."""
         parts = self._nlp.make_doc(form)
         if len(parts) != len(tokens) or any(x.whitespace_ for x in tokens[:-1]):
             return [(*bounds(tokens), form)]

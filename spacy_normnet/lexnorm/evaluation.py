@@ -1,4 +1,4 @@
-"""ERR, precision and recall as a spaCy scorer, and docs with gold standard forms."""
+"""Evaluate standard forms: the spaCy scorer, gold Docs, and comparing two files."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
@@ -25,7 +25,7 @@ def make_lexnorm_scorer() -> Callable[..., dict[str, Any]]:
 
 
 def score_standard_forms(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-    """Words are the gold doc's tokens. A score is None where it is not defined."""
+    """Compute ERR, precision and recall over the gold tokens; None where undefined."""
     result = count_errors(row for example in examples for row in _compare(example))
     return {
         "lexnorm_err": result.err,
@@ -35,7 +35,7 @@ def score_standard_forms(examples: Iterable[Example], **kwargs: Any) -> dict[str
 
 
 def make_post(vocab: Vocab, post: Post) -> Doc:
-    """A doc with one token for each word, and the post's standard forms if it has any."""
+    """Make a Doc with one token for each word of a post, and its standard forms if any."""
     doc = Doc(
         vocab, post.words, [i < len(post.words) for i in range(1, len(post.words) + 1)]
     )

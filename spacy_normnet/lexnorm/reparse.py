@@ -1,4 +1,4 @@
-"""Annotating a doc by way of its standard text."""
+"""Run a pipeline on the standard text, and project its annotation onto the original."""
 
 from collections.abc import Iterable, Iterator
 from itertools import tee
@@ -16,7 +16,7 @@ _ATTRIBUTES = ("TAG", "POS", "MORPH", "LEMMA", "DEP")
 
 
 def pipe_standard(nlp: Language, texts: Iterable[str | Doc]) -> Iterator[Doc]:
-    """Like `nlp.pipe`, but the components after `lexnorm` read the standard text.
+    """Process texts like `nlp.pipe`, but let components after `lexnorm` read the standard text.
 
     Their tags, parse, sentences, entities, spans and cats are put on the original tokens.
     `normnet`, and all after it, then run on those.
@@ -40,7 +40,7 @@ def pipe_standard(nlp: Language, texts: Iterable[str | Doc]) -> Iterator[Doc]:
 
 
 def _standard_doc(nlp: Language, doc: Doc) -> Doc:
-    """Unchanged tokens stay as they are, and each new form is tokenized."""
+    """Make a Doc of the standard text. Only the changed words are tokenized again."""
     standard = read_standard(doc)
     assert standard is not None
     words = []
@@ -62,8 +62,9 @@ def _standard_doc(nlp: Language, doc: Doc) -> Doc:
 
 
 def _project(parsed: Doc, doc: Doc) -> Doc:
-    """A token that was split takes after its head. Tokens that were merged hang on the
-    first of them.
+    """Copy the annotation of the standard Doc to the original one.
+
+    A split token takes that of its head. Merged tokens attach to the first of them.
     """
     doc.cats.update(parsed.cats)
     if not len(doc):

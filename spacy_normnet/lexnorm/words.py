@@ -1,4 +1,4 @@
-"""Between spaCy's tokens and the words of noisy text: "dont" is two tokens, one word."""
+"""Group spaCy's tokens into the words of noisy text: "dont" is two tokens, one word."""
 
 import re
 
@@ -14,7 +14,7 @@ Word = list[Token]
 
 
 def find_lines(doc: Doc, text: str) -> list[list[Word]]:
-    """The words between line breaks, tabs and the gap of a pair. No merge crosses those."""
+    """Split a Doc into lists of words at line breaks, tabs and a pair's gap, to stop merges."""
     second = (read_pair_gap(doc) or (0, 0))[1]
     lines: list[list[Word]] = [[]]
     end, is_link = -1, False

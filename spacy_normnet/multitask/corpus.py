@@ -1,4 +1,4 @@
-"""A reader that mixes corpora, and marks each example with where it came from."""
+"""A reader that mixes corpora, and marks each example with the name of its corpus."""
 
 import math
 import random
@@ -56,7 +56,7 @@ def make_mixed_corpus(
 
 
 def corpus_of(doc: Doc) -> str | None:
-    """RETURNS (str | None): None if the doc did not come through the mixing reader."""
+    """Get the name of the Doc's corpus, or None if the mixing reader did not make it."""
     return doc.user_data[_MARK]["name"] if _MARK in doc.user_data else None
 
 

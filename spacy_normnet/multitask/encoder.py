@@ -1,4 +1,4 @@
-"""spacy-transformers' component, for batches in which each head has its own examples.
+"""The shared encoder: spacy-transformers' component, adapted to mixed-task batches.
 
 The stock component runs its backward pass when its last listener answers. A head without
 examples never does, and then the encoder silently learns nothing.
@@ -21,7 +21,7 @@ from .unpadded import skipping_padding
 
 
 class SharedEncoder(Transformer):
-    """Create it with `nlp.add_pipe("shared_encoder")`; the constructor is internal."""
+    """An encoder that several heads train. Create it with `nlp.add_pipe("shared_encoder")`."""
 
     def __init__(
         self,
@@ -56,12 +56,13 @@ class SharedEncoder(Transformer):
         sgd: Optimizer | None = None,
         losses: dict[str, float] | None = None,
     ) -> dict[str, float]:
-        """Encode the examples, and give each head its own. Their gradients are summed,
-        and sent back before the next step or batch.
+        """Encode the examples, and give each head the outputs for its own.
+
+        The heads' gradients are summed, and backpropagated before the next step or batch.
         """
-        if strangers := self.listener_map.keys() - self._heads.keys():
+        if other_listeners := self.listener_map.keys() - self._heads.keys():
             raise ValueError(
-                f"'{min(strangers)}' listens to '{self.name}', but would be trained on "
+                f"'{min(other_listeners)}' listens to '{self.name}', but would be trained on "
                 "every task's examples. Make it a task_head of that kind."
             )
         totals = {} if losses is None else losses
@@ -111,7 +112,7 @@ class SharedEncoder(Transformer):
 
     @contextmanager
     def own_rate(self, sgd: Optimizer) -> Iterator[None]:
-        """New heads need a rate that would wreck a pretrained encoder."""
+        """Scale the learning rate, since that of new heads would wreck a pretrained encoder."""
         rate = sgd.learn_rate
         sgd.learn_rate = rate * self._rate_factor
         try:
@@ -120,7 +121,7 @@ class SharedEncoder(Transformer):
             sgd.learn_rate = rate
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """`tasks_score` is the mean main score of the heads that have examples."""
+        """Compute `tasks_score`, the mean main score of the heads that have examples."""
         examples = list(examples)
         scores = [
             self._heads[name].score(examples).get(f"{name}_score")

@@ -1,4 +1,4 @@
-"""A head's prediction as plain data, so that two heads of one kind can both keep theirs."""
+"""Store each head's prediction on a Doc, so that two heads of one kind can coexist."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def read_output(doc: Doc, sets: Sequence[str]) -> Output:
 
 
 def annotate(doc: Doc, output: Mapping[str, Any]) -> None:
-    """Set spaCy's own attributes, but for those that are set already."""
+    """Set spaCy's own attributes from a head's output, unless they are set already."""
     if "cats" in output:
         doc.cats = {**output["cats"], **doc.cats}
     elif "ents" in output:

@@ -22,7 +22,7 @@ def _require_transformers() -> None:
 
 @registry.architectures("spacy-normnet.Encoder.v1")
 def build_encoder(name: str = DEFAULT_ENCODER, window: int = 96) -> Model:
-    """spacy-transformers' `TransformerModel.v3`, which a config may also name itself.
+    """Build spacy-transformers' `TransformerModel.v3`, which a config may also name.
 
     name (str): An encoder on the Hugging Face Hub, or a folder.
     window (int): The most tokens in one input. Windows overlap by a quarter.

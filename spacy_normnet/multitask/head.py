@@ -1,4 +1,4 @@
-"""A component that trains and scores another on one corpus alone."""
+"""The `task_head` component, which trains and scores an inner one on a single corpus."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 
 
 class Head(BasePipe):
-    """Create it with `nlp.add_pipe("task_head")`; the constructor is internal."""
+    """One task on a shared encoder. Create it with `nlp.add_pipe("task_head")`."""
 
     is_trainable = True
 
@@ -41,7 +41,7 @@ class Head(BasePipe):
 
     @property
     def corpus(self) -> str:
-        """By default its name, which changes if it is sourced under another."""
+        """The name of the corpus; by default the head's own, which sourcing may change."""
         return self._corpus or self.name
 
     @property
@@ -54,7 +54,7 @@ class Head(BasePipe):
             self._inner.encoder = encoder
 
     def select(self, examples: Iterable[Example]) -> list[Example]:
-        """The examples to learn from. spaCy's textcat would learn from unlabelled ones."""
+        """Pick this head's training examples; spaCy's textcat would use unlabelled ones too."""
         return [eg for eg in self._own(examples) if weight_of(eg.predicted, self.name)]
 
     def initialize(
@@ -93,7 +93,7 @@ class Head(BasePipe):
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
-        """Without a gradient, Adam's momentum and weight decay would still move it."""
+        """Step only if there is a gradient: momentum and weight decay act even without one."""
         if self._has_gradient:
             self._inner.finish_update(sgd)
         self._has_gradient = False
@@ -102,7 +102,7 @@ class Head(BasePipe):
         return self.model.use_params(params)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """Its own prediction on its own examples, under keys that start with its name."""
+        """Score the head on its own examples, under keys that start with its name."""
         own = []
         for example in self._own(examples):
             doc = copy_tokens(example.predicted.vocab, example.predicted)
@@ -143,13 +143,13 @@ class Head(BasePipe):
                 yield example
 
     def _shares_labels(self, example: Example) -> bool:
-        """An example that names no corpus may have the cats of another head."""
+        """Check that an example has this head's cats, and not those of another head."""
         if self._sets != ("cats",) or not self.labels:
             return True
         return not example.reference.cats.keys().isdisjoint(self.labels)
 
     def _check_labels(self, examples: Sequence[Example]) -> None:
-        """A sourced head is not initialized, and spaCy ignores cats that it lacks."""
+        """Refuse unknown labels: a sourced head is not initialized, and spaCy ignores them."""
         cats = (eg.reference.cats for eg in examples if self._sets == ("cats",))
         if new := {x for some in cats for x in some if some[x]} - {*self.labels}:
             raise ValueError(
@@ -158,7 +158,7 @@ class Head(BasePipe):
             )
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        """It predicts on copies, since spaCy's components build on what a doc has."""
+        """Predict on blank copies, since spaCy's components build on existing annotation."""
         docs = [x for x in docs if self._sets and corpus_of(x) in (None, self.corpus)]
         copies = [copy_tokens(doc.vocab, doc) for doc in docs]
         for doc, copy in zip(docs, copies, strict=True):

@@ -11,9 +11,11 @@ LISTENER = {
 
 
 class HeadKind(NamedTuple):
-    """sets (tuple[str, ...]): "cats", "ents", or the attributes of each token.
+    """What a kind of head predicts, its main score and its default model.
+
+    sets (tuple[str, ...]): "cats", "ents", or the attributes of each token.
     score (str): Which of its scores is the main one.
-    model (dict | None): The default architecture, but for its `tok2vec`.
+    model (dict | None): The default architecture, without its `tok2vec`.
     """
 
     sets: tuple[str, ...]

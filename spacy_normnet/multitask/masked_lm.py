@@ -24,7 +24,7 @@ _FILE = "head.safetensors"
 
 
 class MaskedLM:
-    """It predicts nothing for users, and serves only to train the encoder."""
+    """An auxiliary masked-LM head, which trains the encoder and annotates nothing."""
 
     labels = ()
 
@@ -57,7 +57,7 @@ class MaskedLM:
         model.eval()
 
     def finish_update(self, sgd: Optimizer) -> None:
-        """The head is as pretrained as the encoder, and so takes the encoder's rate."""
+        """Step at the encoder's learning rate, since this head is pretrained too."""
         with self.encoder.own_rate(sgd):
             self._shim.finish_update(sgd)
 
@@ -82,7 +82,7 @@ class MaskedLM:
         self._whole = None
 
     def _ready(self) -> Any:
-        """A loaded head is built when first needed, since prediction never needs it."""
+        """Get the full masked LM. It is built lazily, since prediction never needs it."""
         if self._whole is None:
             if not self._saved:
                 raise ValueError(f"The head '{self.name}' is not initialized.")
@@ -106,7 +106,7 @@ class MaskedLM:
     def _predict(
         self, examples: Sequence[Example], generator: torch.Generator | None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """RETURNS (tuple): For each chosen piece: its logits, its id, and its example."""
+        """Mask random pieces, and return each one's logits, true id and example index."""
         tokenizer, device = self.encoder.model.tokenizer, self._whole.device
         inputs = tokenizer(
             [example.text for example in examples],
@@ -119,7 +119,7 @@ class MaskedLM:
         ids, is_special = inputs["input_ids"], inputs.pop("special_tokens_mask").bool()
         draws, ways = torch.rand(2, *ids.shape, generator=generator)
         draws[is_special] = 1
-        # A short text gets at least one.
+        # Even in a short text, at least one piece is chosen.
         is_chosen = (
             (draws < _CHOSEN) | (draws == draws.amin(1, keepdim=True))
         ) & ~is_special

@@ -1,4 +1,4 @@
-"""Predicting a number, which is kept in `doc.cats` under its one label."""
+"""The regression head, which predicts a number and keeps it in `doc.cats`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -18,7 +18,7 @@ def build_regressor(tok2vec: Model) -> Model:
 
 
 class Regressor(TrainablePipe):
-    """Its model learns standardized values, so their scale needs no loss weight."""
+    """Predicts one number. Targets are standardized, so their scale needs no loss weight."""
 
     def __init__(self, vocab: Vocab, model: Model, name: str) -> None:
         self.vocab, self.model, self.name = vocab, model, name
@@ -64,7 +64,7 @@ class Regressor(TrainablePipe):
         return float((errors**2).sum()), errors
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """A correlation with values that are all the same is None."""
+        """Compute correlations and the squared error. Constant values correlate as None."""
         examples = [eg for eg in examples if self.labels[0] in eg.reference.cats]
         gold = self._gold(examples)
         found = np.array(

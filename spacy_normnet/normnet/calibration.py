@@ -1,4 +1,4 @@
-"""Choosing the threshold that normalizes a given share of some scores."""
+"""Fit the threshold so that a given share of the scores lies above it."""
 
 from collections.abc import Sequence
 

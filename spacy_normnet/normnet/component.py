@@ -1,4 +1,4 @@
-"""The `normnet` component: score, decide, replace."""
+"""The `normnet` component: its factory, default config and class."""
 
 import math
 import warnings
@@ -138,7 +138,7 @@ class NormNet(BasePipe):
         return self._score(docs, spans, self.threshold)
 
     def set_annotations(self, docs: Sequence[Doc], scores: Sequence[Scores]) -> None:
-        """Decide and replace, given scores such as those of `predict`."""
+        """Store the scores, as from `predict`, and give slots to those above the threshold."""
         threshold = self.threshold
         for doc, values in zip(docs, scores, strict=True):
             spans = list(self.get_spans(doc))
@@ -163,7 +163,7 @@ class NormNet(BasePipe):
         """Fit the threshold to a corpus. It is saved with the pipeline.
 
         docs (Iterable[Doc]): Parsed docs, such as `nlp.pipe(texts)`. While they are
-            read, this component lets them pass, so it needs no threshold yet.
+            read, this component does nothing, so it needs no threshold yet.
         ratio (float): The share that should score above the threshold.
         on (str): "entities", as in the paper, or "chunks": the component's own spans.
         RETURNS (float): The threshold.
@@ -207,7 +207,7 @@ class NormNet(BasePipe):
     ) -> None:
         """Calibrate on `corpus`, if `[initialize.components.normnet]` gives one.
 
-        `get_examples` does not serve: `spacy assemble` fills it with a dummy.
+        `get_examples` is not used, since `spacy assemble` fills it with a dummy.
         """
         if corpus is None:
             return

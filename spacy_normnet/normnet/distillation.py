@@ -23,7 +23,7 @@ _MARGINS = (0.0, 0.2, 0.5, 1.0, 2.0)
 
 
 class Cascade(NamedTuple):
-    """The shares of phrases that a margin sends to the masked LM, and decides as it does."""
+    """For one margin, the shares of phrases that the masked LM redoes and agrees on."""
 
     margin: float
     redone: float
@@ -31,7 +31,7 @@ class Cascade(NamedTuple):
 
 
 class Report(NamedTuple):
-    """majority (float): The agreement of always taking the commoner decision."""
+    """A student's held-out results. `majority` is the majority baseline's agreement."""
 
     trained_phrases: int
     held_out_phrases: int
@@ -49,7 +49,7 @@ def distill_pipeline(
     epochs: int,
     margin: float | None,
 ) -> Report:
-    """Change `nlp` in place. A pipeline that is distilled already gets a new student.
+    """Train a new student and make it the scorer of `nlp`, in place.
 
     docs (Iterable[Doc]): Distinct texts in random order, parsed by `nlp` as they are read.
     """
@@ -62,7 +62,7 @@ def distill_pipeline(
     distilled = Distilled(new_student(student_name), teacher)
     one_pass = _replace_scorer(nlp, normnet, margin)
 
-    passages, scores = _teach(nlp, normnet, teacher, docs)
+    passages, scores = _score_with_teacher(nlp, normnet, teacher, docs)
     held = max(1, round(_HELD_OUT_SHARE * len(passages)))
     device = teacher.resolve_device()
     train_student(distilled, passages[held:], scores[held:], epochs, device)
@@ -94,13 +94,13 @@ def _replace_scorer(nlp: Language, normnet: NormNet, margin: float) -> Any:
     return get_scorer(replacement.model)
 
 
-def _teach(
+def _score_with_teacher(
     nlp: Language,
     normnet: NormNet,
     teacher: MaskedLMScorer,
     docs: Iterable[Doc],
 ) -> tuple[list[Passage], list[Scores]]:
-    """RETURNS (tuple): The texts that have a score, and their scores."""
+    """Score the docs with the teacher, and keep the passages that have a score."""
     passages, scores = [], []
     later = nlp.pipe_names[nlp.pipe_names.index(normnet.name) :]
     with nlp.select_pipes(disable=later):

@@ -12,7 +12,7 @@ from .records import read_records, read_slot_format, read_variability
 
 
 class _Slots:
-    """The slots of one doc."""
+    """The named slots of one Doc, computed from its stored records."""
 
     def __init__(self, doc: Doc, slot_format: str) -> None:
         records = read_records(doc)
@@ -100,7 +100,7 @@ def register_slots() -> None:
 
 
 def register_extensions() -> None:
-    """Make the attributes available, to read stored docs without the components.
+    """Register the extension attributes, to read stored Docs without the components.
 
     Creating a component does this too. Importing the package does not, since
     spaCy imports it for every pipeline, and the names may be in use there.

@@ -1,4 +1,4 @@
-"""Finding the part of a noun phrase that names a thing, without what is said of it."""
+"""Find the head noun or name of a noun phrase, without its modifiers."""
 
 from spacy.tokens import Span, Token
 
@@ -17,7 +17,7 @@ _NUMERIC_ENTITIES = {
 
 
 def find_head_noun(span: Span) -> Span | None:
-    """RETURNS (Span | None): None for a pronoun, a number or a quantifier."""
+    """Find a span's head noun with its compounds; None for a pronoun, number or quantifier."""
     doc, head = span.doc, span.root
     if span.label_ != "NP" and (
         head.pos_ not in NOUN_TAGS or _entity(head) == _bounds(span)
@@ -29,7 +29,7 @@ def find_head_noun(span: Span) -> Span | None:
     start, end = _name(head) or (head.i, head.i + 1)
     while start > span.start:
         if _is_hyphen(doc[start - 1]) and start - 2 >= span.start:
-            # A hyphenated word goes or stays as one.
+            # A hyphenated word is replaced whole or not at all.
             first = _word_start(doc[start], span.start)
             if start == head.i or all(_is_noun_part(t) for t in doc[first:start]):
                 start = first
@@ -64,7 +64,10 @@ def _counts_or_negates(token: Token) -> bool:
 
 
 def _opens_with_opinion(token: Token) -> bool:
-    """Inside a clause, as in "at the Great Wall", a capital does mark a name."""
+    """Check for an opinion adjective at the start of a clause.
+
+    Elsewhere, as in "at the Great Wall", its capital does mark a name.
+    """
     opens = (
         token.is_sent_start
         or token.i == 0
@@ -90,7 +93,7 @@ def _is_noun_part(token: Token) -> bool:
 
 
 def _name(token: Token) -> tuple[int, int] | None:
-    """The token offsets of the name that a proper noun is part of."""
+    """Find the token offsets of the name that a proper noun is part of."""
     if token.pos_ != "PROPN":
         return None
     doc = token.doc
@@ -127,12 +130,12 @@ def _bounds(span: Span) -> tuple[int, int]:
 
 
 def _is_capitalized(token: Token) -> bool:
-    """At the start of a sentence, a capital says nothing."""
+    """Check for a capital letter that the start of a sentence does not explain."""
     return token.text[0].isupper() and (not token.is_sent_start or token.pos_ == "DET")
 
 
 def _is_hyphen(token: Token) -> bool:
-    """Whether the token joins two parts of one word."""
+    """Check whether the token is a hyphen inside a word."""
     inner = 0 < token.i < len(token.doc) - 1
     return (
         inner

@@ -1,4 +1,4 @@
-"""From spaCy's spans to a scorer's passages, and from its scores back."""
+"""Convert spaCy's spans to a scorer's input, and its scores back to spans."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from ..scoring.types import Passage, Scores
 
 
 def make_passage(doc: Doc, spans: Sequence[Span]) -> Passage:
-    """Spans with the same text, ignoring case, are one phrase.
+    """Build a scorer's input. Spans with the same text, ignoring case, are one phrase.
 
     After `lexnorm`, the passage is the standard text.
     """
@@ -33,7 +33,7 @@ def spread_scores(spans: Sequence[Span], phrase_scores: Scores) -> Scores:
 
 
 def standard_wording(doc: Doc, start: int, text: str) -> str:
-    """text (str): What the doc has from `start` on."""
+    """Get lexnorm's standard form of `text`, which stands in the Doc at `start`."""
     standard = read_standard(doc)
     if standard is None:
         return text

@@ -1,4 +1,4 @@
-"""What the component stores on a Doc.
+"""Store `normnet`'s results on a Doc, and read them back.
 
 Everything is plain data in `doc.user_data`, under the keys of `Span._` extensions.
 Only those survive all of `Doc.to_bytes`, DocBin, `Doc.from_docs` and token merges.
@@ -20,7 +20,7 @@ _SPAN = "normnet_span"
 
 
 class SlotRange(NamedTuple):
-    """Characters that a slot replaces. Cuts with one key share one slot."""
+    """The characters that a slot replaces. Ranges with the same key share a slot."""
 
     start: int
     end: int
@@ -28,7 +28,7 @@ class SlotRange(NamedTuple):
 
 
 class Record(NamedTuple):
-    """The result for the span between two character offsets."""
+    """One span's character offsets, its score, and the range that its slot replaces."""
 
     start: int
     end: int
@@ -37,7 +37,7 @@ class Record(NamedTuple):
 
 
 def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
-    """Replace the doc's results."""
+    """Store normnet's results on a Doc, replacing earlier ones."""
     clear_records(doc, _RUN, _SPAN)
     text = doc.text
     run = {"version": FORMAT_VERSION, "slot_format": slot_format}
@@ -54,7 +54,7 @@ def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
 
 
 def read_slot_format(doc: Doc) -> str | None:
-    """RETURNS (str | None): None if the component has not run on this doc."""
+    """Get the stored slot format, or None if `normnet` has not run on the Doc."""
     runs = [run for *_, run in find_records(doc, _RUN)]
     for run in runs:
         check_version(run["version"], FORMAT_VERSION, "Doc's normnet result")
@@ -62,7 +62,7 @@ def read_slot_format(doc: Doc) -> str | None:
 
 
 def read_records(doc: Doc) -> list[Record]:
-    """RETURNS (list[Record]): In the order of the text."""
+    """Read the stored records that still match the Doc's text, in text order."""
     text = doc.text
 
     def stands_at(start: int, surface: str) -> bool:

@@ -1,4 +1,4 @@
-"""From decisions on spans to the characters that slots replace."""
+"""Work out which characters to replace, given the spans that are unpredictable."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from .rules import Rule
 
 
 class Replacer:
-    """Applies a rule, within the limits that hold for every rule."""
+    """Applies a replacement rule, respecting protected text, quotes and overlaps."""
 
     def __init__(self, rule: Rule, slot_format: str, protection: Protection) -> None:
         self.slot_format = slot_format
@@ -25,7 +25,7 @@ class Replacer:
     def __call__(
         self, doc: Doc, spans: Sequence[Span], unpredictable: Sequence[bool]
     ) -> list[SlotRange | None]:
-        """RETURNS (list[SlotRange | None]): For each span. Cuts are equal or apart."""
+        """Find the range to replace for each span, if any. Ranges are equal or disjoint."""
         if not any(unpredictable):
             return [None] * len(spans)
         text = doc.text
@@ -53,9 +53,8 @@ class Replacer:
             return None
         part = replacement.span
         start, end = part.start_char, part.end_char
-        if standard := read_standard(
-            span.doc
-        ):  # Words that lexnorm merged go together.
+        # Words that lexnorm merged are replaced together.
+        if standard := read_standard(span.doc):
             start, end = standard.offsets.to_original(
                 *standard.offsets.to_standard(start, end)
             )

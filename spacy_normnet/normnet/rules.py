@@ -11,7 +11,7 @@ from .word_lists import is_opinion
 
 
 class Replacement(NamedTuple):
-    """What a rule returns.
+    """The result of a replacement rule: the tokens to replace, and their slot's key.
 
     span (Span): The tokens to replace.
     key (str): Replacements with one key, ignoring case, share one slot. Once one of
@@ -31,13 +31,13 @@ replacement_rules = catalogue.create(
 
 @replacement_rules.register("chunk")
 def replace_chunk(span: Span) -> Replacement:
-    """The paper's rule: the whole span."""
+    """Replace the whole span, as the paper does."""
     return Replacement(span, span.text)
 
 
 @replacement_rules.register("core")
 def replace_core(span: Span) -> Replacement | None:
-    """The head noun with its compounds, or the whole name, and an article before it."""
+    """Replace the head noun with its compounds, or the whole name, and its article."""
     core = find_head_noun(span)
     if core is None:
         return None
@@ -49,7 +49,7 @@ def replace_core(span: Span) -> Replacement | None:
 
 @replacement_rules.register("noun")
 def replace_noun(span: Span) -> Replacement | None:
-    """The core without its article, unless it passes a judgement, as "disaster" does."""
+    """Replace the head noun but not its article, and keep opinions such as "disaster"."""
     core = find_head_noun(span)
     if core is None or any(map(is_opinion, core)):
         return None

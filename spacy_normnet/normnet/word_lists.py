@@ -1,4 +1,4 @@
-"""English words that the tagger's labels do not tell apart."""
+"""English word lists, and tests for opinion words and negations."""
 
 from spacy.tokens import Token
 
@@ -36,7 +36,7 @@ OPINION_NOUNS = _words(
 
 
 def is_opinion(token: Token) -> bool:
-    """Any adjective or adverb outside a name counts, and so do some English nouns."""
+    """Check for an adjective or adverb outside a name, or a listed English opinion word."""
     if token.pos_ in ("ADJ", "ADV") and not token.ent_type:
         return True
     return token.lang_ == "en" and (

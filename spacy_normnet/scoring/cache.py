@@ -23,8 +23,10 @@ _KEYS_PER_QUERY = 500
 
 
 class ScoreCache:
-    """folder (Path): Where the database lies.
-    model (str): Stands for all that a loss depends on besides the input.
+    """Keeps the loss of each masked input for one model.
+
+    folder (Path): Where the database lies.
+    model (str): Identifies all that a loss depends on besides the input.
     """
 
     def __init__(self, folder: Path, model: str) -> None:

@@ -1,4 +1,4 @@
-"""The paper's Equation 1: how badly a masked LM predicts a phrase."""
+"""Score how badly a masked LM predicts a phrase: the paper's Equation 1."""
 
 import json
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from .windows import PassageTokenizer
 
 
 class MaskedLMEngine:
-    """A checkpoint made ready for one device."""
+    """Runs a masked LM on one device, through the score cache if there is one."""
 
     def __init__(
         self, checkpoint: Checkpoint, device: torch.device, scorer: "MaskedLMScorer"
@@ -47,13 +47,13 @@ class MaskedLMEngine:
 
     @cached_property
     def _runner(self) -> Runner:
-        """Not built until the cache lacks something."""
+        """The batch runner, which is not built until the first cache miss."""
         network = build_network(self._checkpoint, self._device, self._precision)
         return Runner(self._checkpoint, network, self._device, self._batch_tokens)
 
 
 class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
-    """The arguments are those of `spacy-normnet.MaskedLMScorer.v1`."""
+    """Scores phrases by masking them. See `spacy-normnet.MaskedLMScorer.v1`."""
 
     kind = "MaskedLMScorer"
 

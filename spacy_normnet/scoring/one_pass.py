@@ -1,4 +1,4 @@
-"""The one-pass scorer: a student, and its teacher for the doubtful cases."""
+"""The one-pass scorer: a distilled student, with its teacher for borderline scores."""
 
 import json
 import math
@@ -27,7 +27,7 @@ class Distilled(NamedTuple):
     teacher: MaskedLMScorer
 
     def pieces(self) -> PassageTokenizer:
-        """The student sees no more context than the teacher did."""
+        """Make the student's tokenizer, with no longer a window than the teacher's."""
         window = min(self.teacher.window, self.student.max_length)
         return PassageTokenizer(self.student.tokenizer, window)
 
@@ -38,7 +38,7 @@ class StudentEngine(NamedTuple):
 
 
 class OnePassScorer(Scorer[Distilled, StudentEngine]):
-    """The arguments are those of `spacy-normnet.OnePassScorer.v1`."""
+    """Scores all phrases in one unmasked pass. See `spacy-normnet.OnePassScorer.v1`."""
 
     kind = "OnePassScorer"
 

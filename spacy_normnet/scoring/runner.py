@@ -1,4 +1,4 @@
-"""Running variants through a network in batches that fit the device."""
+"""Run masked inputs through a network, in batches that fit the device."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -76,19 +76,19 @@ class Runner:
         return totals
 
     def group(self, variants: Sequence[Variant]) -> list[list[int]]:
-        """The indices of the variants that one input serves, longest input first."""
+        """Group the indices of the variants that share one input, longest input first."""
         return group_identical(variants)
 
     def losses(self, groups: Sequence[Sequence[Variant]]) -> Tensor:
-        """RETURNS (Tensor): [targets] In float32, whatever the network's dtype."""
+        """Compute the loss of each target piece in float32, whatever the network's dtype."""
         batch = pack(groups, self._mask_id)
         log_probabilities = self.network(batch).log_softmax(-1, dtype=torch.float32)
         targets = upload(batch.targets, self.device)
         losses = -log_probabilities[upload(batch.rows, self.device), targets]
         if self._unknown_id is None:
             return losses
-        # Foreseeing "some unknown word" is not foreseeing the word, so an unknown
-        # piece costs at least as much as a blind guess.
+        # Predicting the unknown token is not predicting the word, so an unknown
+        # piece costs at least as much as a uniform guess.
         at_least_a_guess = losses.clamp(min=math.log(self._vocabulary))
         return torch.where(targets == self._unknown_id, at_least_a_guess, losses)
 

@@ -1,4 +1,4 @@
-"""What all scorers share: lazy loading, saving, and crossing process boundaries."""
+"""The scorers' base class (lazy loading, saving, pickling), and the constant scorer."""
 
 import json
 import multiprocessing
@@ -123,7 +123,7 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
         self.name = saved["name"]
 
     def adopt(self, weights: WeightsT) -> None:
-        """Take weights that the scorer's name cannot bring back."""
+        """Use these weights in place of the named model's, and include them in pickles."""
         self._weights = weights
         self._is_restored = True
         self._reset()

@@ -1,4 +1,4 @@
-"""The student: a small encoder that predicts, unmasked, the masked LM's losses.
+"""The student: a small encoder that predicts the masked LM's losses from unmasked text.
 
 It is an ordinary token classifier with one output, a piece's loss in nats.
 """
@@ -22,7 +22,7 @@ from .runner import Runner
 
 
 def new_student(name: str) -> Checkpoint:
-    """A pretrained encoder with an untrained output."""
+    """Load a pretrained encoder, and give it an untrained output layer."""
     student, missing = load_checkpoint(
         AutoModelForTokenClassification,
         name,
@@ -58,8 +58,9 @@ def group_windows(variants: Sequence[Variant]) -> list[list[int]]:
 
 
 def pack_windows(groups: Sequence[Sequence[Variant]]) -> Batch:
-    """Make a batch with one sequence for each window. It is not masked: `masked` holds
-    the pieces of all its phrases, and `rows` those of one variant after another.
+    """Make an unmasked batch with one sequence for each window.
+
+    `masked` holds the pieces of all its phrases, and `rows` those of each variant in turn.
     """
     windows = [
         group[0]._replace(
@@ -92,7 +93,7 @@ class StudentNetwork:
         self._output = read_affine(student.model, "classifier", convert)
 
     def __call__(self, batch: Batch) -> Tensor:
-        """RETURNS (Tensor): [masks] The predicted losses."""
+        """Predict the loss of each phrase piece, as a tensor of shape [masks]."""
         return linear(self._encode(batch), *self._output).squeeze(1)
 
 

@@ -24,7 +24,7 @@ _WARM_UP = 0.06
 
 
 class TrainingWindow(NamedTuple):
-    """One window: a variant for each of its phrases, and the teacher's score of each."""
+    """One window's training data: a variant and a teacher's score for each phrase."""
 
     variants: list[Variant]
     scores: list[float]
@@ -42,10 +42,10 @@ def train_student(
     device: torch.device,
 ) -> None:
     """Train `distilled.student` in place, and leave it frozen on the CPU."""
-    lessons = _make_lessons(distilled, passages, scores)
-    chooser = random.Random(0)
-    batches = [b for _ in range(epochs) for b in _shuffled_batches(lessons, chooser)]
-    known = np.array([score for lesson in lessons for score in lesson.scores])
+    windows = _make_windows(distilled, passages, scores)
+    rng = random.Random(0)
+    batches = [b for _ in range(epochs) for b in _shuffled_batches(windows, rng)]
+    known = np.array([score for window in windows for score in window.scores])
     mean, spread = float(known.mean()), max(float(known.std()), 1e-3)
 
     # It stays in evaluation mode: dropout is slow on a CPU, and the epochs are few.
@@ -62,7 +62,7 @@ def train_student(
         optimizer, int(_WARM_UP * len(batches)), len(batches)
     )
     for batch in tqdm(batches, "Training", unit=" steps", delay=2, mininterval=1):
-        wanted = torch.tensor([s for lesson in batch for s in lesson.scores])
+        wanted = torch.tensor([s for window in batch for s in window.scores])
         predicted = _predict(model, batch, device) * spread + mean
         smooth_l1_loss(predicted, wanted.to(device), beta=0.5).backward()
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
@@ -74,7 +74,7 @@ def train_student(
     model.classifier.bias.mul_(spread).add_(mean)
 
 
-def _make_lessons(
+def _make_windows(
     distilled: Distilled, passages: Sequence[Passage], scores: Sequence[Scores]
 ) -> list[TrainingWindow]:
     pieces = distilled.pieces()
@@ -92,32 +92,32 @@ def _make_lessons(
 
 
 def _shuffled_batches(
-    lessons: Sequence[TrainingWindow], chooser: random.Random
+    windows: Sequence[TrainingWindow], rng: random.Random
 ) -> list[list[TrainingWindow]]:
-    """Windows of about one length go together, so that little is padded."""
+    """Batch windows of similar length, to limit padding, and shuffle the batches."""
     batches: list[list[TrainingWindow]] = []
     size = _BATCH_TOKENS
-    for lesson in sorted(lessons, key=lambda x: x.length + 2 * chooser.random()):
+    for window in sorted(windows, key=lambda x: x.length + 2 * rng.random()):
         if size >= _BATCH_TOKENS:
             batches.append([])
             size = 0
-        batches[-1].append(lesson)
-        size += lesson.length
-    chooser.shuffle(batches)
+        batches[-1].append(window)
+        size += window.length
+    rng.shuffle(batches)
     return batches
 
 
 def _predict(
-    model: Any, lessons: Sequence[TrainingWindow], device: torch.device
+    model: Any, windows: Sequence[TrainingWindow], device: torch.device
 ) -> Tensor:
-    """RETURNS (Tensor): [phrases] The mean output over each one's pieces."""
-    batch = pack_windows([lesson.variants for lesson in lessons])
+    """Predict each phrase's score, as the mean output over its pieces."""
+    batch = pack_windows([window.variants for window in windows])
     tensors = pad(
         batch.ids, batch.types, batch.lengths, model.config.pad_token_id, device
     )
     outputs = model(**tensors).logits.flatten()[tensors["attention_mask"].flatten() > 0]
     pieces = outputs[upload(batch.masked[batch.rows], device)]
-    widths = np.array([len(v.positions) for lesson in lessons for v in lesson.variants])
+    widths = np.array([len(v.positions) for window in windows for v in window.variants])
     owners = upload(np.arange(len(widths)).repeat(widths), device)
     sums: Tensor = pieces.new_zeros(len(widths)).index_add(0, owners, pieces)
     return sums / upload(widths, device)

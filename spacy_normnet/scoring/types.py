@@ -1,4 +1,4 @@
-"""What a scorer is asked, and what it answers."""
+"""The input and output types of a scorer."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

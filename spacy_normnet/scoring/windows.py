@@ -1,4 +1,4 @@
-"""Cutting a sequence of word pieces into windows that fit the model."""
+"""Tokenize a passage, cut it into windows that fit the model, and locate its phrases."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What both learners share: batching, gradients, the optimizer, saving."""
+"""The base class of the classifiers: batching, gradients, the optimizer and saving."""
 
 import multiprocessing
 import os
@@ -28,7 +28,9 @@ _UNPADDED_TOKENS = 2048
 
 
 class Input(NamedTuple):
-    """second (int): Where token type 1 begins; `len(ids)` if it does not.
+    """One tokenized sequence for the model.
+
+    second (int): Where token type 1 begins; `len(ids)` if it does not.
     read (range): The places whose output is used.
     """
 
@@ -82,17 +84,17 @@ class Classifier(ABC):
 
     @abstractmethod
     def _prepare(self, labels: Sequence[str]) -> None:
-        """Called once the checkpoint and its tokenizer are there."""
+        """Finish setting up, once the checkpoint and its tokenizer are loaded."""
 
     @abstractmethod
     def _inputs(self, item: TextInput) -> list[Input]:
-        """As many for one item as for any other."""
+        """Tokenize an item. Every item must give the same number of sequences."""
 
     @abstractmethod
     def _logits(
         self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
     ) -> Tensor:
-        """RETURNS (Tensor): [items, views, labels] Each view is a prediction of its own."""
+        """Compute logits of shape [items, views, labels]. Each view is one prediction."""
 
     def initialize(self, labels: Sequence[str], folder: Path | None = None) -> None:
         """Start from the pretrained model or, given a folder, from what `save` wrote."""
@@ -108,7 +110,7 @@ class Classifier(ABC):
         self.checkpoint.save(folder)
 
     def predict(self, items: Sequence[TextInput]) -> list[list[float]]:
-        """RETURNS (list[list[float]]): Each item's probability of each label."""
+        """Predict each item's probability of each label."""
         self._ready_model().eval()
         probabilities = np.zeros((len(items), len(self.labels)))
         with torch.no_grad():
@@ -122,7 +124,7 @@ class Classifier(ABC):
         gold: Sequence[Sequence[float]],
         dropout: float,
     ) -> float:
-        """Add to the gradient. RETURNS (float): The summed cross-entropy."""
+        """Accumulate the gradient of a batch, and return its summed cross-entropy."""
         model = self._ready_model().train().requires_grad_(True)
         for module in model.modules():
             if isinstance(module, torch.nn.Dropout):

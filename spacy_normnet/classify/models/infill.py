@@ -1,4 +1,4 @@
-"""Asking BART what else could stand in a phrase's place."""
+"""Generate substitutes for a phrase with BART."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,9 +15,7 @@ _CONTEXT = 100
 
 
 class Infiller:
-    """count (int): The most fills for a gap.
-    max_tokens (int): The most word pieces in a fill.
-    """
+    """Proposes up to `count` fills for a gap, each of at most `max_tokens` word pieces."""
 
     def __init__(self, name: str, device: str, count: int, max_tokens: int) -> None:
         checkpoint, missing = load_checkpoint(AutoModelForSeq2SeqLM, name)
@@ -37,9 +35,7 @@ class Infiller:
 
     @torch.no_grad()
     def __call__(self, around: Sequence[str]) -> list[str]:
-        """around (Sequence[str]): The text, split at each occurrence of the phrase.
-        RETURNS (list[str]): Fills for the first gap, best first.
-        """
+        """Generate fills for the first gap, best first, given the texts around the gaps."""
         pieces, tokenizer = self._pieces, self._tokenizer
         # The space before a word belongs to its first piece.
         texts = [text.removesuffix(" ") for text in around[:-1]] + [around[-1]]
@@ -47,7 +43,7 @@ class Infiller:
         before = [*pieces.prefix, *first[-self._context :]]
         after = [piece for ids in others for piece in (tokenizer.mask_token_id, *ids)]
         after = [*after[: self._context], *pieces.suffix]
-        # BART rewrites the whole text. A fill ends where it takes that text up again.
+        # BART rewrites the whole text. A fill ends where the original text resumes.
         resumption = after[1]
         start = [self._model.config.decoder_start_token_id, *before]
         source = torch.tensor([before + after], device=self._model.device)

@@ -16,7 +16,9 @@ from .truncation import truncate, whole
 
 
 class PromptClassifier(Classifier):
-    """A label's logit is the mean log-probability of its word's pieces, read from an
+    """Classifies by filling the mask of a template with each label's word.
+
+    A label's logit is the mean log-probability of its word's pieces, read from an
     input with just as many masks. So a word gains nothing by being short, and never
     meets a gap of the wrong size.
     """

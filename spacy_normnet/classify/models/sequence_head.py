@@ -36,7 +36,7 @@ class HeadClassifier(Classifier):
 
     def _prepare(self, labels: Sequence[str]) -> None:
         tokenizer = self.checkpoint.tokenizer
-        # Only BERT's vocabularies have the paper's marker. No text gives a mask either.
+        # Only BERT has the paper's marker. The mask token never comes from text either.
         self._marker = tokenizer.get_vocab().get("[unused1]", tokenizer.mask_token_id)
 
     def _inputs(self, item: TextInput) -> list[Input]:
@@ -68,7 +68,7 @@ class HeadClassifier(Classifier):
         return self._join(parts)
 
     def _join(self, parts: Sequence[Part]) -> Input:
-        """The first three parts have token type 0."""
+        """Truncate and join parts into one input. The first three have token type 0."""
         kept = truncate(parts, self._length)
         return Input(
             [piece for part in kept for piece in part], sum(map(len, kept[:3]))

@@ -7,7 +7,9 @@ NOT_ENTAILMENT = "not_entailment"
 
 
 class Task(NamedTuple):
-    """needs (str | None): The field of a `TextInput` that it reads beside the text.
+    """A kind of classification task, with its default template and verbalizer.
+
+    needs (str | None): The field of a `TextInput` that it reads beside the text.
     verbalizer (Mapping): A label that it lacks is its own word.
     is_symmetric (bool): Whether the order of a pair makes no difference.
     """
@@ -52,7 +54,7 @@ def get_task(name: str) -> Task:
 
 
 def to_two_way(cats: Mapping[str, float]) -> dict[str, float]:
-    """Add MNLI's neutral and contradiction up to RTE's not_entailment."""
+    """Merge MNLI's neutral and contradiction into RTE's not_entailment."""
     merged: dict[str, float] = {}
     for label, value in cats.items():
         label = NOT_ENTAILMENT if label in ("neutral", "contradiction") else label

@@ -10,7 +10,7 @@ from .truncation import Part, whole
 
 
 class Template:
-    """text (str): Holds {mask} and {text} once, and the field that the task needs."""
+    """A cloze template with {mask} once, {text}, and the field that the task needs."""
 
     def __init__(self, text: str, needs: str | None) -> None:
         try:
@@ -32,7 +32,7 @@ class Template:
             )
 
     def fill(self, item: TextInput, word: str) -> tuple[str, list[tuple[str, Range]]]:
-        """RETURNS (tuple): The prompt with `word` for its mask, and where each field is."""
+        """Fill the template, with `word` for the mask, and note each field's offsets."""
         values = {"text": item.text, "pair": item.pair or "", "mask": word}
         if item.aspect is not None:
             values["aspect"] = item.text[slice(*item.aspect)]
@@ -51,7 +51,7 @@ class Template:
     def split(
         self, item: TextInput, word: str, pieces: PieceTokenizer
     ) -> tuple[list[Part], int]:
-        """Tokenize the prompt as a whole, as the model is used to, then cut it up.
+        """Tokenize the whole prompt, as in pretraining, then split it at the fields.
 
         RETURNS (tuple[list[Part], int]): Its parts, and which of them is the word.
         """
@@ -78,7 +78,7 @@ class Template:
 
 
 def find_pieces(offsets: list[Range], start: int, end: int) -> Range:
-    """The pieces that hold any of these characters."""
+    """Find the range of word pieces that overlap a range of characters."""
     first = bisect_right(offsets, start, key=lambda offset: offset[1])
     return first, max(first, bisect_left(offsets, end, key=lambda offset: offset[0]))
 

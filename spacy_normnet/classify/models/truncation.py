@@ -1,4 +1,4 @@
-"""Fitting an input to a model's length without losing what it asks about."""
+"""Truncate an input to a model's length, keeping the template, mask and aspect."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,9 @@ from ...edits import Range
 
 
 class Part(NamedTuple):
-    """Some pieces of an input.
+    """A run of word pieces within an input.
 
-    keep (Range): Those that must stay. The rest go from the outside in.
+    keep (Range): The pieces that must stay. The others are cut from the ends.
     """
 
     ids: Sequence[int]

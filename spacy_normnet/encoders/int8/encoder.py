@@ -1,4 +1,4 @@
-"""The int8 path on the CPU, through ONNX Runtime."""
+"""Run a quantized encoder on the CPU, in an ONNX Runtime session."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +19,7 @@ _CALL_TOKENS = 192
 
 
 class Int8Encoder:
-    """Gives what `PackedEncoder` gives, with the layers' products in int8.
+    """Computes the same states as `PackedEncoder`, with int8 matrix products.
 
     A call holds sequences of one length and runs on one thread, so its arithmetic
     is the same to the bit in any batch. That matters: a last-bit difference can flip
@@ -54,7 +54,7 @@ class Int8Encoder:
         return lambda inputs: session.run(None, inputs)[0]
 
     def __call__(self, batch: Batch) -> Tensor:
-        """RETURNS (Tensor): [masks, width]"""
+        """Compute the masked pieces' last hidden states, of shape [masks, width]."""
         exact = self._exact
         states = exact.normalize(exact.embed(batch), self._embedding_norm).numpy()
         calls = [

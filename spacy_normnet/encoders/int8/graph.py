@@ -18,7 +18,9 @@ _GELU_FLOOR = 0.17
 
 
 class GraphBuilder:
-    """Inputs: `states` [sequences, length, width], normalized embeddings; `masked`
+    """Builds the ONNX graph of a quantized encoder.
+
+    Inputs: `states` [sequences, length, width], normalized embeddings; `masked`
     [masks], indices among all pieces. Output: the last states there, [masks, width].
     """
 
@@ -36,7 +38,7 @@ class GraphBuilder:
         states = self.add("Reshape", "states", flat)
         for layer in encoder.layers:
             rows = self.quantize(states)
-            # A key's bias shifts all of a query's fits alike, which softmax undoes.
+            # A key's bias shifts all of a query's scores alike, which softmax undoes.
             key = self.multiply(rows, layer.key)
             query, value = (self.linear(rows, x) for x in (layer.query, layer.value))
             parts = [self.add("Reshape", x, apart) for x in (query, key, value)]
@@ -69,7 +71,7 @@ class GraphBuilder:
         )
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        """Add a node. Inputs are names, or constants. RETURNS (str): Its output."""
+        """Add a node, whose inputs are names or constants, and return its output's name."""
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
         output = next(self._names)
         domain, _, operator = operator.rpartition(".")
@@ -84,7 +86,7 @@ class GraphBuilder:
         return name
 
     def quantize(self, x: str) -> Rows:
-        """One scale for each row, so that no piece depends on its neighbours."""
+        """Quantize with one scale for each row, so that no piece depends on its neighbours."""
         return self._to_steps(x, self.add("Abs", x), 1e-6, 128)
 
     def quantize_gelu(self, x: str) -> Rows:
@@ -92,7 +94,7 @@ class GraphBuilder:
         return self._to_steps(x, x, least, _GELU_ZERO)
 
     def multiply(self, rows: Rows, product: Int8Linear) -> str:
-        """The product without its bias."""
+        """Multiply quantized rows by a layer's weight, without its bias."""
         steps, row_scale, zero = rows
         return self.add(
             "com.microsoft.MatMulIntegerToFloat",
@@ -130,7 +132,7 @@ class GraphBuilder:
         return self.divide(x, scale, zero_point), scale, zero_point
 
     def divide(self, x: str, scale: str, zero_point: str) -> str:
-        """RETURNS (str): Each row over its scale, rounded to uint8."""
+        """Divide each row by its scale, and round it to uint8."""
         scales = self.add("Reshape", scale, np.array([-1]))
         zero_points = self.add("Expand", zero_point, self.add("Shape", scales))
         return self.add("QuantizeLinear", x, scales, zero_points, axis=0)

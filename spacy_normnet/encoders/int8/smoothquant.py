@@ -1,4 +1,4 @@
-"""Turning an encoder's weights into int8 ones that keep its scores.
+"""Quantize an encoder's weights to int8, with little change to its scores.
 
 Plain int8 fails on BERT because a few channels are far larger than the rest, and
 set the scale for all. So each product's input is first centred and smoothed (Xiao
@@ -25,7 +25,7 @@ _MOST_IN_A_PAIR = 127
 
 
 class Int8Linear(NamedTuple):
-    """weight: [inputs, outputs] int8. scale, bias: [outputs] float32."""
+    """A linear layer: an int8 weight [inputs, outputs], and float32 scale and bias [outputs]."""
 
     weight: Tensor
     scale: Tensor
@@ -33,7 +33,7 @@ class Int8Linear(NamedTuple):
 
 
 class Int8Block(NamedTuple):
-    """What follows attention, or a feed-forward network: norm(out(x) + skip * input)."""
+    """The end of an attention or feed-forward block: norm(out(x) + skip * input)."""
 
     out: Int8Linear
     skip: Tensor
@@ -50,22 +50,23 @@ class Int8Layer(NamedTuple):
 
 
 class Int8Weights(NamedTuple):
-    """embedding_norm replaces the model's, so that the first input is smooth too."""
+    """A quantized encoder. `embedding_norm` replaces the model's, to smooth the first input."""
 
     embedding_norm: Affine
     layers: list[Int8Layer]
 
 
 class Smoothing(NamedTuple):
-    """A value x is carried as (x - centre) / spread."""
+    """A per-channel rescaling, which represents x as (x - centre) / spread."""
 
     centre: Tensor
     spread: Tensor
 
 
 class Statistics(NamedTuple):
-    """How to carry the inputs of a layer's first three products, and the mean input
-    of its last one, which comes out of GELU and so cannot be smoothed for free.
+    """The smoothing of a layer's first three inputs, and the mean of its fourth.
+
+    The fourth comes out of GELU, and so cannot be smoothed for free.
     """
 
     entry: Smoothing
@@ -92,7 +93,7 @@ def quantize(checkpoint: Checkpoint, encoder: PackedEncoder) -> Int8Weights:
     plain = Smoothing(torch.zeros_like(first.centre), torch.ones_like(first.spread))
     outputs = [*(later.entry for later in statistics[1:]), plain]
     return Int8Weights(
-        _norm_writing(encoder.weights.embedding_norm, first),
+        _smooth_output(encoder.weights.embedding_norm, first),
         list(map(_quantize_layer, layers, statistics, outputs)),
     )
 
@@ -108,19 +109,19 @@ def _quantize_layer(
         (value.bias - context.centre) / context.spread,
     )
     return Int8Layer(
-        query=_round(_reading(query, entry)),
-        key=_round(_reading(key, entry)),
-        value=_round(_reading(value, entry)),
+        query=_round(_smooth_input(query, entry)),
+        key=_round(_smooth_input(key, entry)),
+        value=_round(_smooth_input(value, entry)),
         attention=_block(
-            _round(_reading(layer.attention_out, context)),
+            _round(_smooth_input(layer.attention_out, context)),
             entry,
-            _norm_writing(layer.attention_norm, middle),
+            _smooth_output(layer.attention_norm, middle),
         ),
-        up=_round(_reading(layer.up, middle)),
+        up=_round(_smooth_input(layer.up, middle)),
         feed_forward=_block(
             _round(layer.down, mean_hidden),
             middle,
-            _norm_writing(layer.output_norm, output),
+            _smooth_output(layer.output_norm, output),
         ),
     )
 
@@ -153,16 +154,16 @@ def _find_smoothing(inputs: Tensor, weight: Tensor) -> Smoothing:
     return Smoothing(centre, (input_size / weight_size).sqrt())
 
 
-def _reading(product: Affine, smoothing: Smoothing) -> Affine:
-    """The same product, for an input that is carried smoothed."""
+def _smooth_input(product: Affine, smoothing: Smoothing) -> Affine:
+    """Adapt a linear layer to a smoothed input."""
     return Affine(
         product.weight * smoothing.spread,
         product.bias + product.weight @ smoothing.centre,
     )
 
 
-def _norm_writing(norm: Affine, smoothing: Smoothing) -> Affine:
-    """The same layer norm, with its output carried smoothed."""
+def _smooth_output(norm: Affine, smoothing: Smoothing) -> Affine:
+    """Adapt a layer norm to give a smoothed output."""
     return Affine(
         norm.weight / smoothing.spread,
         (norm.bias - smoothing.centre) / smoothing.spread,
@@ -174,7 +175,7 @@ def _block(out: Int8Linear, skipped: Smoothing, norm: Affine) -> Int8Block:
 
 
 def _round(product: Affine, mean_input: Tensor | None = None) -> Int8Linear:
-    """mean_input (Tensor | None): Given, the bias makes up for the mean rounding error."""
+    """Round a layer to int8. Given `mean_input`, the bias offsets the mean rounding error."""
     weight, bias = product
     pairs = weight.unflatten(1, (-1, 2))
     reach = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1))

@@ -1,4 +1,4 @@
-"""Running the generators over a post, and describing what they propose."""
+"""Run the candidate generators over a post, and compute the candidates' features."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -39,12 +39,12 @@ class CandidateFinder:
         self.known = known
         self._generators = get_generators(generators)
         self._casing = Casing(known)
-        self._propose = lru_cache(_CACHED_WORDS)(self._propose_anew)
+        self._propose = lru_cache(_CACHED_WORDS)(self._propose_uncached)
 
     def spellings(
         self, context: Context, fixed: Collection[int] = ()
     ) -> Iterator[Choice]:
-        """Yield a choice for each word that has one, but for those at `fixed` places."""
+        """Yield the spelling candidates of each word that has any, except at `fixed` places."""
         lower = [ADDRESS if i in fixed else x for i, x in enumerate(context.lower)]
         for start, word in enumerate(lower):
             is_long = len(word) > _LONGEST_WORD and (
@@ -92,7 +92,7 @@ class CandidateFinder:
         )
 
     def _runs(self, lower: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
-        """Yield the word with the next and, while those are short, with more."""
+        """Yield the word joined with the next one, and with more while those are short."""
         if "merges" not in self._generators:
             return
         for end in range(start + 1, min(start + _MOST_MERGED, len(lower))):
@@ -102,8 +102,8 @@ class CandidateFinder:
             if len(lower[end]) > 2:
                 break
 
-    def _propose_anew(self, word: str) -> tuple[list[str], np.ndarray | None]:
-        """Most words have no candidate but themselves, and then need no features."""
+    def _propose_uncached(self, word: str) -> tuple[list[str], np.ndarray | None]:
+        """Generate a word's candidates and features. Most have only themselves, and no features."""
         found = {
             name: list(islice(generate(word, self.known), _MOST_FROM_ONE_GENERATOR))
             for name, generate in self._generators.items()

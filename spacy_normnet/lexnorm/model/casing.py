@@ -1,4 +1,4 @@
-"""Giving a chosen spelling its capitals."""
+"""Truecasing: choose the capitalization of a spelling."""
 
 import math
 import re
@@ -13,9 +13,9 @@ _SUFFIXES = (2, 3, 5)
 
 
 def copy_case(word: str, spelling: str, lower: str, *, shouts: bool) -> str:
-    """Write a spelling in the way that the word was written.
+    """Copy the capitalization of a word to its new spelling.
 
-    lower (str): The word as the lists spell it.
+    lower (str): The word in lower case, as in the word lists.
     shouts (bool): Whether a single capital stands among words in capitals.
     """
     if spelling == lower:
@@ -29,7 +29,7 @@ def copy_case(word: str, spelling: str, lower: str, *, shouts: bool) -> str:
 
 
 class Casing:
-    """Proposes and describes the ways to capitalize a spelling."""
+    """Generates the capitalizations of a spelling, and their features."""
 
     def __init__(self, known: Resources) -> None:
         self._known = known
@@ -52,7 +52,7 @@ class Casing:
     def describe(
         self, context: Context, start: int, end: int, spelling: str, options: list[str]
     ) -> list[Row]:
-        """options (list[str]): The first is the one that copies the word's case."""
+        """Compute the features of each option. The first must copy the word's case."""
         lexicon = self._known.lexicon
         words, lower = context.words, context.lower
         before = lower[start - 1] if start else EDGE

@@ -1,4 +1,4 @@
-"""A character language model, to judge words that no list has."""
+"""A character n-gram model, to score words that are in no word list."""
 
 import math
 from collections import Counter, defaultdict
@@ -37,7 +37,7 @@ class CharLM:
         self.score = lru_cache(4096)(self._score)
 
     def _score(self, word: str) -> float:
-        """RETURNS (float): The word's log-probability, to base 10."""
+        """Compute the word's log-probability, to base 10."""
         text, total = _pad(word), 0.0
         look_up, backoff = self._scores.get, self._backoff.get
         for i in range(len(word) + 1):

@@ -1,4 +1,4 @@
-"""What a normalizer remembers of its training data."""
+"""Counts of words, standard forms and bigrams in the training data."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +16,7 @@ SENTENCE_ENDS = (".", "!", "?", EDGE)
 
 
 class Counts:
-    """All in lower case, but for `cases`. Words that were merged have a space between.
+    """Training counts, lower-cased except for `cases`. Merged words are joined by a space.
 
     pairs (Mapping): How often each word had each standard form.
     bigrams (Mapping): How often two standard words stood side by side.
@@ -71,7 +71,7 @@ class Counts:
         return cls(pairs, bigrams, cases)
 
     def change_rate(self, word: str) -> float:
-        """The share of the words that end like this one that were changed."""
+        """Estimate how often words with this ending were changed in training."""
         kept, changed = (self._endings[word[-2:], x] for x in (False, True))
         return (changed + 0.2) / (kept + changed + 2)
 

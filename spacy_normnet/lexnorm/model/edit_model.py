@@ -17,9 +17,7 @@ _EDITS_TRIED, _BEAM, _DEPTH = 12, 3, 6
 
 
 class EditModel:
-    """pairs (Collection[tuple[str, str]]): Distinct words with their standard forms,
-    unchanged ones too.
-    """
+    """Learns edits from distinct pairs of a word and its standard form, unchanged ones too."""
 
     def __init__(self, pairs: Collection[tuple[str, str]]) -> None:
         self._opcodes = need("rapidfuzz.distance.Levenshtein").opcodes
@@ -49,7 +47,7 @@ class EditModel:
         }
 
     def score(self, word: str, form: str) -> list[float]:
-        """RETURNS (list[float]): The log-probability of each edit between the two."""
+        """Compute the log-probability of each edit between a word and a form."""
         if word == form:
             return []
         word = _pad(word)
@@ -89,7 +87,7 @@ class EditModel:
                 for edit in edits:
                     if cost + options[edit] < floor - 2.5:
                         break
-                    if any(_clash(edit, other) for other in made):
+                    if any(_overlap(edit, other) for other in made):
                         continue
                     more = sorted([*made, edit])
                     form = splice(padded, more)[1:-1].strip()
@@ -133,7 +131,7 @@ def _windows(
     ]
 
 
-def _clash(one: Edit, other: Edit) -> bool:
+def _overlap(one: Edit, other: Edit) -> bool:
     return one[0] == other[0] or (one[0] < other[1] and other[0] < one[1])
 
 

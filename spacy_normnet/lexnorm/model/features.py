@@ -1,4 +1,4 @@
-"""Describing candidates to the ranker. No feature names a word or a language.
+"""The ranker's features of a candidate. None names a word or a language.
 
 Saved rankers depend on these features and their order.
 """
@@ -17,14 +17,14 @@ _NONE: Counter[str] = Counter()
 
 
 def describe_forms(word: str, ranks: Mapping[str, Row], known: Resources) -> list[Row]:
-    """What holds of a word's candidates wherever it stands.
+    """Compute the context-free features of a word's candidates.
 
     ranks (Mapping[str, Row]): Each candidate's place in each generator's list.
     """
     lexicon, counts = known
     distances = need("rapidfuzz.distance")
     seen, plain = counts.forms.get(word, _NONE), fold(word)
-    key, bones, total = squeeze(plain), skeleton(plain), seen.total()
+    key, consonants, total = squeeze(plain), skeleton(plain), seen.total()
     alike = counts.forms_by_key.get(key, _NONE)
     own, cluster = _describe_word(word, known), lexicon.clusters.get(word)
     shared = [
@@ -73,7 +73,7 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Resources) -> lis
                 distances.Postfix.similarity(plain, folded),
                 folded == plain,
                 squeeze(folded) == key,
-                skeleton(folded) == bones,
+                skeleton(folded) == consonants,
                 min(map(len, form.split(" "))),
                 form.count(" "),
                 form.isascii(),
@@ -90,7 +90,7 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Resources) -> lis
 
 
 class Context:
-    """A post, and what the words around a candidate say of it."""
+    """A post, and the features that depend on a candidate's neighbours in it."""
 
     def __init__(self, words: Sequence[str], known: Resources) -> None:
         lexicon, counts = self.known = known
@@ -115,7 +115,7 @@ class Context:
         return self.usual[i].endswith((*SENTENCE_ENDS, ADDRESS))
 
     def looks_like_name(self, i: int) -> bool:
-        """Whether it has a capital that neither its place nor the post's style explains."""
+        """Check for a capital that neither the position nor the post's style explains."""
         is_marked = shape(self.words[i]) > (2 if self.opens_sentence(i) else 1)
         return is_marked and sum(self.post[-2:]) < 0.6
 
@@ -144,7 +144,7 @@ class Context:
 
 
 def shape(word: str) -> int:
-    """0 to 4: no letters, lower case, a first capital, mixed, all capitals."""
+    """Classify case as 0 to 4: no letters, lower case, a first capital, mixed, all capitals."""
     if word.islower():
         return 1
     if word.isupper() and len(word) > 1:
@@ -170,7 +170,7 @@ def _describe_word(word: str, known: Resources) -> Row:
 
 
 def _shared_path(first: int | None, second: int | None) -> float:
-    """How many steps two Brown clusters have in common."""
+    """Measure the common prefix of the paths of two Brown clusters."""
     if first is None or second is None:
         return math.nan
     differing = first ^ second

@@ -14,17 +14,17 @@ from .spelling import fold, longest_run, shorten, skeleton, squeeze
 
 
 class Resources(NamedTuple):
-    """What a generator may consult. Only `zipf` is public."""
+    """The lexicon and training counts that a generator may use. Only `zipf` is public."""
 
     lexicon: Lexicon
     counts: Counts
 
     def zipf(self, word: str) -> float:
-        """The log of a word's uses in a billion words; 0 if it is unknown."""
+        """Get a word's Zipf frequency, the log of its uses per billion words; 0 if unknown."""
         return self.lexicon.zipf(word)
 
     def judge(self, form: str) -> float:
-        """About the log-probability of a form, known or not."""
+        """Estimate the log-probability of a form, known or not."""
         if zipf := self.lexicon.frequencies.get(form):
             return zipf - 9
         if " " in form:
@@ -34,12 +34,12 @@ class Resources(NamedTuple):
         return -4 + 0.55 * self.lexicon.letters.score(form)
 
     def judge_listed(self, form: str) -> float:
-        """A quicker `judge`, which gives up on the words that no list has."""
+        """Estimate like `judge`, but faster: unknown words all get one low score."""
         is_known = form in self.lexicon.frequencies or form in self.counts.uses
         return self.judge(form) if is_known or " " in form else -10.0
 
     def is_suspect(self, word: str) -> bool:
-        """Whether the costly generators are worth running."""
+        """Check whether a word is rare enough to be worth the costly generators."""
         if not any(map(str.isalpha, word)):
             return False
         if (forms := self.counts.forms.get(word)) and forms.total() >= 4:
@@ -88,7 +88,7 @@ def keep(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("seen")
 def recall(word: str, known: Resources) -> list[str]:
-    """Its forms in training, or those of words that differ in repeats and marks."""
+    """Propose the word's forms in training, or those of words with other repeats or accents."""
     forms = known.counts.forms.get(word)
     if not forms and any(map(str.isalpha, word)):
         forms = known.counts.forms_by_key.get(squeeze(fold(word)))
@@ -97,7 +97,7 @@ def recall(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("norms")
 def look_up_norm(word: str, known: Resources) -> list[str]:
-    """spaCy's own table of variant spellings."""
+    """Propose the form in spaCy's table of variant spellings."""
     return [known.lexicon.norms[word]] if word in known.lexicon.norms else []
 
 
@@ -118,7 +118,7 @@ def collapse_repeats(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("diacritics")
 def restore_marks(word: str, known: Resources) -> list[str]:
-    """Diacritics and apostrophes."""
+    """Propose forms with restored diacritics and apostrophes."""
     if not word[0].isalpha():
         return []
     plain, floor = fold(word), known.zipf(word) - 1.5
@@ -139,7 +139,7 @@ def apply_edits(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("neighbours")
 def find_neighbours(word: str, known: Resources) -> list[str]:
-    """Common words within two edits, and forms that training gave to similar words."""
+    """Propose common words within two edits, and similar standard forms from training."""
     if len(word) < 3 or not known.is_suspect(word):
         return []
     extract, osa = need("rapidfuzz.process").extract, need("rapidfuzz.distance.OSA")
@@ -162,7 +162,7 @@ def find_neighbours(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("completions")
 def complete(word: str, known: Resources) -> list[str]:
-    """Words that it is the start of, or that it is without their vowels."""
+    """Propose words that start with this one, or that equal it without their vowels."""
     if len(word) < 3 or not known.is_suspect(word):
         return []
     longer = nlargest(
@@ -187,7 +187,7 @@ def split(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("merges")
 def merge(words: str, known: Resources) -> list[str]:
-    """Unlike the others, it is given neighbouring words, with spaces between them."""
+    """Propose merged forms. Unlike the others, it gets several words, joined by spaces."""
     if words in known.counts.forms:
         return recall(words, known)
     parts, counts = words.split(" "), known.counts
@@ -207,7 +207,10 @@ def merge(words: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("case")
 def vary_case(form: str, known: Resources) -> list[str]:
-    """Unlike the others, it is given the chosen spelling, and a second ranker judges."""
+    """Propose capitalizations. Unlike the others, it gets the chosen spelling.
+
+    A second ranker chooses among them.
+    """
     forms = [form, form[0].upper() + form[1:]]
     if "tr" in known.lexicon.langs and form[0] == "i":
         forms.append("İ" + form[1:])

@@ -1,4 +1,4 @@
-"""What is known of a language's words before any training."""
+"""Word frequencies, dictionaries and search indexes that need no training."""
 
 import unicodedata
 from bisect import bisect_left
@@ -18,7 +18,7 @@ _INDEXED, _COMMON = 150_000, 50_000
 
 
 class Lexicon:
-    """langs (tuple[str, ...]): Several, for text that mixes languages."""
+    """The word lists of one language, or of several for code-switched text."""
 
     def __init__(self, langs: tuple[str, ...]) -> None:
         self.langs = langs
@@ -49,7 +49,7 @@ class Lexicon:
         self.letters = CharLM(common)
 
     def lower(self, word: str) -> str:
-        """A word as the lists spell it."""
+        """Lower-case a word as the word lists do."""
         if not word.isascii():
             word = unicodedata.normalize("NFC", word).replace("İ", "i")
             word = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
@@ -60,27 +60,27 @@ class Lexicon:
         return plain
 
     def zipf(self, word: str) -> float:
-        """The log of its uses in a billion words; 0 if unknown. Of several, the least."""
+        """Get a word's Zipf frequency, or the lowest of several words'; 0 if unknown."""
         if " " in word:
             return min(map(self.zipf, word.split(" ")))
         return self.frequencies.get(word, 0.0)
 
     def is_standard(self, word: str) -> bool:
-        """Whether a dictionary has it, in this very case."""
+        """Check whether a dictionary has the word, with this exact capitalization."""
         if " " in word:
             return all(map(self.is_standard, word.split(" ")))
         i = bisect_left(self._standard, hash(word))
         return i < len(self._standard) and self._standard[i] == hash(word)
 
     def capitals(self, word: str) -> list[float]:
-        """The log-odds of a capital in the language itself, and in English."""
+        """Get the log-odds that a word is capitalized, in its language and in English."""
         own = next(
             (x[word] for x in self._capitals[: len(self.langs)] if word in x), np.nan
         )
         return [own, resources.read_capitals("en").get(word, np.nan)]
 
     def starting_alike(self, word: str, edits: int) -> list[str]:
-        """The common words with its first letter, and a length within so many edits."""
+        """List the common words with the same first letter, and a length within `edits`."""
         return _near(self._by_start, word[0], len(word), edits)
 
     def ending_alike(self, word: str, edits: int) -> list[str]:
@@ -97,7 +97,7 @@ def get_lexicon(langs: tuple[str, ...]) -> Lexicon:
 
 
 def _hash_dictionary(lang: str) -> np.ndarray:
-    """Some have over a million words, and hashes take a tenth of their memory."""
+    """Hash a dictionary's words, which can be over a million, to a tenth of the memory."""
     return np.fromiter(map(hash, resources.read_dictionary(lang)), np.int64)
 
 

@@ -1,4 +1,4 @@
-"""MultiLexNorm's measures."""
+"""MultiLexNorm's metrics, and its leave-as-is and most-frequent-replacement baselines."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -8,7 +8,9 @@ from ...formats.multilexnorm import Post
 
 
 class ErrorCounts(NamedTuple):
-    """mended (int): Words that needed a change, and got the right one.
+    """Counts of right and wrong changes, from which the metrics follow.
+
+    mended (int): Words that needed a change, and got the right one.
     spoiled (int): Words that needed none, and got one.
     missed (int): Words that needed a change, and got none or a wrong one.
     """
@@ -33,7 +35,7 @@ class ErrorCounts(NamedTuple):
 
 
 def count_errors(rows: Iterable[tuple[str, str, str]]) -> ErrorCounts:
-    """rows (Iterable[tuple]): Each word, its true form and its predicted one."""
+    """Count the errors in rows of a word, its true form and its predicted form."""
     words = mended = spoiled = missed = 0
     for word, gold, predicted in rows:
         words += 1
@@ -56,7 +58,7 @@ def leave_as_is(posts: Iterable[Post]) -> list[Post]:
 def replace_most_frequent(
     training: Iterable[Post], posts: Iterable[Post]
 ) -> list[Post]:
-    """MFR. Of forms that are equally frequent, the first seen is taken."""
+    """Give each word its most frequent form in training (MFR); ties go to the first seen."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for post in training:
         for word, form in zip(post.words, post.forms or post.words, strict=True):

@@ -1,4 +1,4 @@
-"""A masked LM's view of the words that the ranker is in doubt about."""
+"""Rerank the candidates of uncertain words with a masked LM."""
 
 import math
 from collections.abc import Sequence
@@ -17,26 +17,26 @@ if TYPE_CHECKING:
     from ...scoring.masked_lm import MaskedLMScorer
 
 # A word is doubtful if two of its candidates are this probable.
-_DOUBT = 0.05
-_RIVALS = 3
+_MIN_PROBABILITY = 0.05
+_MAX_CANDIDATES = 3
 _WORDS_AROUND = 12
-_MOST_LESSONS = 2000
+_MAX_TRAINING_CHOICES = 2000
 # Weights that leave the ranker's confidences as they are.
 _NEUTRAL = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 class UncertainChoice(NamedTuple):
-    """position (int): Its place among the choices.
-    rivals (list[int]): The places of the candidates that are weighed again.
-    """
+    """A choice's index, and the indices of its candidates that are reranked."""
 
     position: int
     rivals: list[int]
 
 
 class MaskedLMReranker:
-    """name (str): A masked LM on the Hugging Face Hub, or a folder.
-    weights (Sequence[float]): Of a linear model over the ranker's view and the LM's.
+    """Combines the ranker's confidences with a masked LM's losses.
+
+    name (str): A masked LM on the Hugging Face Hub, or a folder.
+    weights (Sequence[float]): The coefficients of the linear model that combines them.
     """
 
     def __init__(self, name: str, weights: Sequence[float] = _NEUTRAL) -> None:
@@ -54,29 +54,28 @@ class MaskedLMReranker:
         shares: Sequence[list[float]],
         answers: Sequence[list[bool]],
     ) -> None:
-        """shares (Sequence): From a ranker that has not been trained on these choices."""
+        """Fit the weights. `shares` must come from a ranker not trained on these choices."""
         doubts = [
             doubt
-            for doubt in _find_doubts(shares)
+            for doubt in _find_uncertain(shares)
             if any(answers[doubt.position][i] for i in doubt.rivals)
-        ][:_MOST_LESSONS]
-        resources = self._describe(choices, shares, doubts)
+        ][:_MAX_TRAINING_CHOICES]
+        tables = self._describe(choices, shares, doubts)
         right = [[answers[at][i] for i in rivals] for at, rivals in doubts]
 
         def loss(weights: np.ndarray) -> float:
             fits = (
-                log_softmax(x @ weights) @ y
-                for x, y in zip(resources, right, strict=True)
+                log_softmax(x @ weights) @ y for x, y in zip(tables, right, strict=True)
             )
             return float(((weights - _NEUTRAL) ** 2).sum() - sum(fits))
 
         self.weights = minimize(loss, _NEUTRAL).x.tolist()
 
     def revise(self, choices: Sequence[Choice], shares: Sequence[list[float]]) -> None:
-        """Share out anew what the rivals for each doubtful word have together."""
-        doubts = _find_doubts(shares)
-        resources = self._describe(choices, shares, doubts)
-        for (at, rivals), table in zip(doubts, resources, strict=True):
+        """Redistribute the probability of each uncertain word's top candidates, in place."""
+        doubts = _find_uncertain(shares)
+        tables = self._describe(choices, shares, doubts)
+        for (at, rivals), table in zip(doubts, tables, strict=True):
             total = sum(shares[at][i] for i in rivals)
             for i, share in zip(rivals, softmax(table @ self.weights), strict=True):
                 shares[at][i] = float(total * share)
@@ -89,7 +88,7 @@ class MaskedLMReranker:
     ) -> list[np.ndarray]:
         passages = [_passage(choices[at], i) for at, rivals in doubts for i in rivals]
         losses = (scores[0] or 0.0 for scores in self.scorer.score(passages, None))
-        resources = []
+        tables = []
         for at, rivals in doubts:
             rows = []
             for i, loss in zip(rivals, losses, strict=False):
@@ -106,23 +105,25 @@ class MaskedLMReranker:
                         " " in form,
                     ]
                 )
-            resources.append(np.array(rows))
-        return resources
+            tables.append(np.array(rows))
+        return tables
 
 
-def _find_doubts(shares: Sequence[list[float]]) -> list[UncertainChoice]:
+def _find_uncertain(shares: Sequence[list[float]]) -> list[UncertainChoice]:
     doubts = []
     for at, values in enumerate(shares):
-        rivals = [i for i, share in enumerate(values) if share >= _DOUBT]
+        rivals = [i for i, share in enumerate(values) if share >= _MIN_PROBABILITY]
         if len(rivals) > 1:
             doubts.append(
-                UncertainChoice(at, sorted(rivals, key=lambda i: -values[i])[:_RIVALS])
+                UncertainChoice(
+                    at, sorted(rivals, key=lambda i: -values[i])[:_MAX_CANDIDATES]
+                )
             )
     return doubts
 
 
 def _passage(choice: Choice, i: int) -> Passage:
-    """The candidate among its neighbours' usual forms."""
+    """Build a passage with a candidate between its neighbours' most frequent forms."""
     usual, start = choice.context.usual, choice.start + 1
     before, after = (
         " ".join(word for word in words if word not in (ADDRESS, EDGE))

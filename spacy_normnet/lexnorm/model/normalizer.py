@@ -19,7 +19,7 @@ _NAME_BOLDNESS = 0.03
 
 
 class Candidate(NamedTuple):
-    """size (int): How many words it replaces."""
+    """A possible standard form, its confidence, and how many words it replaces."""
 
     form: str
     confidence: float
@@ -27,7 +27,9 @@ class Candidate(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """size (int): How many words the form replaces; 0 if an earlier form has this one.
+    """The chosen standard form of one word.
+
+    size (int): How many words the form replaces; 0 if merged into an earlier one.
     candidates (list[Candidate]): Best first. Empty if there was no choice.
     """
 
@@ -41,7 +43,7 @@ Options = list[dict[int, list[Candidate]]]
 
 
 class Normalizer:
-    """casing (Ranker | None): Without it, a new spelling takes the word's capitals."""
+    """Ranks spellings, then capitalizations. Without `casing`, the word's case is copied."""
 
     boldness = 0.5
 
@@ -59,19 +61,19 @@ class Normalizer:
         self.reranker = reranker
 
     @cached_property
-    def _proposer(self) -> CandidateFinder:
+    def _finder(self) -> CandidateFinder:
         return CandidateFinder(
             Resources(get_lexicon(self.langs), self.counts), self.generators
         )
 
     @cached_property
-    def _is_blind_to_names(self) -> bool:
-        """Whether it was trained on text without capitals."""
+    def _is_uncased(self) -> bool:
+        """Whether the training text had no capitals."""
         forms = [form for _, form in self.counts.cases]
         return bool(forms) and all(form == form.lower() for form in forms)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: x for key, x in vars(self).items() if key != "_proposer"}
+        return {key: x for key, x in vars(self).items() if key != "_finder"}
 
     def __call__(
         self,
@@ -79,22 +81,24 @@ class Normalizer:
         boldness: float | None = None,
         fixed: Sequence[Collection[int]] | None = None,
     ) -> list[list[Prediction]]:
-        """boldness (float | None): A change is made if its odds against the word itself beat
+        """Predict the standard form of each word of each post.
+
+        boldness (float | None): A change is made if its odds against the word itself beat
             (1 - boldness) / boldness. None is the normalizer's own.
         fixed (Sequence[Collection[int]] | None): For each post, the words that stay.
         """
         boldness = self.boldness if boldness is None else boldness
         fixed = fixed or [()] * len(posts)
-        contexts = [Context(words, self._proposer.known) for words in posts]
-        choices = list(map(list, map(self._proposer.spellings, contexts, fixed)))
+        contexts = [Context(words, self._finder.known) for words in posts]
+        choices = list(map(list, map(self._finder.spellings, contexts, fixed)))
         options = _rank(self.spelling, choices, self.reranker)
         picks = [
-            _pick(context, found, boldness, self._is_blind_to_names)
+            _pick(context, found, boldness, self._is_uncased)
             for context, found in zip(contexts, options, strict=True)
         ]
         casings = self._rank_casings(contexts, picks, fixed)
         return [
-            self._verdicts(*parts, boldness)
+            self._predictions(*parts, boldness)
             for parts in zip(contexts, options, picks, casings, strict=True)
         ]
 
@@ -108,7 +112,7 @@ class Normalizer:
             return [{} for _ in contexts]
         choices = [
             [
-                self._proposer.casings(context, start, pick.size, pick.form)
+                self._finder.casings(context, start, pick.size, pick.form)
                 for start, pick in picked.items()
                 if start not in kept
             ]
@@ -116,7 +120,7 @@ class Normalizer:
         ]
         return _rank(self.casing, [list(filter(None, some)) for some in choices])
 
-    def _verdicts(
+    def _predictions(
         self,
         context: Context,
         options: dict[int, list[Candidate]],
@@ -140,7 +144,7 @@ class Normalizer:
                         for x in casings[start]
                     ]
                 elif option is pick or option.confidence >= _FLOOR:
-                    cased = self._proposer.copy_case(
+                    cased = self._finder.copy_case(
                         context, start, option.size, option.form
                     )
                     form = cased if option is pick else form
@@ -174,7 +178,7 @@ def _pick(
     boldness: float,
     spares_names: bool,
 ) -> dict[int, Candidate]:
-    """From left to right, passing over the words that a merge takes."""
+    """Choose each word's candidate from left to right, skipping words taken by a merge."""
     picks, start = {}, 0
     while start < len(context.words):
         own = [Candidate(context.lower[start], 1.0)]

@@ -1,4 +1,4 @@
-"""Gradient-boosted trees that share out a probability among a word's candidates."""
+"""Gradient-boosted trees that give each of a word's candidates a probability."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -27,7 +27,7 @@ _TREES = 200
 
 
 class Ranker:
-    """text (str): LightGBM's own format, which holds only numbers."""
+    """A LightGBM ranker, loaded from LightGBM's text format, which holds only numbers."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -39,14 +39,16 @@ class Ranker:
 
     @classmethod
     def fit(cls, tables: Sequence[np.ndarray], answers: Sequence[list[bool]]) -> Self:
-        """tables (Sequence[ndarray]): For each word, [candidates, features].
+        """Train a ranker.
+
+        tables (Sequence[ndarray]): For each word, [candidates, features].
         answers (Sequence[list[bool]]): Which of its candidates is right, if any.
         """
         rows, is_right = np.vstack(tables), np.concatenate(answers)
         sizes = np.array(list(map(len, tables)))
 
         def objective(scores: np.ndarray, data: Any) -> tuple[np.ndarray, np.ndarray]:
-            shares = _share_out(scores, sizes)
+            shares = _grouped_softmax(scores, sizes)
             return shares - is_right, shares * (1 - shares)
 
         lightgbm = need("lightgbm")
@@ -55,18 +57,18 @@ class Ranker:
         return cls(booster.model_to_string())
 
     def __call__(self, tables: Sequence[np.ndarray]) -> list[list[float]]:
-        """RETURNS (list[list[float]]): The confidence in each candidate of each word."""
+        """Predict the probability of each candidate of each word."""
         if not tables:
             return []
         rows, sizes = np.vstack(tables), np.array(list(map(len, tables)))
         # More threads gain little here, and would hang in a forked process.
         scores = self._booster.predict(rows, raw_score=True, num_threads=1)
-        shares = _share_out(scores, sizes).tolist()
+        shares = _grouped_softmax(scores, sizes).tolist()
         return [shares[a:b] for a, b in pairwise([0, *sizes.cumsum().tolist()])]
 
 
-def _share_out(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """A softmax over each word's candidates, and over "none of them" at a score of 0."""
+def _grouped_softmax(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Apply a softmax to each word's candidates, plus "none of them" at a score of 0."""
     weights = np.exp(np.clip(scores, -50, 50))
     totals = np.add.reduceat(weights, sizes.cumsum() - sizes) + 1
     shares: np.ndarray = weights / totals.repeat(sizes)

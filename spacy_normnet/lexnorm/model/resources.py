@@ -15,7 +15,7 @@ _MIXTURES = {"iden": "id+en", "trde": "tr+de"}
 _WORDFREQ_NAMES = {"bs": "sh", "hr": "sh", "sr": "sh", "no": "nb", "tl": "fil"}
 # The Serbian tables are in Cyrillic, and wordfreq's list is not.
 _LOOKUPS_NAMES = {"bs": "hr", "sr": "hr", "sh": "hr", "no": "nb"}
-# Rarer words have no cluster, and their case is chance.
+# Rarer words have no cluster, and their capitalization is noise.
 _LOWEST_LOG_PROBABILITY = -18.0
 
 
@@ -25,7 +25,7 @@ def need(module: str) -> Any:
 
 
 def split_languages(name: str) -> tuple[str, ...]:
-    """name (str): A code, or several with "+" between them."""
+    """Split and check a language code, or several joined by "+"."""
     langs = tuple(dict.fromkeys(_MIXTURES.get(name, name).split("+")))
     known = {*need("wordfreq").available_languages(), *_WORDFREQ_NAMES}
     for lang in langs:
@@ -39,7 +39,7 @@ def split_languages(name: str) -> tuple[str, ...]:
 
 @cache
 def read_frequencies(lang: str) -> dict[str, float]:
-    """RETURNS (dict[str, float]): Each word's Zipf frequency, the commonest first."""
+    """Read each word's Zipf frequency, the commonest first."""
     wordfreq = need("wordfreq")
     bands = wordfreq.read_cBpack(
         wordfreq.available_languages()[_WORDFREQ_NAMES.get(lang, lang)]
@@ -51,7 +51,7 @@ def read_frequencies(lang: str) -> dict[str, float]:
 
 
 def read_dictionary(lang: str) -> set[str]:
-    """RETURNS (set[str]): Standard words, with their case where the source has it."""
+    """Read the standard words, with their case where the source has it."""
     lemmas = _read_lookup(lang, "lemma_lookup")
     words = set(lemmas)
     words.update(lemma for lemma in lemmas.values() if isinstance(lemma, str))
@@ -67,7 +67,7 @@ def read_norms(lang: str) -> dict[str, str]:
 
 @cache
 def read_capitals(lang: str) -> dict[str, float]:
-    """RETURNS (dict[str, float]): The log-odds that a word starts with a capital."""
+    """Read the log-odds that each word starts with a capital."""
     scores = _read_lookup(lang, "lexeme_prob")
     rest = min(scores.values(), default=0.0)
     words = {word.lower() for word, x in scores.items() if x > _LOWEST_LOG_PROBABILITY}
@@ -78,13 +78,13 @@ def read_capitals(lang: str) -> dict[str, float]:
 
 
 def read_clusters(lang: str) -> dict[str, int]:
-    """RETURNS (dict[str, int]): Brown clusters, with the path's first step lowest."""
+    """Read each word's Brown cluster, with the path's first step as the lowest bit."""
     clusters = _read_lookup(lang, "lexeme_cluster")
     return {word: path for word, path in clusters.items() if path and word.islower()}
 
 
 def read_bigrams(lang: str) -> dict[str, float]:
-    """RETURNS (dict[str, float]): The log counts of common pairs of words."""
+    """Read the log counts of common pairs of words."""
     rows = _read_symspell("bigramdictionary_en_243_342") if lang == "en" else []
     return {f"{first} {second}": math.log10(int(n)) for first, second, n in rows}
 

@@ -1,4 +1,4 @@
-"""Saving a normalizer as JSON, and the cross-lingual ranker that is shipped."""
+"""Save and load a normalizer as gzipped JSON, and load the shipped cross-lingual one."""
 
 import gzip
 import json
@@ -22,7 +22,7 @@ _CROSS_LINGUAL_BOLDNESS = 0.2
 
 
 def to_bytes(normalizer: Normalizer | None) -> bytes:
-    """None is an untrained component, which goes on using the shipped ranker."""
+    """Serialize a normalizer. None stands for an untrained one, with the shipped ranker."""
     state: dict[str, Any] = {"version": FORMAT_VERSION}
     if normalizer is not None:
         reranker = normalizer.reranker
@@ -59,7 +59,7 @@ def from_bytes(data: bytes) -> Normalizer | None:
 def make_cross_lingual(
     langs: tuple[str, ...], ranker: Ranker | None = None
 ) -> Normalizer:
-    """ranker (Ranker | None): In place of the shipped one."""
+    """Build an untrained normalizer on the given ranker, or else the shipped one."""
     spelling = ranker or _shipped()
     normalizer = Normalizer(langs, DEFAULT_GENERATORS, Counts({}, {}, {}), spelling)
     normalizer.boldness = _CROSS_LINGUAL_BOLDNESS

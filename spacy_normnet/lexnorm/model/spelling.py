@@ -1,4 +1,4 @@
-"""Keys under which spellings of one word meet, and words that must stay."""
+"""Fold variant spellings to common keys, and recognize handles and URLs."""
 
 import re
 import unicodedata
@@ -15,24 +15,24 @@ _ADDRESS = re.compile(r"^\W?[@#]\w|://|^www\.|\w@\w+\.\w|\w\.(com|org|net)\b", r
 
 
 def fold(text: str) -> str:
-    """Without diacritics, apostrophes and hyphens."""
+    """Remove diacritics, apostrophes and hyphens."""
     if text.isascii():
         return text.replace("'", "").replace("-", "")
     return _MARKS.sub("", unicodedata.normalize("NFD", text).translate(_UNMARKED))
 
 
 def squeeze(text: str) -> str:
-    """Each run of one character becomes that character."""
+    """Collapse each run of one character to a single one."""
     return _REPEAT.sub("", text)
 
 
 def shorten(word: str) -> str:
-    """No letter more than twice in a row."""
+    """Cut each run of one letter to two at most."""
     return _THIRD.sub("", word)
 
 
 def skeleton(key: str) -> str:
-    """The first letter and the consonants of a folded text."""
+    """Reduce a folded text to its first letter and its consonants."""
     return squeeze(_INNER_VOWELS.sub("", key))
 
 
@@ -41,5 +41,5 @@ def longest_run(word: str) -> int:
 
 
 def is_address(word: str) -> bool:
-    """Whether it is a handle, a hashtag, a URL or an email address."""
+    """Check for a handle, a hashtag, a URL or an email address."""
     return not word.isalnum() and _ADDRESS.search(word) is not None

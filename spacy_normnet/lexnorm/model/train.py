@@ -1,4 +1,4 @@
-"""Fitting the rankers."""
+"""Train the spelling and casing rankers on annotated posts."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -18,7 +18,7 @@ _FOLDS = 10
 
 
 class TrainingSet:
-    """Choices with their right answers."""
+    """A ranker's training data: words' candidates, and which of them are right."""
 
     def __init__(self) -> None:
         self.choices: list[Choice] = []
@@ -37,11 +37,11 @@ class TrainingSet:
         return Ranker.fit([choice.rows for choice in self.choices], self.answers)
 
     def cross_validate(self) -> list[list[float]]:
-        """Rank each third of the choices by what the other two teach."""
-        resources, shares = [choice.rows for choice in self.choices], []
-        for a, b in pairwise(len(resources) * i // 3 for i in range(4)):
+        """Rank each third of the choices with a ranker trained on the other two."""
+        tables, shares = [choice.rows for choice in self.choices], []
+        for a, b in pairwise(len(tables) * i // 3 for i in range(4)):
             answers = self.answers[:a] + self.answers[b:]
-            shares += Ranker.fit(resources[:a] + resources[b:], answers)(resources[a:b])
+            shares += Ranker.fit(tables[:a] + tables[b:], answers)(tables[a:b])
         return shares
 
 
@@ -51,9 +51,9 @@ def train(
     generators: Sequence[str] = DEFAULT_GENERATORS,
     masked_lm: str | None = None,
 ) -> Normalizer:
-    """The memory that describes a post to the rankers has never seen that post.
+    """Train a normalizer. Each post's features use counts from the other folds only.
 
-    Otherwise the right form would always be a remembered one, and the rankers would
+    Otherwise the right form would always be one that was counted, and the rankers would
     learn nothing of new words.
     """
     reranker = None if masked_lm is None else MaskedLMReranker(masked_lm)
@@ -92,7 +92,7 @@ def train(
 
 
 def collect_untrained(posts: Iterable[Post], langs: tuple[str, ...]) -> TrainingSet:
-    """Lessons for the cross-lingual ranker, which has no memory of any language."""
+    """Collect training data for the cross-lingual ranker, which uses no training counts."""
     examples, known = TrainingSet(), Resources(get_lexicon(langs), Counts({}, {}, {}))
     collect(posts, CandidateFinder(known, DEFAULT_GENERATORS), examples, None)
     return examples
@@ -100,20 +100,18 @@ def collect_untrained(posts: Iterable[Post], langs: tuple[str, ...]) -> Training
 
 def collect(
     posts: Iterable[Post],
-    proposer: CandidateFinder,
+    finder: CandidateFinder,
     spellings: TrainingSet,
     casings: TrainingSet | None,
 ) -> None:
     for post in posts:
-        context = Context(post.words, proposer.known)
-        choices = {choice.start: choice for choice in proposer.spellings(context)}
+        context = Context(post.words, finder.known)
+        choices = {choice.start: choice for choice in finder.spellings(context)}
         for start, end, form in units(post):
-            spelling = proposer.known.lexicon.lower(form)
+            spelling = finder.known.lexicon.lower(form)
             if start in choices:
                 spellings.add(choices[start], spelling, end - start)
-            if casings and (
-                x := proposer.casings(context, start, end - start, spelling)
-            ):
+            if casings and (x := finder.casings(context, start, end - start, spelling)):
                 casings.add(x, form, end - start)
 
 
