@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 
 # The characters from a start to an end, and what replaces them.
 Edit = tuple[int, int, str]
@@ -29,43 +30,40 @@ def place_edits(edits: Iterable[Edit]) -> list[EditRanges]:
     return places
 
 
-def reverse(places: Iterable[EditRanges]) -> list[EditRanges]:
-    return [(c, d, a, b) for a, b, c, d in places]
+class OffsetMap:
+    """Maps character offsets between a text and its edited version.
 
-
-def map_span(start: int, end: int, edits: Sequence[EditRanges]) -> tuple[int, int]:
-    if not 0 <= start <= end:
-        raise ValueError(
-            f"Expected offsets with 0 <= start <= end, got {start} and {end}."
-        )
-    new_start, new_end = start, end
-    if i := bisect_right(edits, start, key=lambda edit: edit[0]):
-        _, source_end, target_start, target_end = edits[i - 1]
-        new_start = (
-            target_start if start < source_end else target_end + start - source_end
-        )
-    if i := bisect_left(edits, end, key=lambda edit: edit[0]):
-        _, source_end, _, target_end = edits[i - 1]
-        new_end = target_end + max(0, end - source_end)
-    return new_start, new_end
-
-
-class StandardOffsets:
-    """Maps offsets between a text and its standard form; the constructor is internal.
-
-    A span that holds part of a replaced word grows to all of its replacement.
+    A span that holds part of a replaced range grows to all of its replacement.
     """
 
     def __init__(self, places: Sequence[EditRanges]) -> None:
-        self._forth, self._back = places, reverse(places)
+        self._places = places
 
-    def to_standard(self, start: int, end: int) -> tuple[int, int]:
-        """Map character offsets from `doc.text` to `doc._.standard_text`."""
-        return map_span(start, end, self._forth)
+    def to_edited(self, start: int, end: int) -> Range:
+        """Map character offsets from the original text to the edited one."""
+        return self._map(start, end, source=0, target=2)
 
-    def to_original(self, start: int, end: int) -> tuple[int, int]:
-        """Map character offsets from `doc._.standard_text` to `doc.text`."""
-        return map_span(start, end, self._back)
+    def to_original(self, start: int, end: int) -> Range:
+        """Map character offsets from the edited text to the original one."""
+        return self._map(start, end, source=2, target=0)
+
+    to_standard = to_edited  # Its public name, in `Doc._.standard_offsets`.
+
+    def _map(self, start: int, end: int, source: int, target: int) -> Range:
+        """Map between the two ranges of `EditRanges`, given the index of each."""
+        if not 0 <= start <= end:
+            raise ValueError(
+                f"Expected offsets with 0 <= start <= end, got {start} and {end}."
+            )
+        new_start, new_end = start, end
+        if i := bisect_right(self._places, start, key=itemgetter(source)):
+            place = self._places[i - 1]
+            beyond = start - place[source + 1]
+            new_start = place[target] if beyond < 0 else place[target + 1] + beyond
+        if i := bisect_left(self._places, end, key=itemgetter(source)):
+            place = self._places[i - 1]
+            new_end = place[target + 1] + max(0, end - place[source + 1])
+        return new_start, new_end
 
 
 class StandardText:
@@ -74,7 +72,7 @@ class StandardText:
     def __init__(self, original: str, edits: Sequence[Edit]) -> None:
         self.edits = edits
         self.text = splice(original, edits)
-        self.offsets = StandardOffsets(place_edits(edits))
+        self.offsets = OffsetMap(place_edits(edits))
 
     def form(self, start: int, end: int) -> str:
         """Get a range's standard form. Of merged words, only the first has one."""

@@ -8,7 +8,7 @@ from itertools import count, product
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
-from .edits import Edit, map_span, place_edits, reverse, splice
+from .edits import Edit, OffsetMap, place_edits, splice
 from .quotes import DOUBLE_QUOTES
 from .versions import check_version
 
@@ -84,14 +84,14 @@ class SlotMap(Mapping[str, str]):
 
         A span that holds part of a replaced phrase grows to the whole slot.
         """
-        return map_span(start, end, [o[2:] for o in self._changes])
+        return OffsetMap([o[2:] for o in self._changes]).to_edited(start, end)
 
     def to_original(self, start: int, end: int) -> tuple[int, int]:
         """Map character offsets from the normalized text to the original one.
 
         A span that holds part of a slot grows to the whole phrase.
         """
-        return map_span(start, end, reverse(o[2:] for o in self._changes))
+        return OffsetMap([o[2:] for o in self._changes]).to_original(start, end)
 
     def to_json(self) -> dict[str, Any]:
         """Convert to plain data, for `json.dumps` and `from_json`."""

@@ -1,13 +1,11 @@
-"""The components' default model, their device, and checks of config values."""
+"""What the components' configs share: the default model, devices, Thinc wrappers."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
 
-from thinc.api import get_current_ops, get_torch_default_device
+from thinc.api import Model, get_current_ops, get_torch_default_device
 from thinc.backends import context_ops
-
-if TYPE_CHECKING:
-    pass
-
 
 DEFAULT_MODEL = "google-bert/bert-base-uncased"
 
@@ -30,3 +28,19 @@ def follow_spacy(device: str, precision: str = "auto") -> str:
     if device != "auto" or precision == "int8" or get_current_ops() is _UNCHOSEN_OPS:
         return device
     return str(get_torch_default_device())
+
+
+def wrap_as_model(name: str, predict: Callable, **attrs: Any) -> Model:
+    """Make a Thinc model that calls `predict(model, X)`, and has no gradient."""
+    return Model(name, partial(_forward, predict), attrs=attrs)
+
+
+def _forward(predict: Callable, model: Model, X: Any, is_train: bool) -> tuple:
+    return predict(model, X), _backprop
+
+
+def _backprop(gradient: Any) -> NoReturn:
+    raise ValueError(
+        "Thinc cannot train this model: scorers are frozen, and a learner is trained "
+        "by its component's `update`."
+    )

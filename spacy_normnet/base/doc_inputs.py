@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..edits import Edit, Range, map_span, place_edits, splice
+from ..edits import Edit, OffsetMap, Range, place_edits, splice
 from ..inputs import TextInput
 from ..versions import check_version
 from .user_data import clear_records, find_records, put_record, user_data
@@ -86,12 +86,12 @@ def read_input(doc: Doc) -> TextInput:
 def edit_input(doc: Doc, aspect: Range | None, edits: Iterable[Edit]) -> TextInput:
     """Apply edits to a Doc's input. An aspect that overlaps an edit grows to cover it."""
     edits = sorted(edits)
-    text, moved = splice(doc.text, edits), place_edits(edits)
+    text, move = splice(doc.text, edits), OffsetMap(place_edits(edits)).to_edited
     if (gap := read_pair_gap(doc)) is not None:
-        first_end = map_span(0, gap[0], moved)[1]
-        second_start = map_span(gap[1], len(doc.text), moved)[0]
+        first_end = move(0, gap[0])[1]
+        second_start = move(gap[1], len(doc.text))[0]
         return TextInput(text[:first_end], text[second_start:])
-    return TextInput(text, aspect=aspect and map_span(*aspect, moved))
+    return TextInput(text, aspect=aspect and move(*aspect))
 
 
 def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:

@@ -77,6 +77,13 @@ class BasePipe(Pipe):
         raise NotImplementedError
 
 
+def run_components(components: Iterable[Any], docs: Iterable[Doc]) -> Iterable[Doc]:
+    """Stream docs through components, in batches where a component has `pipe`."""
+    for each in components:
+        docs = each.pipe(docs) if hasattr(each, "pipe") else map(each, docs)
+    return docs
+
+
 def write_cfg(folder: Path, version: int, **state: Any) -> None:
     """Write a component's `cfg` file: its format version and its state, as JSON."""
     srsly.write_json(folder / "cfg", {"version": version, **state})

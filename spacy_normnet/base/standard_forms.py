@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Token
 
-from ..edits import StandardOffsets, StandardText
-from ..slots import Edit
+from ..edits import Edit, OffsetMap, StandardText
 from ..versions import check_version
 from .user_data import cached, clear_records, find_records, put_record, register_getters
 
@@ -72,7 +71,7 @@ def get_standard_text(doc: Doc) -> str | None:
     return None if standard is None else standard.text
 
 
-def get_standard_offsets(doc: Doc) -> StandardOffsets | None:
+def get_standard_offsets(doc: Doc) -> OffsetMap | None:
     standard = read_standard(doc)
     return None if standard is None else standard.offsets
 

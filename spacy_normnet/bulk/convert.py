@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from ..formats.bio import TaggedSentence
-from ..formats.labelled import LabelledRow
+from ..formats.labelled import LabelledRow, to_input
 from ..formats.labelled_files import Columns, label_rows, read_rows, show_path
 from ..formats.multilexnorm import Post, read_annotated
 from ..formats.rows import check_size
@@ -14,7 +14,6 @@ from ..inputs import TextInput
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
-from ..formats.labelled import to_input
 
 DEV_SHARE = 0.1
 

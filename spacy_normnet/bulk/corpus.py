@@ -6,13 +6,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ..formats.rows import Row, check_text, match_column, require_column
+from ..formats.rows import (
+    MAX_CHARACTERS,
+    Row,
+    Texts,
+    check_size,
+    check_text,
+    count_characters,
+    match_column,
+    progress,
+    require_column,
+)
 from ..formats.tables import SUFFIXES, Source
 
 if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Doc
-from ..formats.rows import MAX_CHARACTERS, Texts, check_size, count_characters, progress
 
 _BATCH_ROWS = 256
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from ..files import open_output
 from ..formats.multilexnorm import Post, read_norm, write_norm
 from ..formats.rows import progress
+from .columns import LexNormSettings
 
 if TYPE_CHECKING:
     from spacy.language import Language
-from .columns import LexNormSettings
 
 
 def train_pipeline(

@@ -13,9 +13,8 @@ from spacy.tokens import Doc, Span
 
 from ..base.doc_inputs import copy_tokens, make_pair, read_pair_gap
 from ..formats.docbin import docs_from_bytes, docs_to_bytes
+from ..formats.rows import Texts
 from .columns import AddedColumns
-
-Texts = Sequence[str | None]
 
 
 def make_request(

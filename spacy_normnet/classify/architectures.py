@@ -1,12 +1,12 @@
 """Register the classifiers as Thinc architectures, so that a config can choose one."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from spacy.util import registry
 from thinc.api import Model
 
-from ..base.config import DEFAULT_MODEL, follow_spacy, refuse_dollars
+from ..base.config import DEFAULT_MODEL, follow_spacy, refuse_dollars, wrap_as_model
 from ..inputs import TextInput
 
 if TYPE_CHECKING:
@@ -73,14 +73,8 @@ def get_classifier(model: Model) -> "Classifier":
 
 
 def _wrap(classifier: "Classifier") -> Model:
-    return Model(classifier.kind, _forward, attrs={"classifier": classifier})
+    return wrap_as_model(classifier.kind, _predict, classifier=classifier)
 
 
-def _forward(
-    model: Model, items: Sequence[TextInput], is_train: bool
-) -> tuple[list[list[float]], Callable[[Any], NoReturn]]:
-    return get_classifier(model).predict(items), _no_backprop
-
-
-def _no_backprop(gradient: Any) -> NoReturn:
-    raise ValueError("This model is trained by its component's `update`, not by Thinc.")
+def _predict(model: Model, items: Sequence[TextInput]) -> list[list[float]]:
+    return get_classifier(model).predict(items)

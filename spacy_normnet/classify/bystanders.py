@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -10,6 +10,7 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..base.doc_inputs import make_aspect, read_aspect
+from ..base.pipe import run_components
 from ..edits import Range
 from ..normnet.rules import replace_noun
 from ..normnet.span_getters import get_noun_chunks
@@ -48,10 +49,7 @@ def make_bystanders(
                 f"Bystanders are to be labelled '{label}', but the corpus has "
                 f"{sorted(labels)}. Set `label` to the one that means no opinion."
             )
-        docs: Iterable[Doc] = map(nlp.make_doc, aspects)
-        for component in up_to_normnet(nlp)[:-1]:
-            pipe = getattr(component, "pipe", None)
-            docs = map(component, docs) if pipe is None else pipe(docs)
+        docs = run_components(up_to_normnet(nlp)[:-1], map(nlp.make_doc, aspects))
         found = [(doc.text, x) for doc in docs for x in _find(doc, aspects[doc.text])]
         count = min(len(found), round(share * sum(map(len, aspects.values()))))
         for text, place in random.Random(0).sample(found, count):

@@ -226,34 +226,16 @@ def _check_annotating(nlp: Language, name: str) -> None:
             )
 
 
-def _factory_settings(architecture: str) -> dict[str, Any]:
+def _register(factory: str, architecture: str) -> Callable[..., Learner]:
     model = {"@architectures": architecture, "name": DEFAULT_MODEL, "task": "text"}
-    return {
-        "default_config": {"normalized": False, "stand_ins": None, "model": model},
-        "assigns": ["doc.cats"],
-        "default_score_weights": {"cats_accuracy": 1.0, "cats_macro_f": 0.0},
-    }
+    return Language.factory(
+        factory,
+        default_config={"normalized": False, "stand_ins": None, "model": model},
+        assigns=["doc.cats"],
+        default_score_weights={"cats_accuracy": 1.0, "cats_macro_f": 0.0},
+        func=Learner,
+    )
 
 
-@Language.factory(
-    "plm_prompt", **_factory_settings("spacy-normnet.PromptClassifier.v1")
-)
-def make_plm_prompt(
-    nlp: Language,
-    name: str,
-    model: Model,
-    normalized: bool,
-    stand_ins: list[str] | None,
-) -> Learner:
-    return Learner(nlp, name, model, normalized, stand_ins)
-
-
-@Language.factory("plm_tuning", **_factory_settings("spacy-normnet.HeadClassifier.v1"))
-def make_plm_tuning(
-    nlp: Language,
-    name: str,
-    model: Model,
-    normalized: bool,
-    stand_ins: list[str] | None,
-) -> Learner:
-    return Learner(nlp, name, model, normalized, stand_ins)
+make_plm_prompt = _register("plm_prompt", "spacy-normnet.PromptClassifier.v1")
+make_plm_tuning = _register("plm_tuning", "spacy-normnet.HeadClassifier.v1")

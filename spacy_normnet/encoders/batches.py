@@ -5,16 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from .devices import upload
 from .tokenizer import Ints
-
-if TYPE_CHECKING:
-    pass
 
 
 class Variant(NamedTuple):

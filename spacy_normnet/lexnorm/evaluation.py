@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -14,9 +14,6 @@ from ..base.standard_forms import read_standard, store_standard
 from ..edits import to_edits
 from ..formats.multilexnorm import Post, read_annotated
 from .model.metrics import ErrorCounts, count_errors
-
-if TYPE_CHECKING:
-    from spacy.tokens import Doc
 
 
 @registry.scorers("spacy-normnet.LexNormScorer.v1")

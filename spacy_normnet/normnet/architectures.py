@@ -1,16 +1,16 @@
 """Register the scorers as Thinc architectures, so that a config can choose one."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from spacy.util import registry
 from thinc.api import Model
 
+from ..base.config import DEFAULT_MODEL, follow_spacy, wrap_as_model
 from ..scoring.types import Passage, Scores
 
 if TYPE_CHECKING:
     from ..scoring.scorer import Scorer
-from ..base.config import DEFAULT_MODEL, follow_spacy
 
 # The passages, and the threshold that their scores will be compared with.
 Request = tuple[Sequence[Passage], float | None]
@@ -98,14 +98,8 @@ def get_scorer(model: ScorerModel) -> "Scorer[Any, Any]":
 
 
 def _wrap(scorer: "Scorer[Any, Any]") -> ScorerModel:
-    return Model(scorer.kind, _forward, attrs={"scorer": scorer})
+    return wrap_as_model(scorer.kind, _predict, scorer=scorer)
 
 
-def _forward(
-    model: ScorerModel, request: Request, is_train: bool
-) -> tuple[list[Scores], Callable[[Any], NoReturn]]:
-    return get_scorer(model).score(*request), _backprop
-
-
-def _backprop(gradient: Any) -> NoReturn:
-    raise ValueError("normnet's scorers are frozen and have no gradient.")
+def _predict(model: ScorerModel, request: Request) -> list[Scores]:
+    return get_scorer(model).score(*request)

@@ -14,7 +14,7 @@ from spacy.util import minibatch
 from thinc.api import Config, Model
 
 from ..base.config import DEFAULT_MODEL, refuse_dollars
-from ..base.pipe import BasePipe, read_cfg, write_cfg
+from ..base.pipe import BasePipe, read_cfg, run_components, write_cfg
 from ..base.protection import Protection
 from ..scoring.types import Scores
 from ..slots import check_slot_format
@@ -223,15 +223,8 @@ class NormNet(BasePipe):
             for name in nlp.disabled
             if name not in before and "doc.ents" in nlp.get_pipe_meta(name).assigns
         ]
-        docs: Iterable[Doc] = (example.predicted for example in corpus(nlp))
-        for name in needed:
-            component: Any = nlp.get_pipe(name)
-            docs = (
-                component.pipe(docs)
-                if hasattr(component, "pipe")
-                else map(component, docs)
-            )
-        self.calibrate(docs, ratio, on=on)
+        docs = (example.predicted for example in corpus(nlp))
+        self.calibrate(run_components(map(nlp.get_pipe, needed), docs), ratio, on=on)
 
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         if "model" not in exclude:

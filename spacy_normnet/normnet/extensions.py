@@ -40,17 +40,13 @@ def _read(doc: Doc) -> _Slots | None:
     return None if slot_format is None else _Slots(doc, slot_format)
 
 
-def _slots_of(doc: Doc) -> _Slots | None:
-    return cached(doc, _read)
-
-
 def get_normalized_text(doc: Doc) -> str | None:
-    slots = _slots_of(doc)
+    slots = cached(doc, _read)
     return None if slots is None else slots.whole.text
 
 
 def get_slots(doc: Doc) -> SlotMap | None:
-    slots = _slots_of(doc)
+    slots = cached(doc, _read)
     return None if slots is None else slots.whole.slots
 
 
@@ -65,7 +61,7 @@ def require_slots(doc: Doc) -> SlotMap:
 
 
 def get_normalized_pair(doc: Doc) -> tuple[Normalized, Normalized] | None:
-    slots, gap = _slots_of(doc), read_pair_gap(doc)
+    slots, gap = cached(doc, _read), read_pair_gap(doc)
     if slots is None or gap is None:
         return None
     return slots.part(0, gap[0]), slots.part(gap[1], len(doc.text))
@@ -73,7 +69,7 @@ def get_normalized_pair(doc: Doc) -> tuple[Normalized, Normalized] | None:
 
 def slot_names(doc: Doc) -> dict[tuple[int, int], str]:
     """Map the character offsets of each normalized span to its slot."""
-    slots = _slots_of(doc)
+    slots = cached(doc, _read)
     return {} if slots is None else slots.by_offsets
 
 

@@ -20,7 +20,7 @@ def find_head_noun(span: Span) -> Span | None:
     """Find a span's head noun with its compounds; None for a pronoun, number or quantifier."""
     doc, head = span.doc, span.root
     if span.label_ != "NP" and (
-        head.pos_ not in NOUN_TAGS or _entity(head) == _bounds(span)
+        head.pos_ not in NOUN_TAGS or _entity(head) == (span.start, span.end)
     ):
         return span  # Chosen by the user as an entity, or as no noun phrase at all.
     if head.pos_ not in NOUN_TAGS or _counts_or_negates(head) or _is_hyphen(head):
@@ -123,10 +123,6 @@ def _entity(token: Token) -> tuple[int, int] | None:
     while end < len(doc) and doc[end].ent_iob_ == "I":
         end += 1
     return start, end
-
-
-def _bounds(span: Span) -> tuple[int, int]:
-    return span.start, span.end
 
 
 def _is_capitalized(token: Token) -> bool:

@@ -30,7 +30,7 @@ def get_noun_chunks(doc: Doc) -> Iterable[Span]:
             f"spaCy has no noun chunks for the language '{doc.lang_}'. Set normnet's "
             "get_spans to 'spacy-normnet.Entities.v1' or 'spacy-normnet.SpanGroup.v1'."
         )
-    if _is_blank(doc):
+    if all(token.is_space for token in doc):
         return []
     # Without part-of-speech tags spaCy finds no chunks, and does not say so.
     for attribute, what, source in (
@@ -56,7 +56,3 @@ def get_entities(doc: Doc) -> Iterable[Span]:
 
 def get_span_group(doc: Doc, *, key: str) -> Iterable[Span]:
     return doc.spans.get(key, [])
-
-
-def _is_blank(doc: Doc) -> bool:
-    return all(token.is_space for token in doc)
