@@ -1,5 +1,6 @@
 """The base class of the components: batch processing, saving and loading."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -86,11 +87,13 @@ def run_components(components: Iterable[Any], docs: Iterable[Doc]) -> Iterable[D
 
 def write_cfg(folder: Path, version: int, **state: Any) -> None:
     """Write a component's `cfg` file: its format version and its state, as JSON."""
-    srsly.write_json(folder / "cfg", {"version": version, **state})
+    # srsly's JSON would round a threshold to ten decimals.
+    content = json.dumps({"version": version, **state}, indent=2)
+    (folder / "cfg").write_text(content, encoding="utf-8")
 
 
 def read_cfg(folder: Path, version: int, subject: str) -> Any:
     """Read a component's `cfg` file, and refuse any other format version."""
-    state: Any = srsly.read_json(folder / "cfg")
+    state = json.loads((folder / "cfg").read_bytes())
     check_version(state["version"], version, subject)
     return state

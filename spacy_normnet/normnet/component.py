@@ -1,12 +1,12 @@
 """The `normnet` component: its factory, default config and class."""
 
+import json
 import math
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
@@ -251,7 +251,7 @@ class NormNet(BasePipe):
             return saved
         # The earlier layout: the state as a map, and the model's files in another.
         files = {f"model/{name}": x for name, x in (saved["model"] or {}).items()}
-        return {"cfg": srsly.json_dumps(saved["cfg"]).encode(), **files}
+        return {"cfg": json.dumps(saved["cfg"]).encode(), **files}
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         if not self._is_calibrating:
