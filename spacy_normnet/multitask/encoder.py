@@ -17,7 +17,6 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 
 from .corpus import weight_of
 from .head import Head
-from .unpadded import skipping_padding
 
 
 class SharedEncoder(Transformer):
@@ -78,8 +77,7 @@ class SharedEncoder(Transformer):
             return totals
         places = {doc: i for i, doc in enumerate(docs)}
         set_dropout_rate(self.model, drop)
-        with skipping_padding(self.network, self.model.tokenizer):  # type: ignore[attr-defined]
-            batch, backprop = self.model.begin_update(docs)
+        batch, backprop = self.model.begin_update(docs)
         xp = self.model.ops.xp
         sums = [
             xp.zeros_like(x.model_output["last_hidden_state"]) for x in batch.doc_data

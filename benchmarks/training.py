@@ -1,0 +1,76 @@
+"""Time the learners' training steps: the unpadded pass against transformers' own.
+
+python -m benchmarks.training DATA
+
+A step is a forward and a backward pass over 32 rows, with dropout. The baseline splits
+those rows into sub-batches of similar length, so it pads little.
+"""
+
+import random
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import torch
+import typer
+
+from spacy_normnet.classify.models import base
+from spacy_normnet.classify.models.sequence_head import HeadClassifier
+from spacy_normnet.inputs import TextInput
+
+from .corpora import training_reviews
+from .measuring import Targets
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+BATCH = 32
+DROPOUT = 0.1
+WAYS = ("transformers", "unpadded")
+
+
+def news_pairs(data: Path) -> list[TextInput]:
+    """Read MRPC's training pairs, in a fixed random order."""
+    lines = (data / "mrpc/train.tsv").read_text(encoding="utf-8-sig").splitlines()[1:]
+    random.Random(0).shuffle(lines)
+    return [TextInput(*line.split("\t")[3:5]) for line in lines]
+
+
+def time_steps(
+    classifier: base.Classifier, rows: Sequence[TextInput], way: str
+) -> float:
+    """Measure the CPU seconds for the gradients of all batches, without an optimizer."""
+    with patch.object(base, "has_fast_path", return_value=way == "unpadded"):
+        before = time.process_time()
+        for start in range(0, len(rows), BATCH):
+            batch = rows[start : start + BATCH]
+            classifier.learn(batch, [[1.0, 0.0]] * len(batch), DROPOUT)
+            classifier.checkpoint.model.zero_grad()
+        return time.process_time() - before
+
+
+def main(data: Path, model: str = MODEL, steps: int = 4, rounds: int = 3) -> None:
+    torch.set_num_threads(1)
+    targets = Targets()
+    for name, task, rows in [
+        ("Review sentences", "text", list(map(TextInput, training_reviews(data)))),
+        ("News pairs", "inference", news_pairs(data)),
+    ]:
+        classifier = HeadClassifier(model, None, "cpu", 512, task)
+        classifier.initialize(["0", "1"])
+        seconds: dict[str, list[float]] = {way: [] for way in WAYS}
+        for way in WAYS:
+            time_steps(classifier, rows[-BATCH:], way)  # Warm up.
+        for _ in range(rounds):
+            for way in WAYS:
+                seconds[way].append(time_steps(classifier, rows[: steps * BATCH], way))
+        for way, times in seconds.items():
+            print(f"{name}, {way}: {np.median(times) / steps:.2f} CPU seconds a step")
+        ratios = np.array(seconds["transformers"]) / seconds["unpadded"]
+        label = f"{name}, speed ({ratios.min():.2f} to {ratios.max():.2f})"
+        targets.at_least(label, float(np.median(ratios)), 1.3)
+    targets.exit()
+
+
+if __name__ == "__main__":
+    typer.run(main)
