@@ -1,116 +1,184 @@
-"""The spaCy projects under examples/."""
+"""The spaCy projects under examples/.
+
+Their commands run in this process, since each new interpreter would spend longer on
+importing torch and spaCy than on its work.
+"""
 
 import json
-import os
-import shutil
+import runpy
+import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
+import spacy
+import srsly
 
-from .conftest import ROOT, run_python
+from .conftest import ROOT
 
-PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+EXAMPLES = ROOT / "examples"
+PACKAGES = ("experiment", "recipe", "harness")
 
 
-def copy_project(tmp_path, name):
-    ignore = shutil.ignore_patterns("work", "assets", "project.lock")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=ignore)
-    return tmp_path / "examples" / name
+@pytest.fixture
+def enter(monkeypatch, tmp_path):
+    """Make one project importable, as its folder does, and work in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    yield lambda project: monkeypatch.syspath_prepend(EXAMPLES / project)
+    # The projects' packages have the same name.
+    for name in [x for x in sys.modules if x.partition(".")[0] in PACKAGES]:
+        del sys.modules[name]
+
+
+def run(command):
+    python, flag, *arguments = shlex.split(command)
+    assert (python, flag) == ("python", "-m")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", arguments)
+        runpy.run_module(arguments[0], run_name="__main__")
 
 
 def smoke(project):
-    command = ("-m", "spacy", "project", "run", "smoke", project)
-    return run_python(*command, PATH=PATH, HF_HUB_OFFLINE="1")
+    """Run what project.yml lists for the smoke workflow, and return its page."""
+    config = srsly.read_yaml(EXAMPLES / project / "project.yml")
+    scripts = {command["name"]: command["script"] for command in config["commands"]}
+    for name in config["workflows"]["smoke"]:
+        for command in scripts[name]:
+            run(command)
+    return Path("work/smoke/results.md").read_text(encoding="utf-8")
 
 
-def test_the_smoke_workflow_runs_every_method_and_resumes(tmp_path):
-    project = copy_project(tmp_path, "normnet")
-    smoke(project)
-    files = sorted(project.glob("work/smoke/smoke/*.json"))
-    results = [json.loads(file.read_text()) for file in files]
-    assert len({result["dataset"] for result in results}) == 6
-    assert len({result["method"] for result in results}) == 5
-    assert "not run" not in (project / "work/smoke/results.md").read_text()
-    assert (project / "work/smoke/sweep-smoke.png").exists()
-
-    files[0].unlink()
-    output = smoke(project)
-    assert output.count("Training pipeline") == 1
-    assert json.loads(files[0].read_text())["tests"] == results[0]["tests"]
+def results(folder="work/smoke/results"):
+    return {x.stem: json.loads(x.read_bytes()) for x in Path(folder).glob("*.json")}
 
 
-def test_lexnorms_smoke_workflow(tmp_path):
-    project = copy_project(tmp_path, "lexnorm")
-    smoke(project)
-    result = json.loads((project / "work/smoke/results/da.json").read_text())
-    assert result["lexnorm"]["words"] == 300
-    assert result["lexnorm"]["mended"] > result["lexnorm"]["spoiled"]
-    assert "| `pipe_standard` |" in (project / "work/smoke/results.md").read_text()
+@pytest.mark.filterwarnings("ignore:The threshold rests on only")
+def test_the_papers_smoke_workflow_runs_every_method_and_resumes(enter, capsys):
+    enter("normnet")
+    assert "not run" not in smoke("normnet")
+    first = results()
+    assert len({result["method"] for result in first.values()}) == 4
+    assert len({test for result in first.values() for test in result["tests"]}) == 7
+    assert Path("work/smoke/sweep-smoke.png").exists()
+
+    name = "bert-rte-prompt-70-0"
+    Path(f"work/smoke/results/{name}.json").unlink()
+    capsys.readouterr()
+    smoke("normnet")
+    assert capsys.readouterr().out.count("Training pipeline") == 1
+    assert results()[name]["tests"] == first[name]["tests"]
 
 
-def test_the_multitask_smoke_workflow(tmp_path):
-    project = copy_project(tmp_path, "multitask")
-    smoke(project)
-    page = (project / "work/smoke/results.md").read_text()
-    assert "17 of its 17 training runs" in page
-    assert "not run" not in page
-    script = """
-import spacy
-from experiment.english import annotate_anew
-doc = spacy.load("work/smoke/xsid-tiny/pipeline")("Rain in Oslo?")
-print(sorted(doc.cats), doc.has_annotation("ENT_IOB"))
-words = "show my alarms for every day and the high".split()
-print(annotate_anew(words, [(2, 3, "alarm/noun"), (3, 6, "datetime")]))
-"""
-    assert run_python("-c", script, cwd=project).splitlines() == [
-        "['alarm/show', 'weather/find'] True",
-        "[(1, 2, 'reference'), (4, 6, 'recurring_datetime'), (8, 9, 'weather/attribute')]",
+def test_lexnorms_smoke_workflow(enter):
+    enter("lexnorm")
+    assert "| `pipe_standard` |" in smoke("lexnorm")
+    counts = results()["da"]["lexnorm"]
+    assert counts["words"] == 300
+    assert counts["mended"] > counts["spoiled"]
+
+
+def test_the_multitask_smoke_workflow(enter):
+    enter("multitask")
+    page = smoke("multitask")
+    assert len(results()) == 7
+    assert all(x.startswith("| Task") for x in page.splitlines() if "not run" in x)
+    doc = spacy.load("work/smoke/xsid-bert/pipeline")("Rain in Oslo?")
+    assert sorted(doc.cats) == ["alarm/show", "weather/find"]
+    assert doc.has_annotation("ENT_IOB")
+
+
+def test_facebooks_slots_are_annotated_as_in_xsid(enter):
+    enter("multitask")
+    annotate = import_module("experiment.english").annotate_anew
+    words = ["show", "my", "alarms", "for", "every", "day", "and", "the", "high"]
+    assert annotate(words, [(2, 3, "alarm/noun"), (3, 6, "datetime")]) == [
+        (1, 2, "reference"),
+        (4, 6, "recurring_datetime"),
+        (8, 9, "weather/attribute"),
     ]
 
 
-def test_the_recipes_experiment_runs(tmp_path, tiny):
-    script = """
-import json, sys
-from pathlib import Path
-from recipe.data import FILES
-from recipe.measure import measure
-from recipe.runs import Run, Setup
-
-places = ["bar", "table", "counter"]
-for name, file in FILES.items():
-    more = {"pair": "We like the bread."} if "qqp" in name else {"aspect": "soup"}
-    rows = [
-        {"id": str(i), "text": f"We had soup at the {places[i % 3]} {i} times.", **more}
-        | {"label": label}
-        for i, label in enumerate(["positive", "negative", "neutral"][: 3 - ("qqp" in name)] * 4)
-    ]
-    Path("data", file).parent.mkdir(parents=True, exist_ok=True)
-    Path("data", file).write_text("\\n".join(map(json.dumps, rows)))
-runs = [Run("rest14", x, 0) for x in ("recipe+bystanders", "random")] + [Run("pairs", "raw", 0)]
-measure(Setup(Path("data"), Path("out"), model=sys.argv[1], steps=2), runs)
-"""
-    project = copy_project(tmp_path, "normnet")
-    run_python("-c", script, tiny("bert"), cwd=project)
-    pairs, _, recipe = (
-        json.loads(x.read_text()) for x in sorted(project.glob("out/*"))
+def test_the_recipes_experiment_runs(enter, tiny):
+    enter("normnet")
+    data, measure, runs = (
+        import_module(f"recipe.{name}") for name in ("data", "measure", "runs")
     )
-    assert (pairs["majority"], recipe["flips"]) == (50, 0)
+    places = ["bar", "table", "counter"]
+    for name, file in data.FILES.items():
+        more = {"pair": "We like the bread."} if "qqp" in name else {"aspect": "soup"}
+        labels = ["positive", "negative", "neutral"][: 3 - ("qqp" in name)]
+        rows = [
+            {"id": str(i), "text": f"We had soup at the {places[i % 3]} {i} times."}
+            | {"label": label, **more}
+            for i, label in enumerate(labels * 4)
+        ]
+        Path("assets", file).parent.mkdir(parents=True, exist_ok=True)
+        Path("assets", file).write_text("\n".join(map(json.dumps, rows)))
+    some = [("rest14", "recipe+bystanders"), ("rest14", "random"), ("pairs", "raw")]
+    some = tuple(runs.Run(*x, 0) for x in some)
+    measure.measure(runs.Plan("recipe", some, model=tiny("bert"), steps=2))
+    found = results("results/recipe")
+    assert found["pairs-raw-0"]["majority"] == 50
+    assert found["rest14-recipe+bystanders-0"]["flips"] == 0
 
 
 @pytest.mark.parametrize(
-    ("project", "command", "page"),
+    ("project", "package", "page"),
     [
-        ("normnet", ("experiment.report",), "results.md"),
-        ("normnet", ("recipe", "--only", "none", "--page"), "recipe-results.md"),
-        ("lexnorm", ("experiment", "report", "--page"), "lexnorm-results.md"),
-        ("multitask", ("experiment", "report", "--page"), "results.md"),
+        ("normnet", "experiment", "paper.md"),
+        ("normnet", "recipe", "recipe.md"),
+        ("lexnorm", "experiment", "lexnorm.md"),
+        ("multitask", "experiment", "multitask.md"),
     ],
 )
-def test_the_pages_show_the_committed_results(tmp_path, project, command, page):
-    shown = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    # Two projects share one page, and each must rewrite its own part.
-    spoilt = shown + "x" if project == "multitask" else "x" + shown
-    (tmp_path / page).write_text(spoilt, encoding="utf-8")
-    run_python("-m", *command, tmp_path / page, cwd=ROOT / "examples" / project)
+def test_the_pages_show_the_committed_results(
+    enter, monkeypatch, tmp_path, project, package, page
+):
+    enter(project)
+    monkeypatch.chdir(EXAMPLES / project)
+    run(f"python -m {package} report --page '{tmp_path / page}'")
+    shown = (ROOT / "docs/results" / page).read_text(encoding="utf-8")
     assert (tmp_path / page).read_text(encoding="utf-8") == shown
+
+
+def test_only_keeps_a_step_to_the_runs_that_it_names(enter, capsys):
+    enter("lexnorm")
+    with pytest.raises(SystemExit, match=r"trde.train\.norm' is missing"):
+        run("python -m experiment supervised --only trde")
+    with pytest.raises(SystemExit):
+        run("python -m experiment supervised --only klingon")
+    assert "No run has 'klingon'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("project", "archive", "members"),
+    [
+        (
+            "normnet",
+            "mams.zip",
+            {
+                "x/MAMS-ACSA/raw/train.xml": None,
+                "x/MAMS-ATSA/raw/train.xml": "mams/train.xml",
+                "x/MAMS-ATSA/raw/test.xml": "mams/test.xml",
+            },
+        ),
+        (
+            "lexnorm",
+            "multilexnorm.zip",
+            {
+                "x/original_languages/en/dev.norm": "multilexnorm/en/dev.norm",
+                "x/original_languages/en/test.norm": None,
+            },
+        ),
+    ],
+)
+def test_unpack_takes_the_data_files_only(enter, project, archive, members):
+    enter(project)
+    with ZipFile(archive, "w") as file:
+        for name in members:
+            file.writestr(name, name)
+    run("python -m experiment unpack --data .")
+    found = {x.read_text(): x.as_posix() for x in Path().glob("*/**/*.*")}
+    assert found == {name: path for name, path in members.items() if path}

@@ -1,7 +1,7 @@
 title: "lexnorm's experiments"
 description: >
   Trains and evaluates lexnorm on MultiLexNorm's 12 sets, and measures its effect on a
-  parser. Finished work is kept, so a stopped run resumes. See docs/lexnorm-results.md.
+  parser. Finished work is kept, so a stopped run resumes. See docs/results/lexnorm.md.
 
 vars:
   # A folder with multilexnorm/SET/, tweebank/ and ud/. The assets fill the default one.
@@ -44,5 +44,5 @@ commands:
     help: "Train the shipped cross-lingual ranker on all sets, and write it to work/"
     script: ["python -m experiment weights --data '${vars.data}'"]
   - name: "report"
-    help: "Write docs/lexnorm-results.md"
+    help: "Write docs/results/lexnorm.md"
     script: ["python -m experiment report"]

@@ -2,7 +2,7 @@ title: "Multi-task experiments"
 description: >
   xSID with auxiliary tasks, intermediate training on SemEval-2022, and lexical
   normalization by tagging. Finished work is kept, so a stopped run resumes. See
-  docs/multitask.md.
+  docs/guides/multitask.md.
 
 vars:
   # A folder with the files that experiment/sources.py names.
@@ -17,14 +17,14 @@ workflows:
 
 commands:
   - name: "smoke-run"
-    help: "Every run, on a tiny model and made-up data"
+    help: "Each kind of run, on a tiny model and made-up data"
     script: ["python -m experiment.smoke"]
   - name: "train-cpu"
     help: "Convert, train and evaluate, with small encoders and samples of the data"
-    script: ["python -m experiment cpu --data '${vars.data}'"]
+    script: ["python -m experiment train cpu --data '${vars.data}'"]
   - name: "train-paper"
     help: "Convert, train and evaluate, with mBERT and all the data: for a GPU"
-    script: ["python -m experiment paper --data '${vars.data}'"]
+    script: ["python -m experiment train paper --data '${vars.data}'"]
   - name: "report"
-    help: "Write the tables in docs/results.md"
+    help: "Write docs/results/multitask.md"
     script: ["python -m experiment report"]

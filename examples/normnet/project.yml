@@ -1,7 +1,7 @@
 title: "NormNet's experiments"
 description: >
   The paper's four methods on its six data sets, and its threshold sweep. Finished
-  work is kept, so a stopped run resumes. See docs/learners.md.
+  work is kept, so a stopped run resumes. See docs/guides/classifiers.md.
 
 vars:
   # A folder laid out as experiment/datasets.py says. `unpack` fills the default one.
@@ -41,9 +41,9 @@ workflows:
 commands:
   - name: "unpack"
     help: "Take the data files out of the archives that `spacy project assets` fetched"
-    script: ["python -m experiment.unpack '${vars.data}'"]
+    script: ["python -m experiment unpack --data '${vars.data}'"]
   - name: "smoke-run"
-    help: "Every step, method and task, on tiny models and made-up data"
+    help: "Every step, each method and each task, on tiny models and made-up data"
     script: ["python -m experiment.smoke"]
   - name: "convert-cpu"
     help: "Convert the data sets, hold out a tenth for dev, and check the counts"
@@ -55,7 +55,7 @@ commands:
     help: "Score every text once, and make SubAug's examples"
     script: ["python -m experiment normalize cpu --data '${vars.data}'"]
   - name: "train-cpu"
-    help: "Train each cell, and evaluate it in and across domains"
+    help: "Train each run, and evaluate it in and across domains"
     script: ["python -m experiment train cpu --data '${vars.data}'"]
   - name: "convert-paper"
     help: "Convert the data sets, hold out a tenth for dev, and check the counts"
@@ -67,11 +67,11 @@ commands:
     help: "Score every text once, and make SubAug's examples"
     script: ["python -m experiment normalize paper --data '${vars.data}'"]
   - name: "train-paper"
-    help: "Train each cell, and evaluate it in and across domains"
+    help: "Train each run, and evaluate it in and across domains"
     script: ["python -m experiment train paper --data '${vars.data}'"]
   - name: "recipe-run"
     help: "Train the recipe, its controls and the planted shortcuts, and write their page"
-    script: ["python -m recipe --data '${vars.data}'"]
+    script: ["python -m recipe train --data '${vars.data}'", "python -m recipe report"]
   - name: "report"
-    help: "Write the tables and the threshold plots from all results so far"
-    script: ["python -m experiment.report ../../docs/results.md"]
+    help: "Write docs/results/paper.md, with its threshold plots"
+    script: ["python -m experiment report"]

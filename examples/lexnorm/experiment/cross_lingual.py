@@ -3,12 +3,11 @@
 import gzip
 import random
 from collections.abc import Collection
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from spacy_normnet.files import replacing_file
 from spacy_normnet.lexnorm.evaluation import compare
 from spacy_normnet.lexnorm.model.lexicon import get_lexicon
 from spacy_normnet.lexnorm.model.ranker import Ranker
@@ -19,26 +18,27 @@ from spacy_normnet.lexnorm.model.serialization import (
 )
 from spacy_normnet.lexnorm.model.train import collect_untrained
 
-from .plan import WITHOUT_DEV, Plan
+from .plans import WITHOUT_DEV, Plan
 
 # As many from each set, so that no language outweighs the others.
 _POSTS = 600
 
 
 def run(plan: Plan) -> None:
-    for name in plan.sets:
-        plan.run_once(f"{name}-cross-lingual", partial(_leave_out, plan, name))
+    for name, _, dataset in plan.pending_in("cross-lingual"):
+        plan.save(name, _leave_out(plan, dataset))
 
 
 def write_weights(plan: Plan) -> None:
-    with replacing_file(plan.work / CROSS_LINGUAL_FILE.name) as stream:
-        stream.write(gzip.compress(_fit(plan, plan.sets).text.encode(), mtime=0))
+    weights = gzip.compress(_fit(plan, plan.sets).text.encode(), mtime=0)
+    plan.work.mkdir(exist_ok=True)
+    (plan.work / CROSS_LINGUAL_FILE.name).write_bytes(weights)
 
 
 def _leave_out(plan: Plan, name: str) -> dict[str, Any]:
-    """A mixed set goes with each of its languages, and Croatian with Serbian."""
+    """Evaluate on a set with a ranker trained on those that share no language with it."""
     langs = split_languages(name)
-    others = [other for other in plan.sets if not _kin(other) & _kin(name)]
+    others = [other for other in plan.sets if not _languages(other) & _languages(name)]
     normalizer = make_cross_lingual(langs, _fit(plan, others))
     gold = plan.posts(name, "train" if name in WITHOUT_DEV else "dev")
     predictions = normalizer([post.words for post in gold])
@@ -49,12 +49,13 @@ def _leave_out(plan: Plan, name: str) -> dict[str, Any]:
     return {"lexnorm": compare(gold, ours)._asdict(), "trained_on": others}
 
 
-def _kin(name: str) -> set[str]:
+def _languages(name: str) -> set[str]:
+    """Find a set's languages. Croatian and Serbian count as one."""
     return {"hr" if lang == "sr" else lang for lang in split_languages(name)}
 
 
 def _fit(plan: Plan, names: Collection[str]) -> Ranker:
-    examples = [_lessons(plan, name) for name in names]
+    examples = [_examples(plan, name) for name in names]
     return Ranker.fit(
         [table for tables, _ in examples for table in tables],
         [answer for _, answers in examples for answer in answers],
@@ -62,9 +63,10 @@ def _fit(plan: Plan, names: Collection[str]) -> Ranker:
 
 
 @cache
-def _lessons(plan: Plan, name: str) -> tuple[list[np.ndarray], list[list[bool]]]:
+def _examples(plan: Plan, name: str) -> tuple[list[np.ndarray], list[list[bool]]]:
     posts = plan.posts(name, "train")
     posts = random.Random(0).sample(posts, min(len(posts), _POSTS))
     examples = collect_untrained(posts, split_languages(name))
-    get_lexicon.cache_clear()  # All twelve would take gigabytes.
+    if get_lexicon.cache_info().currsize > 2:
+        get_lexicon.cache_clear()  # All twelve would take gigabytes.
     return [choice.rows for choice in examples.choices], examples.answers

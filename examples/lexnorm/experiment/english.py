@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import spacy
@@ -12,12 +11,11 @@ from spacy.training.converters import conllu_to_docs
 
 from spacy_normnet import pipe_standard
 from spacy_normnet.auditing.bootstrap import estimate
-from spacy_normnet.base.doc_inputs import copy_tokens
 from spacy_normnet.bulk.lexnorm import train_pipeline
 from spacy_normnet.lexnorm.words import bounds, find_lines
 from spacy_normnet.pipelines import save_pipeline
 
-from .plan import Plan
+from .plans import Plan
 
 TWEEBANK = "tweebank/en-ud-tweet-test.fixed.conllu"
 EWT = "ud/en_ewt-ud-test.conllu"
@@ -27,8 +25,8 @@ _EDITED = re.compile(
 
 
 def run(plan: Plan) -> None:
-    plan.run_once("edited", partial(_edited, plan))
-    plan.run_once("tweebank", partial(_tweebank, plan))
+    for name, *_ in plan.pending_in("english"):
+        plan.save(name, {"edited": _edited, "tweebank": _tweebank}[name](plan))
 
 
 def _trained(plan: Plan) -> Language:
@@ -62,7 +60,9 @@ def _tweebank(plan: Plan) -> dict[str, Any]:
     nlp = spacy.load("en_core_web_sm", exclude=["ner", "lemmatizer"])
 
     def bare() -> Iterable[Doc]:
-        return (copy_tokens(nlp.vocab, doc) for doc in gold)
+        for doc in gold:
+            spaces = [bool(token.whitespace_) for token in doc]
+            yield Doc(nlp.vocab, [token.text for token in doc], spaces)
 
     docs = {"raw": list(nlp.pipe(bare()))}
     nlp.add_pipe("lexnorm", source=_trained(plan), first=True)

@@ -1,13 +1,14 @@
 """Write the results page from the results' files."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
+from harness import read_json, table, write_page
+
 from spacy_normnet.lexnorm.model.metrics import ErrorCounts
 
-from .plan import SETS, WITHOUT_DEV, Plan
+from .plans import SETS, WITHOUT_DEV, Plan
 
 _HERE = Path(__file__).parent
 _ROUTES = {
@@ -17,26 +18,25 @@ _ROUTES = {
 }
 
 
-def write_report(plan: Plan, page: Path) -> None:
-    template = (_HERE / "page.md").read_text(encoding="utf-8")
+def write_report(plans: Sequence[Plan], page: Path) -> None:
+    (plan,) = plans
     with_lm, edited = plan.result("en-masked-lm"), plan.result("edited")
     slowest = max(plan.result(name)["training_seconds"] for name in plan.sets)
-    page.write_text(
-        template.format(
-            sets=_sets(plan),
-            slowest=slowest,
-            masked_lm=f"{100 * ErrorCounts(**with_lm['lexnorm']).err:.2f}",
-            masked_lm_seconds=with_lm["training_seconds"],
-            tweebank=_tweebank(plan),
-            words=f"{edited['trained']['words']:,}",
-            **{name: f"{x['changed'] / x['words']:.2%}" for name, x in edited.items()},
-        ),
-        encoding="utf-8",
+    write_page(
+        _HERE / "page.md",
+        page,
+        sets=_sets(plan),
+        slowest=slowest,
+        masked_lm=f"{100 * ErrorCounts(**with_lm['lexnorm']).err:.2f}",
+        masked_lm_seconds=with_lm["training_seconds"],
+        tweebank=_tweebank(plan),
+        words=f"{edited['trained']['words']:,}",
+        **{name: f"{x['changed'] / x['words']:.2%}" for name, x in edited.items()},
     )
 
 
 def _sets(plan: Plan) -> str:
-    published = json.loads((_HERE / "published.json").read_bytes())
+    published = read_json(_HERE / "published.json")
     figures = {}
     for name in plan.sets:
         ours, mfr = (
@@ -49,7 +49,7 @@ def _sets(plan: Plan) -> str:
             *(published[x][SETS.index(name)] for x in ("MFR", "MoNoise", "ÚFAL")),
         ]
     figures["Mean"] = list(map(mean, zip(*figures.values(), strict=True)))
-    return _table(
+    return table(
         ["Set", "MFR", "**lexnorm**", "Precision", "Recall", "Cross-lingual"]
         + [f"*{name}, test*" for name in ("MFR", "MoNoise", "ÚFAL")],
         [
@@ -69,9 +69,4 @@ def _tweebank(plan: Plan) -> str:
             )
             gain = "" if name == "raw" else f" ({low:+.1f} to {high:+.1f})"
             rows[-1].append(f"{100 * result[measure]:.2f}{gain}")
-    return _table(["The parser reads", "Tagging (UPOS)", "Unlabelled attachment"], rows)
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return table(["The parser reads", "Tagging (UPOS)", "Unlabelled attachment"], rows)

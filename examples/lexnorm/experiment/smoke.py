@@ -1,16 +1,13 @@
 """The whole project on made-up data. Its figures mean nothing."""
 
 import random
-from pathlib import Path
 
-import torch
-import transformers
+from harness import SMOKE, save_tiny_model, write_texts
 
 from . import cross_lingual, english, supervised
-from .plan import Plan
+from .plans import Plan, make_runs
 from .report import write_report
 
-FOLDER = Path("work/smoke")
 _WORDS = {
     "en": "people going really tomorrow because nothing morning little please would",
     "da": "meget aldrig hvorfor kommer morgen skulle tilbage hjemme venner siger",
@@ -37,38 +34,15 @@ def make_posts(words: list[str], count: int) -> str:
     )
 
 
-def make_masked_lm(folder: Path) -> None:
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS["en"].split()]
-    vocab = {piece: i for i, piece in enumerate(pieces)}
-    transformers.BertTokenizer(vocab=vocab).save_pretrained(folder)
-    torch.manual_seed(0)
-    config = transformers.BertConfig(
-        vocab_size=len(vocab), hidden_size=12, num_hidden_layers=1, intermediate_size=8
-    )
-    transformers.BertForMaskedLM(config).save_pretrained(folder)
-
-
-def main() -> None:
+if __name__ == "__main__":
     files = dict.fromkeys((english.TWEEBANK, english.EWT), _CONLLU)
     for name, words in _WORDS.items():
         for part, count in {"train": 60, "dev": 10}.items():
             files[f"multilexnorm/{name}/{part}.norm"] = make_posts(words.split(), count)
-    for name, content in files.items():
-        (FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
-        (FOLDER / name).write_text(content, encoding="utf-8")
-    make_masked_lm(FOLDER / "bert")
-    plan = Plan(
-        FOLDER, FOLDER / "results", FOLDER, tuple(_WORDS), 2, str(FOLDER / "bert")
-    )
-    for step in (
-        cross_lingual.write_weights,
-        cross_lingual.run,
-        supervised.run,
-        english.run,
-    ):
-        step(plan)
-    write_report(plan, FOLDER / "results.md")
-
-
-if __name__ == "__main__":
-    main()
+    write_texts(SMOKE, files)
+    bert = save_tiny_model("bert", _WORDS.values())
+    plan = Plan("smoke", make_runs(list(_WORDS)), SMOKE, folds=2, masked_lm=bert)
+    cross_lingual.write_weights(plan)
+    for step in (cross_lingual, supervised, english):
+        step.run(plan)
+    write_report([plan], SMOKE / "results.md")

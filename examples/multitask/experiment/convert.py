@@ -5,19 +5,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from harness import convert, write_docs
 from spacy.tokens import Doc
 from spacy.training.converters import conllu_to_docs
 
-from spacy_normnet.base.standard_forms import get_standard_form
-from spacy_normnet.bulk.convert import make_tagged_docs, read_docs
-from spacy_normnet.files import replacing_file
-from spacy_normnet.formats.docbin import docs_to_bytes
-from spacy_normnet.formats.known_datasets import IRONY
-from spacy_normnet.formats.labelled_files import Columns
+from spacy_normnet import register_extensions
+from spacy_normnet.bulk.convert import make_tagged_docs
 
 from .english import rebuild
 from .plans import Plan
-from .sources import SEMEVAL, TREEBANKS
+from .sources import IRONY, SEMEVAL, TREEBANKS
 
 # To spaCy an empty lemma is a missing one, so a merged word gets this.
 MERGED = "\N{EMPTY SET}"
@@ -49,8 +46,8 @@ def _training(plan: Plan, corpus: str) -> Sequence[Doc]:
         limit = max(plan.xsid_limits.values(), default=len(utterances))
         return list(make_tagged_docs(_sample(utterances, limit), "xx"))
     if corpus in SEMEVAL:
-        columns = Columns("tweet", flags=IRONY) if corpus == "irony" else None
-        docs = _read(plan, f"semeval2022/{SEMEVAL[corpus].train}", columns)
+        flags = ["--column", "tweet", "--multi-label", IRONY] * (corpus == "irony")
+        docs = _read(plan, f"semeval2022/{SEMEVAL[corpus].train}", *flags)
         return _sample(docs, plan.limit)
     kind, _, lang = corpus.partition("_")
     if kind == "lexnorm":
@@ -59,14 +56,15 @@ def _training(plan: Plan, corpus: str) -> Sequence[Doc]:
     return _sample(list(conllu_to_docs(conllu, n_sents=1, no_print=True)), plan.limit)
 
 
-def _read(plan: Plan, name: str, columns: Columns | None = None) -> list[Doc]:
-    return read_docs(plan.file(name), columns or Columns(), "xx", None)
+def _read(plan: Plan, name: str, *flags: str) -> list[Doc]:
+    return convert(plan.file(name), "--lang", "xx", *flags)[0]
 
 
 def _with_lemmas(docs: Sequence[Doc]) -> Sequence[Doc]:
+    register_extensions()
     for doc in docs:
         for token in doc:
-            token.lemma_ = get_standard_form(token) or MERGED
+            token.lemma_ = token._.standard_form or MERGED
     return docs
 
 
@@ -76,6 +74,5 @@ def _sample(items: Sequence[T], limit: int) -> Sequence[T]:
 
 def _once(path: Path, read: Callable[[], Sequence[Doc]]) -> Path:
     if not path.exists():
-        with replacing_file(path) as stream:
-            stream.write(docs_to_bytes(read()))
+        write_docs(path, read())
     return path

@@ -37,7 +37,7 @@ _ATTRIBUTES = ("temperature", "high", "low")
 
 
 def rebuild(plan: Plan) -> list[TaggedSentence]:
-    """Each utterance once, and none that the English valid or test file has."""
+    """Read each utterance once, but none that the English valid or test file has."""
     seen = set()
     for part in ("valid", "test"):
         file = plan.file(f"xsid/en.{part}.conll")

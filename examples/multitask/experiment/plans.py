@@ -1,10 +1,11 @@
-"""Which runs each workflow has, and where their files go."""
+"""Which runs each workflow has."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import harness
 
 from .sources import SEMEVAL, TREEBANKS
 
@@ -14,7 +15,9 @@ MBERT = "google-bert/bert-base-multilingual-cased"
 
 
 class Run(NamedTuple):
-    """corpora (tuple[str, ...]): The first is the one it is evaluated on.
+    """One training run.
+
+    corpora (tuple[str, ...]): The first is the one it is evaluated on.
     start (str | None): The run whose encoder and head it goes on training.
     """
 
@@ -26,46 +29,26 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
-    """xsid_limits (Mapping[str, int]): For each encoder, the most utterances from xSID's
+class Plan(harness.Plan[Run]):
+    """A workflow's runs and limits.
+
+    xsid_limits (Mapping[str, int]): For each encoder, the most utterances from xSID's
         English training set.
     limit (int): The most examples from a treebank, or from a file of SemEval's.
     min_steps (int): A small corpus gets more epochs, until it has had these.
     """
 
-    name: str
-    runs: tuple[Run, ...]
     xsid_limits: Mapping[str, int] = field(default_factory=dict)
     limit: int = 1_000_000
     min_steps: int = 0
-    data: Path = Path("assets")
-    results_root: Path = Path("results")
-
-    @property
-    def work(self) -> Path:
-        return Path("work", self.name)
-
-    def file(self, name: str) -> Path:
-        # Weasel goes on after a failed download, so the files are checked here.
-        if not (self.data / name).exists():
-            raise ValueError(
-                f"'{self.data / name}' is missing. Name a folder that holds it: "
-                "spacy project run WORKFLOW . --vars.data FOLDER"
-            )
-        return self.data / name
-
-    def result_file(self, name: str) -> Path:
-        return self.results_root / self.name / f"{name}.json"
-
-    def result(self, name: str) -> Any:
-        file = self.result_file(name)
-        return json.loads(file.read_bytes()) if file.exists() else None
 
 
 def make_runs(
     encoder: str, with_head: str, targets: Iterable[str], epochs: tuple[int, int]
 ) -> tuple[Run, ...]:
-    """with_head (str): The encoder for aux-mlm, which needs a masked-LM head.
+    """List the runs for an encoder and the target languages of the auxiliary tasks.
+
+    with_head (str): The encoder for aux-mlm, which needs a masked-LM head.
     epochs (tuple[int, int]): For xSID, and for the smaller sets.
     """
     few, more = epochs

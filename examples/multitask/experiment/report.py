@@ -1,9 +1,10 @@
-"""Write this project's part of the results page."""
+"""Write the results page."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
+
+from harness import NOT_RUN, read_json, table, write_page
 
 from spacy_normnet.lexnorm.model.metrics import ErrorCounts
 
@@ -12,25 +13,22 @@ from .sources import ORIGINAL, SEMEVAL, VARIETIES
 
 _HERE = Path(__file__).parent
 _RANKER = _HERE.parents[1] / "lexnorm/results/en.json"
-_HEADING = "\n## Multi-task training"
 _MEASURES = ("slots", "intent")
 # mBERT's means over the original twelve (van der Goot et al., 2021).
 _PUBLISHED = {"xsid": (61.0, 72.9), "mlm": (62.3, 67.0), "ud": (54.8, 55.0)}
 
 
 def write_report(plans: Sequence[Plan], page: Path) -> None:
-    lines = [_HEADING, "", (_HERE / "method.md").read_text(encoding="utf-8").strip()]
+    parts = []
     for plan in plans:
-        done = sum(plan.result(run.name) is not None for run in plan.runs)
-        lines += ["", f"### The `{plan.name}` workflow", ""]
-        lines.append(f"{done} of its {len(plan.runs)} training runs are done.")
-        if done:
-            for part in (_baselines, _auxiliary, _intermediate, _lexnorm):
-                lines += ["", *part(plan)]
-    old = page.read_text(encoding="utf-8") if page.exists() else ""
-    page.write_text(
-        old.partition(_HEADING)[0] + "\n".join([*lines, ""]), encoding="utf-8"
-    )
+        parts.append(f"## The `{plan.name}` workflow")
+        if len(plan.pending()) == len(plan.runs):
+            parts.append("No figures have been measured with this workflow.")
+        else:
+            parts += [
+                x(plan) for x in (_baselines, _auxiliary, _intermediate, _lexnorm)
+            ]
+    write_page(_HERE / "page.md", page, workflows="\n\n".join(parts))
 
 
 def _score(plan: Plan, name: str, *keys: str) -> float | None:
@@ -40,7 +38,7 @@ def _score(plan: Plan, name: str, *keys: str) -> float | None:
     return value
 
 
-def _baselines(plan: Plan) -> list[str]:
+def _baselines(plan: Plan) -> str:
     runs = [run for run in plan.runs if run.corpora == ("xsid",)]
     figures = {
         x: [_score(plan, run.name, x, measure) for run in runs for measure in _MEASURES]
@@ -54,31 +52,27 @@ def _baselines(plan: Plan) -> list[str]:
     titles = [f"{_encoder(run)}: {x}" for run in runs for x in ("slot F1", "intents")]
     slots, intents = _PUBLISHED["xsid"]
     note = f"Published for mBERT on the original twelve: {slots} slot F1, {intents} intents."
-    return [*_table(["xSID", *titles], rows), "", note]
+    return table(["xSID", *titles], rows) + f"\n\n{note}"
 
 
-def _auxiliary(plan: Plan) -> list[str]:
+def _auxiliary(plan: Plan) -> str:
     rows = []
     for run in plan.runs:
         if run.corpora[0] == "xsid" and run.corpora[1:]:
             task, _, lang = run.corpora[1].partition("_")
-            changes = (
-                _change(
-                    *(
-                        _score(plan, x, lang, measure)
-                        for x in (f"xsid-{_encoder(run)}", run.name)
-                    )
-                )
+            pair = (f"xsid-{_encoder(run)}", run.name)
+            changes = [
+                _change(*(_score(plan, name, lang, measure) for name in pair))
                 for measure in _MEASURES
-            )
+            ]
             rows.append([f"aux-{task}", lang, _encoder(run), *changes])
     for task in ("mlm", "ud"):
         changes = map(_change, _PUBLISHED["xsid"], _PUBLISHED[task])
         rows.append([f"*aux-{task}, published*", "twelve", "mBERT", *changes])
-    return _table(["Auxiliary task", "Language", "Encoder", "Slot F1", "Intents"], rows)
+    return table(["Auxiliary task", "Language", "Encoder", "Slot F1", "Intents"], rows)
 
 
-def _intermediate(plan: Plan) -> list[str]:
+def _intermediate(plan: Plan) -> str:
     rows = []
     for name, task in SEMEVAL.items():
         single, joint, tuned = (
@@ -86,16 +80,16 @@ def _intermediate(plan: Plan) -> list[str]:
             for run in (f"{name}-single", "semeval-joint", f"{name}-tuned")
         )
         rows.append([task.title, _show(single), _show(joint), _change(single, tuned)])
-    return _table(["SemEval-2022", "Single task", "Joint", "Joint, then tuned"], rows)
+    return table(["SemEval-2022", "Single task", "Joint", "Joint, then tuned"], rows)
 
 
-def _lexnorm(plan: Plan) -> list[str]:
-    ranker = ErrorCounts(**json.loads(_RANKER.read_bytes())["lexnorm"]).err
+def _lexnorm(plan: Plan) -> str:
+    ranker = ErrorCounts(**read_json(_RANKER)["lexnorm"]).err
     rows = [
         ["An edit script for each token", _show(_score(plan, "lexnorm-en", "err"))],
-        ["[lexnorm's ranker](lexnorm-results.md)", _show(100 * ranker)],
+        ["[lexnorm's ranker](lexnorm.md)", _show(100 * ranker)],
     ]
-    return _table(["Lexical normalization, English dev", "ERR"], rows)
+    return table(["Lexical normalization, English dev", "ERR"], rows)
 
 
 def _encoder(run: Run) -> str:
@@ -103,13 +97,9 @@ def _encoder(run: Run) -> str:
 
 
 def _show(figure: float | None) -> str:
-    return "not run" if figure is None else f"{figure:.1f}"
+    return NOT_RUN if figure is None else f"{figure:.1f}"
 
 
 def _change(before: float | None, after: float | None) -> str:
     is_known = before is not None and after is not None
     return f"{after:.1f} ({after - before:+.1f})" if is_known else _show(after)
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    return [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]

@@ -1,28 +1,20 @@
 """The whole project on a tiny random model and made-up data. Its figures mean nothing."""
 
-import string
-from pathlib import Path
-
-from transformers import BertConfig, BertForMaskedLM, BertTokenizer, set_seed
-
-from spacy_normnet.formats.known_datasets import IRONY
+from harness import SMOKE, save_tiny_model, write_texts
 
 from .plans import Plan, make_runs
 from .report import write_report
-from .sources import SEMEVAL, TREEBANKS, VARIETIES
+from .sources import IRONY, SEMEVAL, TREEBANKS, VARIETIES
 from .train import train
 
-FOLDER = Path("work/smoke")
 _CITIES = ("Paris", "Oslo", "Lima", "Kyoto")
 
 
 def make_data() -> dict[str, str]:
-    """RETURNS (dict[str, str]): The content of each file. `convert` goes by the content."""
+    """Make a few rows under each file's name. `convert` goes by the content."""
 
     def repeat(header: str, row: str) -> str:
-        return header + "".join(
-            row.format(x, i % 2) for i, x in enumerate(_CITIES * 10)
-        )
+        return header + "".join(row.format(x, i % 2) for i, x in enumerate(_CITIES * 2))
 
     bio = repeat("", "to O\n{} B-city\n\n")
     xsid = "# intent = weather/find\n1\tRain\tx\tO\n2\tRome\tx\tB-location\n\n"
@@ -41,7 +33,8 @@ def make_data() -> dict[str, str]:
             "",
             "1\t{}\t_\tPROPN\t_\t_\t2\tnsubj\t_\t_\n2\tser\tse\tVERB\t_\t_\t0\troot\t_\t_\n"
             "3\tos\tvi\tPRON\t_\t_\t2\tobj\t_\t_\n\n",
-        ),
+        )
+        * 4,  # The parser drops labels that it sees fewer than 30 times.
     }
     for part in ("train", "dev"):
         files[f"multilexnorm/en/{part}.norm"] = repeat("", "u\tyou\n{0}\t{0}\n\n")
@@ -51,43 +44,22 @@ def make_data() -> dict[str, str]:
             files[f"semeval2022/{name}"] = content.replace(
                 ",", "\t" if ".tsv" in name else ","
             )
-    flags, irony = ",".join(IRONY), SEMEVAL["irony"]
+    irony = SEMEVAL["irony"]
     files[f"semeval2022/{irony.test}"] = repeat(
-        f"text,{flags}\n", "{0}" + ",{1}" * 6 + "\n"
+        f"text,{IRONY}\n", "{0}" + ",{1}" * 6 + "\n"
     )
     files[f"semeval2022/{irony.train}"] = repeat(
-        f"tweet,sarcastic,{flags}\n", "{0}" + ",{1}" * 7 + "\n"
+        f"tweet,sarcastic,{IRONY}\n", "{0}" + ",{1}" * 7 + "\n"
     )
     return files
 
 
-def make_encoder(folder: Path) -> str:
-    letters = [f"{mark}{x}" for mark in ("", "##") for x in string.ascii_lowercase]
-    vocab = {
-        x: i
-        for i, x in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters])
-    }
-    set_seed(0)
-    sizes = {"hidden_size": 24, "num_hidden_layers": 1, "intermediate_size": 16}
-    for part in (
-        BertTokenizer(vocab=vocab),
-        BertForMaskedLM(BertConfig(vocab_size=len(vocab), **sizes)),
-    ):
-        part.save_pretrained(folder)
-    return str(folder)
-
-
-def main() -> None:
-    for name, content in make_data().items():
-        (FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
-        (FOLDER / name).write_text(content, encoding="utf-8")
-    tiny = make_encoder(FOLDER / "tiny")
-    plan = Plan(
-        "smoke", make_runs(tiny, tiny, ["da"], (1, 1)), data=FOLDER, results_root=FOLDER
-    )
-    train(plan)
-    write_report([plan], FOLDER / "results.md")
-
-
 if __name__ == "__main__":
-    main()
+    write_texts(SMOKE, make_data())
+    bert = save_tiny_model("bert", _CITIES)
+    # The joint run has every SemEval task, so only one of them is also run alone.
+    others = tuple(SEMEVAL.keys() - {"rating"})
+    runs = make_runs(bert, bert, ["da"], (1, 1))
+    plan = Plan("smoke", tuple(x for x in runs if not x.name.startswith(others)), SMOKE)
+    train(plan)
+    write_report([plan], SMOKE / "results.md")

@@ -15,10 +15,11 @@ TREEBANKS = {
     "sr": "ud/sr_set-ud-dev.conllu",
     "tr": "ud/tr_imst-ud-train.conllu",
 }
+IRONY = "sarcasm,irony,satire,understatement,overstatement,rhetorical_question"
 
 
 class SemEval(NamedTuple):
-    """score (str): The key of the score that is reported."""
+    """A sub-task: its kind of head, its files, and the key of its reported score."""
 
     title: str
     kind: str
@@ -71,7 +72,7 @@ SEMEVAL = {
 
 
 def heads_of(corpus: str) -> dict[str, str]:
-    """RETURNS (dict[str, str]): The kind of each head that reads a corpus, by its name."""
+    """Map the name of each head that reads a corpus to its kind."""
     if corpus in SEMEVAL:
         return {corpus: SEMEVAL[corpus].kind}
     return {

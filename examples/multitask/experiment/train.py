@@ -1,20 +1,18 @@
 """Train each run with `spacy train`, and evaluate its last checkpoint."""
 
-import json
 import shutil
 import time
 from pathlib import Path
 from typing import Any
 
+import harness
 import spacy
-from spacy.cli.train import train as spacy_train
 from spacy.language import Language
-from thinc.api import Config
+from spacy.training import Example
+from thinc.api import Config, prefer_gpu
 
-from spacy_normnet.classify.corpus import make_corpus
-from spacy_normnet.files import replacing_file
-from spacy_normnet.formats.multilexnorm import read_annotated, write_norm
-from spacy_normnet.lexnorm.evaluation import compare, read_aligned
+from spacy_normnet.formats.multilexnorm import read_annotated
+from spacy_normnet.lexnorm.evaluation import compare
 
 from .convert import MERGED, evaluation_file, training_file
 from .plans import Plan, Run
@@ -27,26 +25,22 @@ _AUXILIARY_WEIGHT = 0.2
 _DEV_LIMIT = 50
 
 
-def train(plan: Plan, only: str = "") -> None:
-    """A run that has a result is skipped."""
-    for run in plan.runs:
-        if only in run.name and plan.result(run.name) is None:
-            start = time.process_time()
-            nlp = spacy.load(_trained(plan, run))
-            result = {"scores": _evaluate(plan, run, nlp)}
-            result["cpu_minutes"] = round((time.process_time() - start) / 60, 1)
-            with replacing_file(plan.result_file(run.name)) as stream:
-                stream.write(f"{json.dumps(result, indent=1)}\n".encode())
-            if run != plan.runs[0] and all(x.start != run.name for x in plan.runs):
-                shutil.rmtree(plan.work / run.name)  # Each takes half a gigabyte.
+def train(plan: Plan) -> None:
+    if plan.name == "paper":
+        prefer_gpu()
+    for run in plan.pending():
+        start = time.process_time()
+        scores = _evaluate(plan, run, spacy.load(_trained(plan, run)))
+        minutes = round((time.process_time() - start) / 60, 1)
+        plan.save(run.name, {"scores": scores, "cpu_minutes": minutes})
+        if run != plan.runs[0] and all(x.start != run.name for x in plan.runs):
+            shutil.rmtree(plan.work / run.name)  # Each takes half a gigabyte.
 
 
 def _trained(plan: Plan, run: Run) -> Path:
     folder = plan.work / run.name
     if not (folder / "pipeline").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        make_config(plan, run).to_disk(folder / "config.cfg", interpolate=False)
-        spacy_train(folder / "config.cfg", folder)
+        harness.train(make_config(plan, run), folder)
         shutil.rmtree(folder / "model-best")
         (folder / "model-last").rename(folder / "pipeline")
     return folder / "pipeline"
@@ -98,8 +92,8 @@ def _count_batches(config: Config) -> int:
 
 def _evaluate(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
     def score(corpus: str, variety: str, keys: dict[str, str]) -> dict[str, float]:
-        read = make_corpus(evaluation_file(plan, corpus, variety), gold_tokens=True)
-        examples = sorted(read(nlp), key=lambda eg: len(eg.text))  # For less padding.
+        examples = _read(nlp, evaluation_file(plan, corpus, variety))
+        examples.sort(key=lambda example: len(example.text))  # For less padding.
         with nlp.select_pipes(enable=["encoder", *heads_of(corpus)]):
             scores = nlp.evaluate(examples, batch_size=32)
         return {name: round(100 * (scores[key] or 0), 2) for name, key in keys.items()}
@@ -121,17 +115,16 @@ def _evaluate(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
 
 
 def _error_reduction(plan: Plan, run: Run, nlp: Language, lang: str) -> float:
-    """Write the predictions as a .norm file, and score that as `lexnorm evaluate` does."""
-    gold, output = (
-        plan.file(f"multilexnorm/{lang}/dev.norm"),
-        plan.work / f"{run.name}.norm",
-    )
-    read = make_corpus(evaluation_file(plan, run.corpora[0], lang), gold_tokens=True)
-    docs = nlp.pipe(example.predicted for example in read(nlp))
+    """Score the predicted lemmas as standard forms, as `lexnorm evaluate` does."""
+    gold = read_annotated(plan.file(f"multilexnorm/{lang}/dev.norm"))
+    examples = _read(nlp, evaluation_file(plan, run.corpora[0], lang))
     posts = (
         post._replace(forms=[token.lemma_.replace(MERGED, "").strip() for token in doc])
-        for post, doc in zip(read_annotated(gold), docs, strict=True)
+        for post, doc in zip(gold, nlp.pipe(x.predicted for x in examples), strict=True)
     )
-    with replacing_file(output) as stream:
-        write_norm(posts, stream)
-    return round(100 * (compare(*read_aligned(gold, output, None)).err or 0), 2)
+    return round(100 * (compare(gold, posts).err or 0), 2)
+
+
+def _read(nlp: Language, path: Path) -> list[Example]:
+    make = spacy.registry.readers.get("spacy-normnet.Corpus.v1")
+    return list(make(path, gold_tokens=True)(nlp))

@@ -1,1 +1,7 @@
-"""The steps of the spaCy project in the folder above."""
+"""The paper's four methods on its six data sets."""
+
+import sys
+from pathlib import Path
+
+# spaCy runs a project's commands in its folder, and the harness lies beside that.
+sys.path.insert(0, str(Path(__file__).parents[2]))

@@ -1,22 +1,28 @@
-"""Convert the data sets that a plan needs."""
+"""Unpack and convert the data sets that a plan needs."""
 
 import random
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
+import harness
 from spacy.tokens import Doc
-
-from spacy_normnet.cli.convert import convert as convert_file
 
 from .datasets import DATASETS, File
 from .plans import Plan
-from .storage import read_docs, write_docs, write_json
+
+# How a member's name ends, where its file name alone would be ambiguous.
+_FOLDERS = {"mams": "MAMS-ATSA/raw/", "mrpc": "MRPC/"}
 
 
-def convert(plan: Plan, data: Path, *, check_counts: bool = True) -> None:
-    trained = dict.fromkeys(cell.dataset for cell in plan.cells)
+def unpack(plan: Plan) -> None:
+    for name, dataset in DATASETS.items():
+        for file in (*dataset.train[:1], dataset.test[0]):
+            pattern = f"/{_FOLDERS.get(name, '')}({file.path.partition('/')[2]})"
+            harness.unzip(plan.data / f"{name}.zip", pattern, plan.data / name)
+
+
+def convert(plan: Plan) -> None:
+    trained = dict.fromkeys(run.dataset for run in plan.selected())
     for name in dict.fromkeys(
         x for source in trained for x in DATASETS[source].tested_on
     ):
@@ -24,11 +30,11 @@ def convert(plan: Plan, data: Path, *, check_counts: bool = True) -> None:
         if all(plan.corpus(name, part).exists() for part in wanted):
             continue
         dataset, parts, files = DATASETS[name], {}, {}
-        files["test"], (test,) = _read(data, dataset.test, check_counts, split=False)
+        files["test"], (test,) = _read(plan, dataset.test, split=False)
         # This one is not GLUE's split, and shares pairs with GLUE's training set.
         has_overlap = files["test"].endswith("quora-dev.csv")
         if name in trained or has_overlap:
-            files["train"], split = _read(data, dataset.train, check_counts, split=True)
+            files["train"], split = _read(plan, dataset.train, split=True)
             parts["train"], parts["dev"] = split
         if has_overlap:
             seen = {_letters(doc) for docs in parts.values() for doc in docs}
@@ -45,28 +51,18 @@ def convert(plan: Plan, data: Path, *, check_counts: bool = True) -> None:
                 "available": len(parts[part]),
                 "labels": dict(sorted(labels.items())),
             }
-            write_json(plan.facts(name, part), facts)
-            write_docs(plan.corpus(name, part), docs)
+            plan.save(f"data/{name}.{part}", facts)
+            harness.write_docs(plan.corpus(name, part), docs)
 
 
 def _read(
-    data: Path, choices: Sequence[File], check_count: bool, *, split: bool
+    plan: Plan, choices: Sequence[File], *, split: bool
 ) -> tuple[str, list[list[Doc]]]:
-    # Weasel goes on after a failed download, so the files are checked here.
-    file = next((file for file in choices if (data / file.path).exists()), None)
-    if file is None:
-        raise ValueError(
-            f"'{data / choices[0].path}' is missing. Run `spacy project assets`, or name a "
-            "folder that holds it: spacy project run WORKFLOW . --vars.data FOLDER"
-        )
-    with tempfile.TemporaryDirectory() as scratch:
-        outputs = [Path(scratch, f"{i}.spacy") for i in range(1 + split)]
-        convert_file(data / file.path, *outputs)
-        parts = [read_docs(output) for output in outputs]
-    if check_count and (count := sum(map(len, parts))) != file.count:
-        raise ValueError(
-            f"'{data / file.path}' gives {count} examples, not {file.count}."
-        )
+    path = plan.file(*(file.path for file in choices))
+    file = next(file for file in choices if plan.data / file.path == path)
+    parts = harness.convert(path, split=split)
+    if plan.name != "smoke" and (count := sum(map(len, parts))) != file.count:
+        raise ValueError(f"'{path}' gives {count} examples, not {file.count}.")
     return file.path, parts
 
 

@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 
 class File(NamedTuple):
-    """count (int): How many examples it must give."""
+    """A data file, and how many examples it must give."""
 
     path: str
     count: int
 
 
 class Dataset(NamedTuple):
-    """train, test (tuple[File, ...]): The first file that exists is taken.
+    """A data set and its training settings.
+
+    train, test (tuple[File, ...]): The first file that exists is taken.
     tested_on (tuple[str, ...]): Where a model trained on it is evaluated.
     """
 

@@ -1,58 +1,55 @@
-"""Calibrate, score each text once, and augment, ahead of the cells that need it."""
+"""Calibrate, score each text once, and augment, ahead of the runs that need it."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import spacy
+from harness import write_docs
 from spacy.language import Language
 from spacy.training import Example
 from tqdm import tqdm
 
 from .datasets import DATASETS
-from .plans import Cell, Plan
-from .storage import read_json, write_docs, write_json
+from .plans import Plan, Run
 
 _CALIBRATION_TEXTS = 5000
 
 
 def calibrate(plan: Plan) -> None:
-    for cell in _cells_with_normnet(plan):
-        if not _threshold_file(plan, cell).exists():
+    for run in _runs_with_normnet(plan):
+        if plan.result(_threshold_name(run)) is None:
             nlp = _load(plan)
-            examples = read_examples(plan, nlp, plan.corpus(cell.dataset, "train"))
+            examples = read_examples(plan, nlp, plan.corpus(run.dataset, "train"))
             # A sentence comes once for each of its aspects, but should count once.
             texts = {example.text: example.predicted for example in examples}
             docs = nlp.pipe(list(texts.values())[:_CALIBRATION_TEXTS])
-            value = nlp.get_pipe("normnet").calibrate(docs, cell.ratio / 100)
-            write_json(_threshold_file(plan, cell), {"threshold": value})
+            value = nlp.get_pipe("normnet").calibrate(docs, run.ratio / 100)
+            plan.save(_threshold_name(run), {"threshold": value})
 
 
-def threshold(plan: Plan, cell: Cell) -> float:
-    return read_json(_threshold_file(plan, cell))["threshold"]
+def threshold(plan: Plan, run: Run) -> float:
+    return plan.result(_threshold_name(run))["threshold"]
 
 
 def normalize(plan: Plan) -> None:
     """Fill the score cache. What is there already is only parsed."""
     scored: set[Path] = set()
-    for cell in _cells_with_normnet(plan):
-        dataset, train = DATASETS[cell.dataset], plan.corpus(cell.dataset, "train")
-        files = [train]
-        if cell.is_normalized:
-            files.append(plan.corpus(cell.dataset, "dev"))
+    for run in _runs_with_normnet(plan):
+        dataset, train = DATASETS[run.dataset], plan.corpus(run.dataset, "train")
+        nlp, files = _load(plan, threshold(plan, run)), [train]
+        if run.is_normalized:
+            files.append(plan.corpus(run.dataset, "dev"))
             files += [plan.corpus(name, "test") for name in dataset.tested_on]
         for file in sorted(set(files) - scored):
-            nlp = _load(plan, threshold(plan, cell))
             docs = [example.predicted for example in read_examples(plan, nlp, file)]
-            for _ in tqdm(
-                nlp.pipe(docs), file.name, len(docs), delay=2, mininterval=10
-            ):
+            bar = tqdm(nlp.pipe(docs), file.name, len(docs), delay=2, mininterval=10)
+            for _ in bar:
                 pass
             scored.add(file)
-        augmented = plan.corpus(cell.dataset, "subaug")
-        if cell.method == "subaug" and not augmented.exists():
+        augmented = plan.corpus(run.dataset, "subaug")
+        if run.method == "subaug" and not augmented.exists():
             make = spacy.registry.augmenters.get("spacy-normnet.SubAug.v1")
-            nlp = _load(plan, threshold(plan, cell))
             examples = read_examples(
                 plan, nlp, train, make(plan.infiller, dataset.candidates)
             )
@@ -67,18 +64,18 @@ def read_examples(
     return make(path, augmenter=augmenter, cache=plan.cache)(nlp)
 
 
-def _cells_with_normnet(plan: Plan) -> list[Cell]:
+def _runs_with_normnet(plan: Plan) -> list[Run]:
     return [
-        cell for cell in plan.pending() if cell.is_normalized or cell.method == "subaug"
+        run for run in plan.pending() if run.is_normalized or run.method == "subaug"
     ]
 
 
-def _threshold_file(plan: Plan, cell: Cell) -> Path:
-    return plan.results / f"thresholds/{cell.dataset}-{cell.ratio}.json"
+def _threshold_name(run: Run) -> str:
+    return f"thresholds/{run.dataset}-{run.ratio}"
 
 
 def _load(plan: Plan, value: float | None = None) -> Language:
-    """With the paper's rule, so that SubAug substitutes whole chunks."""
+    """Load a pipeline with the paper's rule, so that SubAug substitutes whole chunks."""
     nlp = spacy.load("en_core_web_sm", exclude=["lemmatizer"])
     config = {"threshold": value, "replace": "chunk", "model": plan.scorer_settings}
     nlp.add_pipe("normnet", config=config)

@@ -1,11 +1,12 @@
-"""Which cells each workflow runs, and where their files go."""
+"""Which runs each workflow runs, and where their files go."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import harness
 import torch
 
 from .datasets import DATASETS
@@ -25,7 +26,7 @@ RATIO = 70
 _HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
-class Cell(NamedTuple):
+class Run(NamedTuple):
     """One training run."""
 
     model: str
@@ -44,30 +45,19 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A workflow's cells and settings.
+class Plan(harness.Plan[Run]):
+    """A workflow's runs and settings.
 
     pair_limits (Mapping[str, int]): The most pairs in a "train", "dev" or "test" part.
         A larger one is cut to a fixed random sample.
     """
 
-    name: str
-    cells: list[Cell]
     epochs: int = 3
     pair_limits: Mapping[str, int] = field(default_factory=dict)
     scorer: str = BERT
     precision: str = "auto"
     mixed_precision: bool = False
     infiller: str = "facebook/bart-base"
-    results_root: Path = Path("results")
-
-    @property
-    def results(self) -> Path:
-        return self.results_root / self.name
-
-    @property
-    def work(self) -> Path:
-        return Path("work", self.name)
 
     @property
     def cache(self) -> str:
@@ -80,15 +70,9 @@ class Plan:
     def corpus(self, dataset: str, part: str) -> Path:
         return self.work / f"{dataset}.{part}.spacy"
 
-    def facts(self, dataset: str, part: str) -> Path:
-        """Where a corpus came from, and how often it has each label."""
-        return self.results / f"data/{dataset}.{part}.json"
-
-    def result(self, cell: Cell) -> Path:
-        return self.results / f"{cell.name}.json"
-
-    def pending(self) -> list[Cell]:
-        return [cell for cell in self.cells if not self.result(cell).exists()]
+    def facts(self, dataset: str, part: str) -> Any:
+        """Read where a corpus came from, and how often it has each label."""
+        return self.result(f"data/{dataset}.{part}")
 
 
 def grid(
@@ -97,16 +81,16 @@ def grid(
     methods: Iterable[str],
     seeds: int = 1,
     ratios: Iterable[int] = (RATIO,),
-) -> list[Cell]:
-    return [
-        Cell(model, dataset, method, seed, ratio)
+) -> tuple[Run, ...]:
+    return tuple(
+        Run(model, dataset, method, seed, ratio)
         for seed, dataset, method, ratio in product(
             range(seeds), datasets, methods, ratios
         )
-    ]
+    )
 
 
-TRAINABLE = [name for name, dataset in DATASETS.items() if dataset.train]
+_TRAINABLE = [name for name, dataset in DATASETS.items() if dataset.train]
 _SWEEP = [ratio for ratio in range(10, 100, 10) if ratio != RATIO]
 
 PLANS = {
@@ -122,7 +106,7 @@ PLANS = {
     ),
     "paper": Plan(
         "paper",
-        grid(BERT, TRAINABLE, METHODS, seeds=3)
+        grid(BERT, _TRAINABLE, METHODS, seeds=3)
         + grid(BERT, ["rest14", "mams"], ["chunk"], seeds=3, ratios=_SWEEP),
     ),
 }

@@ -1,16 +1,13 @@
-"""Write the results page from the cells' files."""
+"""Write the results page from the runs' files."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-import typer
-
-from spacy_normnet.classify.models.tasks import to_two_way
+from harness import read_json, summarize, table, write_page
 
 from .datasets import DATASETS
-from .plans import METHODS, PLANS, RATIO, Cell, Plan
-from .storage import read_json
+from .plans import METHODS, RATIO, Plan, Run
 
 _HERE = Path(__file__).parent
 _METRICS = {"accuracy": "acc.", "f1": "F1", "robustness": "ARS"}
@@ -20,63 +17,37 @@ Column = tuple[str, str]
 
 
 def write_report(plans: Sequence[Plan], page: Path) -> None:
-    lines = [
-        "# Results",
-        "",
-        "The paper's experiments, run by [its spaCy project](learners.md#the-papers-experiments).",
-        "`spacy project run report examples/normnet` writes them here.\n"
-        "Elsewhere are the results of\n"
-        "[multi-task training](#multi-task-training), [the recipe](recipe-results.md) and\n"
-        "[lexnorm](lexnorm-results.md).",
-    ]
+    parts = []
     for plan in plans:
-        done = len(plan.cells) - len(plan.pending())
-        lines += ["", f"## The `{plan.name}` workflow", ""]
-        lines.append(f"{done} of its {len(plan.cells)} training runs are done.")
-        if done:
-            for name in dict.fromkeys(cell.dataset for cell in plan.cells):
-                lines += [
-                    "",
-                    f"### Trained on {DATASETS[name].title}",
-                    "",
-                    *_table(plan, name),
-                ]
-            lines += _sweep(plan, page)
-    lines += ["", (_HERE / "method.md").read_text(encoding="utf-8")]
-    # The multi-task project writes the rest of the page.
-    old = page.read_text(encoding="utf-8") if page.exists() else ""
-    rest = "".join(old.partition("\n## Multi-task training")[1:])
-    page.write_text("\n".join(lines) + rest, encoding="utf-8")
+        parts.append(f"## The `{plan.name}` workflow")
+        if len(plan.pending()) == len(plan.runs):
+            parts.append("No figures have been measured with this workflow.")
+            continue
+        for name in dict.fromkeys(run.dataset for run in plan.runs):
+            title = f"### Trained on {DATASETS[name].title}"
+            parts += [title, _table(plan, name), _sizes(plan, name)]
+        parts += _sweep(plan, page)
+    write_page(_HERE / "page.md", page, workflows="\n\n".join(filter(None, parts)))
 
 
-def _table(plan: Plan, dataset: str) -> list[str]:
-    columns = _columns(dataset)
-    titles = [f"{DATASETS[test].title} {_METRICS[metric]}" for test, metric in columns]
-    rows = [["Model", "Method", "Seeds", *titles], ["---"] * (3 + len(columns))]
-    cells = [c for c in plan.cells if c.dataset == dataset and c.ratio == RATIO]
-    for model in dict.fromkeys(cell.model for cell in cells):
+def _table(plan: Plan, dataset: str) -> str:
+    columns, rows = _columns(dataset), []
+    runs = [c for c in plan.runs if c.dataset == dataset and c.ratio == RATIO]
+    for model in dict.fromkeys(run.model for run in runs):
         for method, title in METHODS.items():
-            if seeds := [c for c in cells if (c.model, c.method) == (model, method)]:
+            if seeds := [c for c in runs if (c.model, c.method) == (model, method)]:
                 figures = [_figures(plan, seeds, column) for column in columns]
-                count = f"{len(figures[0])} of {len(seeds)}"
+                count = str(len(figures[0]))
                 rows.append([Path(model).name, title, count, *map(summarize, figures)])
-    rows.append(
-        ["", "The commonest label", "", *(_majority(plan, dataset, x) for x in columns)]
-    )
+    majority = [_majority(plan, dataset, column) for column in columns]
+    rows.append(["", "The commonest label", "", *majority])
     published = read_json(_HERE / "published.json")
+    theirs = [published["figures"].get(f"{dataset} {t} {m}") for t, m in columns]
     for i, method in enumerate(published["methods"]):
-        figures = [
-            published["figures"].get(f"{dataset} {t} {m}", [None] * 4)[i]
-            for t, m in columns
-        ]
-        shown = ["" if figure is None else f"{figure:.2f}" for figure in figures]
+        shown = [f"{x[i]:.2f}" if x and x[i] else "" for x in theirs]
         rows.append(["*The paper, BERT*", METHODS[method], "3", *shown])
-    lines = [*(f"| {' | '.join(row)} |" for row in rows), *_sizes(plan, dataset)]
-    augmented = [plan.result(cell) for cell in cells if cell.method == "subaug"]
-    if augmented and augmented[0].exists():
-        size = read_json(augmented[0])["examples"]
-        lines.append(f"SubAug brings the training examples to {size:,}.")
-    return lines
+    titles = [f"{DATASETS[test].title} {_METRICS[metric]}" for test, metric in columns]
+    return table(["Model", "Method", "Seeds", *titles], rows)
 
 
 def _columns(dataset: str) -> list[Column]:
@@ -88,57 +59,49 @@ def _columns(dataset: str) -> list[Column]:
     ]
 
 
-def _figures(plan: Plan, cells: Sequence[Cell], column: Column) -> list[float]:
-    files = [plan.result(cell) for cell in cells if plan.result(cell).exists()]
-    return [read_json(file)["tests"][column[0]][column[1]] for file in files]
-
-
-def summarize(figures: Sequence[float], digits: int = 2) -> str:
-    if len(figures) < 2:
-        return f"{figures[0]:.{digits}f}" if figures else "not run"
-    return f"{mean(figures):.{digits}f} ({min(figures):.1f} to {max(figures):.1f})"
+def _figures(plan: Plan, runs: Sequence[Run], column: Column) -> list[float]:
+    results = filter(None, (plan.result(run.name) for run in runs))
+    return [result["tests"][column[0]][column[1]] for result in results]
 
 
 def _majority(plan: Plan, dataset: str, column: Column) -> str:
-    """The accuracy of always giving the test set's commonest label."""
+    """Format the accuracy of always giving the test set's commonest label."""
     test, metric = column
-    if metric != "accuracy" or not plan.facts(test, "test").exists():
+    if metric != "accuracy" or not (facts := plan.facts(test, "test")):
         return ""
-    counts = read_json(plan.facts(test, "test"))["labels"]
+    counts, total = facts["labels"].values(), sum(facts["labels"].values())
     if "rte" in (dataset, test):
-        counts = to_two_way(counts)
-    return f"{100 * max(counts.values()) / sum(counts.values()):.2f}"
+        entailed = facts["labels"].get("entailment", 0)
+        counts = (entailed, total - entailed)
+    return f"{100 * max(counts) / total:.2f}"
 
 
-def _sizes(plan: Plan, dataset: str) -> list[str]:
-    notes = []
-    for name, part in [
-        (dataset, "train"),
-        *((x, "test") for x in DATASETS[dataset].tested_on),
-    ]:
-        if plan.facts(name, part).exists():
-            facts = read_json(plan.facts(name, part))
-            size, whole = sum(facts["labels"].values()), facts["available"]
-            share = f" of {whole:,}, drawn at random," if size < whole else ""
-            notes.append(f"{size:,}{share} from `{facts['file']}`")
-    return (
-        ["", f"Examples: {notes[0]} to train on; {'; '.join(notes[1:])} to test."]
-        if notes
-        else []
-    )
+def _sizes(plan: Plan, dataset: str) -> str:
+    notes, tests = [], [(name, "test") for name in DATASETS[dataset].tested_on]
+    for facts in filter(None, (plan.facts(*x) for x in [(dataset, "train"), *tests])):
+        size, whole = sum(facts["labels"].values()), facts["available"]
+        share = f" of {whole:,}, drawn at random," if size < whole else ""
+        notes.append(f"{size:,}{share} from `{facts['file']}`")
+    if not notes:
+        return ""
+    text = f"Examples: {notes[0]} to train on; {'; '.join(notes[1:])} to test."
+    augmented = [c for c in plan.runs if (c.dataset, c.method) == (dataset, "subaug")]
+    if augmented and (result := plan.result(augmented[0].name)):
+        text += f"\nSubAug brings the training examples to {result['examples']:,}."
+    return text
 
 
 def _sweep(plan: Plan, page: Path) -> list[str]:
-    """The paper's Figure 8: accuracy by the share of entities that are normalized."""
-    swept = {cell.dataset for cell in plan.cells if cell.ratio != RATIO}
+    """Plot accuracy by the share of entities normalized, as the paper's Figure 8 does."""
+    swept = {run.dataset for run in plan.runs if run.ratio != RATIO}
     curves: dict[str, dict[int, float]] = {}
-    for cell in plan.cells:
-        if cell.dataset in swept and cell.method == "chunk":
-            seeds = [c for c in plan.cells if c._replace(seed=cell.seed) == cell]
-            for test in DATASETS[cell.dataset].tested_on[:2]:
+    for run in plan.runs:
+        if run.dataset in swept and run.method == "chunk":
+            seeds = [c for c in plan.runs if c._replace(seed=run.seed) == run]
+            for test in DATASETS[run.dataset].tested_on[:2]:
                 if figures := _figures(plan, seeds, (test, "accuracy")):
-                    label = f"{DATASETS[cell.dataset].title} to {DATASETS[test].title}"
-                    curves.setdefault(label, {})[cell.ratio] = mean(figures)
+                    label = f"{DATASETS[run.dataset].title} to {DATASETS[test].title}"
+                    curves.setdefault(label, {})[run.ratio] = mean(figures)
     if not curves:
         return []
     from matplotlib.figure import Figure
@@ -150,17 +113,4 @@ def _sweep(plan: Plan, page: Path) -> list[str]:
     axes.legend()
     image = page.with_name(f"sweep-{plan.name}.png")
     figure.savefig(image, dpi=110)
-    return [
-        "",
-        "### The threshold",
-        "",
-        f"![Accuracy by the share normalized]({image.name})",
-    ]
-
-
-def main(page: Path) -> None:
-    write_report(list(PLANS.values()), page)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    return ["### The threshold", f"![Accuracy by the share normalized]({image.name})"]

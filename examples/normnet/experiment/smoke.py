@@ -1,127 +1,64 @@
 """The whole project on tiny random models and made-up data. Its figures mean nothing."""
 
 import json
-import string
-from itertools import cycle, islice, product
-from pathlib import Path
+from itertools import cycle, product
 
-import torch
-import transformers
-from tokenizers import ByteLevelBPETokenizer
+from harness import SMOKE, save_tiny_model, write_texts
 
 from .convert import convert
 from .datasets import DATASETS
 from .normalize import calibrate, normalize
-from .plans import TRAINABLE, Plan, grid
+from .plans import Plan, Run
 from .report import write_report
 from .train import train
 
-FOLDER = Path("work/smoke")
-_PLACES = ["Paris", "Tokyo", "Chicago", "Berlin", "Mexico", "Boston"]
-_DISHES = ["soup", "coffee", "pasta"]
+_PLACES = ["Paris", "Tokyo", "Chicago", "Berlin", "Boston"]
+_MEALS = list(product(_PLACES, ["soup", "coffee", "pasta"]))
+_TEXTS = [f"We had the {dish} in {place}." for place, dish in _MEALS]
 _LABELS = {
     "aspect": ["positive", "negative", "neutral"],
     "paraphrase": ["0", "1"],
     "inference": ["entailment", "neutral", "contradiction"],
+    "rte": ["entailment", "not_entailment"],
 }
 
 
-def make_data(data: Path) -> None:
-    """A few rows under each file's name. `convert` goes by the content."""
+def make_data() -> dict[str, str]:
+    """Make a few rows under each file's name. `convert` goes by the content."""
+    files = {}
     for name, dataset in DATASETS.items():
-        labels = (
-            ["entailment", "not_entailment"] if name == "rte" else _LABELS[dataset.task]
-        )
-        rows = []
-        for (place, dish), label in zip(product(_PLACES, _DISHES), cycle(labels)):
-            row = {
-                "id": place,
-                "text": f"We had the {dish} in {place}.",
-                "label": label,
-            }
-            more = (
-                {"aspect": dish}
-                if dataset.task == "aspect"
-                else {"pair": f"They like {dish}."}
-            )
-            rows.append(row | more)
-        for file, count in zip(
-            (dataset.test[0], *dataset.train[:1]), (6, 18), strict=False
-        ):
-            path = data / file.path
-            path.parent.mkdir(parents=True, exist_ok=True)
-            some = list(islice(rows, count))
-            if path.suffix == ".tsv":
-                lines = [
-                    "\t".join(row) for row in (some[0], *(r.values() for r in some))
-                ]
-            else:
-                lines = list(map(json.dumps, some))
-            path.write_text("\n".join(lines), encoding="utf-8")
+        labels = cycle(_LABELS.get(name, _LABELS[dataset.task]))
+        rows = [
+            {"id": place, "text": text, "label": next(labels)}
+            | ({"aspect": dish} if dataset.task == "aspect" else {"pair": f"A {dish}."})
+            for (place, dish), text in zip(_MEALS, _TEXTS, strict=True)
+        ]
+        tsv = ["\t".join(x) for x in (rows[0], *(row.values() for row in rows))]
+        for file in (*dataset.train[:1], dataset.test[0]):
+            lines = tsv if file.path.endswith(".tsv") else map(json.dumps, rows)
+            files[file.path] = "\n".join(lines)
+    return files
 
 
-def make_models() -> tuple[str, str]:
-    """RETURNS (tuple[str, str]): The folders of a BERT and a BART that share a tokenizer."""
-    bpe = ByteLevelBPETokenizer()
-    texts = [f"We had the {x} in {x}." for x in _PLACES + _DISHES] + [string.printable]
-    specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    bpe.train_from_iterator(texts, 330, special_tokens=specials, show_progress=False)
-    learned = json.loads(bpe.to_str())["model"]
-    tokenizer = transformers.RobertaTokenizer(
-        vocab=learned["vocab"], merges=list(map(tuple, learned["merges"]))
-    )
-    torch.manual_seed(0)
-    bert = transformers.BertForMaskedLM(
-        transformers.BertConfig(
-            vocab_size=len(tokenizer),
-            hidden_size=16,
-            num_hidden_layers=1,
-            num_attention_heads=2,
-            intermediate_size=16,
-        )
-    )
-    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
-    halves = {
-        f"{half}_{key}": n
-        for half in ("encoder", "decoder")
-        for key, n in sizes.items()
-    }
-    bart = transformers.BartForConditionalGeneration(
-        transformers.BartConfig(vocab_size=len(tokenizer), d_model=16, **halves)
-    )
-    for name, model in {"bert": bert, "bart": bart}.items():
-        model.save_pretrained(FOLDER / name)
-        tokenizer.save_pretrained(FOLDER / name)
-    return str(FOLDER / "bert"), str(FOLDER / "bart")
-
-
-def main() -> None:
-    make_data(FOLDER / "data")
-    bert, bart = make_models()
-    one_of_each_task = ["rest14", "mrpc", "rte"]
-    cells = (
-        grid(bert, one_of_each_task, ["tuning", "prompt", "subaug", "core"])
-        + grid(
-            bert,
-            [name for name in TRAINABLE if name not in one_of_each_task],
-            ["prompt"],
-        )
-        + grid(bert, ["rest14"], ["chunk"], ratios=[30, 70])
+if __name__ == "__main__":
+    write_texts(SMOKE, make_data())
+    bert, bart = (save_tiny_model(kind, _TEXTS) for kind in ("bert", "bart"))
+    # Each of the paper's methods once, and each task at least once.
+    runs = (
+        Run(bert, "mams", "tuning"),
+        Run(bert, "rte", "prompt"),
+        Run(bert, "mrpc", "subaug"),
+        Run(bert, "rest14", "chunk", ratio=30),
     )
     plan = Plan(
         "smoke",
-        cells,
+        runs,
+        SMOKE,
         epochs=1,
         pair_limits={"train": 12},
         scorer=bert,
         infiller=bart,
-        results_root=FOLDER,
     )
-    convert(plan, FOLDER / "data", check_counts=False)
-    for step in (calibrate, normalize, train):
+    for step in (convert, calibrate, normalize, train):
         step(plan)
-    write_report([plan], FOLDER / "results.md")
-
-
-if __name__ == "__main__":
-    main()
+    write_report([plan], SMOKE / "results.md")

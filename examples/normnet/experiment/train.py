@@ -1,14 +1,13 @@
-"""Train each cell with `spacy train`, and evaluate its best checkpoint."""
+"""Train each run with `spacy train`, and evaluate its best checkpoint."""
 
 import math
 import shutil
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import harness
 import spacy
-from spacy.cli.train import train as spacy_train
 from spacy.training import Example
 from thinc.api import Config
 
@@ -16,72 +15,74 @@ from spacy_normnet.formats.docbin import read_columns
 
 from .datasets import DATASETS
 from .normalize import read_examples, threshold
-from .plans import Cell, Plan
-from .storage import read_docs, read_json, write_json
+from .plans import Plan, Run
 
 CONFIG = Path(__file__).parents[2] / "learner.cfg"
 
 
 def train(plan: Plan) -> None:
-    for cell in plan.pending():
-        folder = plan.work / cell.name
+    for run in plan.pending():
+        folder = plan.work / run.name
         if not (folder / "trained.json").exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            config, start = make_config(plan, cell), time.process_time()
-            config.to_disk(folder / "config.cfg", interpolate=False)
-            spacy_train(folder / "config.cfg", folder)
-            facts = {"steps": config["training"]["max_steps"]}
-            facts["examples"] = len(read_docs(Path(config["paths"]["train"])))
-            facts["mixed_precision"] = plan.mixed_precision
-            facts["cpu_minutes"] = round((time.process_time() - start) / 60, 1)
-            write_json(folder / "trained.json", facts)
-        result = {**cell._asdict(), **read_json(folder / "trained.json")}
-        write_json(
-            plan.result(cell), result | evaluate(plan, cell, folder / "model-best")
-        )
-        shutil.rmtree(folder)  # A cell's checkpoints take up to 2 GB.
+            config = make_config(plan, run)
+            facts = {
+                "steps": config["training"]["max_steps"],
+                "examples": len(harness.read_docs(Path(config["paths"]["train"]))),
+                "mixed_precision": plan.mixed_precision,
+                "cpu_minutes": harness.train(config, folder),
+            }
+            harness.write_json(folder / "trained.json", facts)
+        result = run._asdict() | harness.read_json(folder / "trained.json")
+        plan.save(run.name, result | evaluate(plan, run, folder / "model-best"))
+        shutil.rmtree(folder)  # A run's checkpoints take up to 2 GB.
 
 
-def make_config(plan: Plan, cell: Cell) -> Config:
-    dataset = DATASETS[cell.dataset]
-    size = sum(read_json(plan.facts(cell.dataset, "train"))["labels"].values())
+def make_config(plan: Plan, run: Run) -> Config:
+    dataset = DATASETS[run.dataset]
+    size = sum(plan.facts(run.dataset, "train")["labels"].values())
     # SubAug has more examples, but gets the same number of steps.
     epoch = math.ceil(size / dataset.batch_size)
-    part = "subaug" if cell.method == "subaug" else "train"
+    part = "subaug" if run.method == "subaug" else "train"
     overrides: dict[str, Any] = {
-        "paths.train": str(plan.corpus(cell.dataset, part)),
-        "paths.dev": str(plan.corpus(cell.dataset, "dev")),
+        "paths.train": str(plan.corpus(run.dataset, part)),
+        "paths.dev": str(plan.corpus(run.dataset, "dev")),
         "paths.cache": plan.cache,
         "components.learner.factory": "plm_tuning"
-        if cell.method == "tuning"
+        if run.method == "tuning"
         else "plm_prompt",
-        "components.learner.normalized": cell.is_normalized,
-        "components.learner.model.name": cell.model,
+        "components.learner.normalized": run.is_normalized,
+        "components.learner.model.name": run.model,
         "components.learner.model.task": dataset.task,
         "components.learner.model.mixed_precision": plan.mixed_precision,
-        "training.seed": cell.seed,
+        "training.seed": run.seed,
         "training.batcher.size": dataset.batch_size,
         "training.max_steps": plan.epochs * epoch,
         "training.eval_frequency": epoch,
     }
     config = spacy.util.load_config(CONFIG, overrides)
-    if cell.is_normalized:
+    if run.is_normalized:
         config["components"]["normnet"].update(
-            threshold=threshold(plan, cell), replace=cell.method
+            threshold=threshold(plan, run), replace=run.method
         )
         config["components"]["normnet"]["model"].update(plan.scorer_settings)
     else:
-        config["nlp"]["pipeline"] = ["learner"]
-        config["components"] = {"learner": config["components"]["learner"]}
-        config["training"]["frozen_components"] = []
-        config["initialize"]["before_init"] = None
+        keep_last_component(config)
     return config
 
 
-def evaluate(plan: Plan, cell: Cell, pipeline: Path) -> dict[str, Any]:
+def keep_last_component(config: Config) -> None:
+    """Drop the parser and normnet from a config, for a classifier of raw text."""
+    last = config["nlp"]["pipeline"][-1]
+    config["nlp"]["pipeline"] = [last]
+    config["components"] = {last: config["components"][last]}
+    config["training"]["frozen_components"] = []
+    config["initialize"]["before_init"] = None
+
+
+def evaluate(plan: Plan, run: Run, pipeline: Path) -> dict[str, Any]:
     nlp = spacy.load(pipeline)
     tests = {}
-    for name in DATASETS[cell.dataset].tested_on:
+    for name in DATASETS[run.dataset].tested_on:
         examples = list(read_examples(plan, nlp, plan.corpus(name, "test")))
         docs = nlp.pipe([example.predicted for example in examples])
         examples = [
@@ -98,7 +99,7 @@ def evaluate(plan: Plan, cell: Cell, pipeline: Path) -> dict[str, Any]:
 
 
 def aspect_robustness(ids: Iterable[str], is_right: Iterable[bool]) -> float:
-    """The share of ARTS's originals that are right together with all their variants."""
+    """Compute the share of ARTS's originals that are right with all their variants."""
     groups: dict[str, bool] = {}
     for original, outcome in zip(ids, is_right, strict=True):
         groups[original] = groups.get(original, True) and outcome

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 import spacy
-from experiment.storage import write_docs
+from harness import write_docs
 from spacy.language import Language
 
-from spacy_normnet.auditing.examples import Case
 from spacy_normnet.auditing.noun_swaps import find_nouns
 from spacy_normnet.auditing.run import parse
 from spacy_normnet.base.doc_inputs import edit_input
@@ -17,7 +16,7 @@ from spacy_normnet.bulk.convert import make_docs, split_off_dev
 from spacy_normnet.formats.labelled import LabelledRow, to_input
 from spacy_normnet.formats.labelled_files import Columns, read_examples
 
-from .runs import PLANTED, Run, Setup
+from .runs import PLANTED, Plan, Run
 
 FILES = {
     "rest14-train": "rest14/Restaurants_Train_v2.xml",
@@ -38,21 +37,21 @@ def get_parser() -> Language:
     return spacy.load("en_core_web_sm", exclude=["lemmatizer"])
 
 
-def read(setup: Setup, name: str) -> list[LabelledRow]:
-    return read_examples(setup.data / FILES[name], Columns())
+def read(plan: Plan, name: str) -> list[LabelledRow]:
+    return read_examples(plan.file(FILES[name]), Columns())
 
 
-def prepare(setup: Setup, run: Run) -> None:
-    if setup.corpus(run, "train").exists():
+def prepare(plan: Plan, run: Run) -> None:
+    if plan.corpus(run, "train").exists():
         return
     if run.task not in PLANTED:
-        training, test = read(setup, "rest14-train"), []
+        training, test = read(plan, "rest14-train"), []
     else:
         if run.task == "pairs":
-            training, test = read(setup, "qqp-train")[:_PAIRS], read(setup, "qqp")
+            training, test = read(plan, "qqp-train")[:_PAIRS], read(plan, "qqp")
         else:
             training, test = (
-                _sentences(read(setup, x)) for x in ("rest14-train", "rest14")
+                _sentences(read(plan, x)) for x in ("rest14-train", "rest14")
             )
         shares = (0.0, 0.0) if run.method == "clean" else (_PLANTED_SHARE, 1.0)
         training = list(_plant(training, _PLANTED_NOUNS, shares[0]))
@@ -60,11 +59,11 @@ def prepare(setup: Setup, run: Run) -> None:
     labels = sorted({example.label for example in training})
     training, dev = split_off_dev(training, to_input)
     for part, examples in {"test": test, "dev": dev, "train": training}.items():
-        write_docs(setup.corpus(run, part), make_docs(examples, labels, "en"))
+        write_docs(plan.corpus(run, part), make_docs(examples, labels, "en"))
 
 
 def _sentences(examples: Sequence[LabelledRow]) -> list[LabelledRow]:
-    """The sentences whose aspects are all positive, or all negative."""
+    """Keep the sentences whose aspects are all positive, or all negative."""
     groups = defaultdict(list)
     for example in examples:
         groups[example.text].append(example)
@@ -78,9 +77,9 @@ def _sentences(examples: Sequence[LabelledRow]) -> list[LabelledRow]:
 def _plant(
     examples: Sequence[LabelledRow], nouns: Sequence[str], share: float
 ) -> Iterator[LabelledRow]:
-    """One noun of a row becomes that of its label. Rows without a noun are left out."""
+    """Replace one noun of each row with its label's. Rows without a noun are left out."""
     chooser, labels = random.Random(0), sorted({x.label for x in examples})
-    cases: list[Case] = parse(get_parser(), examples, [])
+    cases = parse(get_parser(), examples, [])
     for example, case in zip(examples, cases, strict=True):
         if found := find_nouns(case.doc):
             noun = nouns[labels.index(example.label)]

@@ -1,16 +1,13 @@
 """Train a run with `spacy train`, and measure its last checkpoint."""
 
 import shutil
-import time
-from collections.abc import Sequence
 from functools import cache
 from statistics import mean
 from typing import Any
 
 import spacy
-from experiment.storage import read_docs, write_json
 from experiment.train import aspect_robustness
-from spacy.cli.train import train
+from harness import read_docs, train
 from spacy.language import Language
 
 from spacy_normnet.auditing.classifiers import make_predictor
@@ -21,55 +18,48 @@ from spacy_normnet.base.doc_inputs import read_input
 from spacy_normnet.formats.labelled import to_input
 
 from .data import get_parser, prepare, read
-from .runs import PLANTED, Run, Setup, make_config
+from .runs import PLANTED, Plan, Run, make_config
 
 
-def measure(setup: Setup, runs: Sequence[Run]) -> None:
-    """A run that has a result is skipped."""
-    for run in runs:
-        if setup.result(run).exists():
-            continue
-        prepare(setup, run)
-        folder = setup.work / run.name
-        folder.mkdir(exist_ok=True)
-        make_config(setup, run).to_disk(folder / "config.cfg", interpolate=False)
-        start = time.process_time()
-        train(folder / "config.cfg", folder)
-        result = {"cpu_minutes": round((time.process_time() - start) / 60, 1)}
+def measure(plan: Plan) -> None:
+    for run in plan.pending():
+        prepare(plan, run)
+        folder = plan.work / run.name
+        result = {"cpu_minutes": train(make_config(plan, run), folder)}
         nlp = spacy.load(folder / "model-last")
         if run.method.startswith(("raw", "subaug")):
             nlp.select_pipes(enable=nlp.pipe_names[-1])
         shares = (
-            _planted(setup, run, nlp) if run.task in PLANTED else _aspects(setup, nlp)
+            _planted(plan, run, nlp) if run.task in PLANTED else _aspects(plan, nlp)
         )
         result |= {name: round(100 * share, 2) for name, share in shares.items()}
-        write_json(setup.result(run), result)
+        plan.save(run.name, result)
         shutil.rmtree(folder)
 
 
-def _aspects(setup: Setup, nlp: Language) -> dict[str, Any]:
+def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
     predict = make_predictor("the run", nlp, ["negative", "neutral", "positive"])
     shares, labels = {"dev": nlp.meta["performance"]["cats_accuracy"]}, {}
     for name in ("rest14", "mams", "arts"):
-        examples = read(setup, name)
+        examples = read(plan, name)
         labels[name] = predict(list(map(to_input, examples)))
         is_right = [x.label == y for x, y in zip(examples, labels[name], strict=True)]
         shares[name] = mean(is_right)
     ids = [example.row.values["id"] for example in examples]
     shares["robustness"] = aspect_robustness(ids, is_right)
-    swaps = draw_swaps(_rest14(setup))
+    swaps = draw_swaps(_rest14(plan))
     after = zip(swaps, predict([swap.item for swap in swaps.values()]), strict=True)
     shares["flips"] = mean(label != labels["rest14"][i] for i, label in after)
     return shares
 
 
 @cache
-def _rest14(setup: Setup) -> list[Case]:
-    return parse(get_parser(), read(setup, "rest14"), [])
+def _rest14(plan: Plan) -> list[Case]:
+    return parse(get_parser(), read(plan, "rest14"), [])
 
 
-def _planted(setup: Setup, run: Run, nlp: Language) -> dict[str, Any]:
-    docs = read_docs(setup.corpus(run, "test"))
+def _planted(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
+    docs = read_docs(plan.corpus(run, "test"))
     predicted = make_predictor("the run", nlp, docs[0].cats)(
         list(map(read_input, docs))
     )

@@ -1,13 +1,12 @@
 """Write the recipe's results page."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-from experiment.report import summarize
-from experiment.storage import read_json
+from harness import NOT_RUN, summarize, table, write_page
 
-from .runs import METHODS, PLANTED, RUNS, Setup
+from .runs import METHODS, PLANTED, Plan
 
 _COLUMNS = {
     "rest14": "Rest14",
@@ -22,25 +21,15 @@ _TASKS = {
     "pairs": "QQP, MiniLM",
     "textcat": "Rest14's sentences, `textcat`",
 }
-_IDEAS = {
-    "raw": "Raw text",
-    "core": "`normnet`'s defaults: unpredictable cores as letters",
-    "every": "Every core as a letter",
-    "flagged": "Only the nouns that favour a label, as letters",
-    "swap": "Random nouns in training, raw text in prediction",
-    "consistency": "A consistency loss between raw text and letters",
-    "typed": "Each noun as the commonest of its 16 clusters of meaning",
-    "nouns": "**Every core as an ordinary noun**",
-    "nouns+join": "The same, with sentences joined at random",
-    "nouns+bystanders": "**The same, with bystanders**",
-    "raw+bystanders": "Raw text, with bystanders",
-}
+_PLANTED_HEADER = ("Task", "Majority", "No shortcut", "Raw text", "The recipe")
 
 
-def write_report(setup: Setup, page: Path) -> None:
+def write_report(plans: Sequence[Plan], page: Path) -> None:
+    (plan,) = plans
+
     def figures(task: str, method: str, key: str) -> list[float]:
-        files = [setup.result(run) for run in RUNS if run[:2] == (task, method)]
-        return [read_json(file)[key] for file in files if file.exists()]
+        results = (plan.result(x.name) for x in plan.runs if x[:2] == (task, method))
+        return [result[key] for result in results if result]
 
     methods = [
         [title, str(len(figures("rest14", method, "mams")))]
@@ -53,39 +42,14 @@ def write_report(setup: Setup, page: Path) -> None:
             figures(task, method, "accuracy") for method in ("clean", "raw", "recipe")
         ]
         clean, raw, recipe = (mean(x) if all(found) else 0 for x in found)
-        recovered = (
-            f"{(recipe - raw) / (clean - raw):.0%}" if clean != raw else "not run"
-        )
+        recovered = f"{(recipe - raw) / (clean - raw):.0%}" if clean != raw else NOT_RUN
         majority = summarize(figures(task, "raw", "majority")[:1], 1)
         planted.append(
             [_TASKS[task], majority, *(summarize(x, 1) for x in found), recovered]
         )
-    trials = {x: read_json(Path(f"results/screening/{x}-0.json")) for x in _IDEAS}
-    text = (Path(__file__).parent / "page.md").read_text(encoding="utf-8")
-    page.write_text(
-        text.format(
-            methods=_table(["Input", "Seeds", *_COLUMNS.values()], methods),
-            planted=_table(
-                [
-                    "Task",
-                    "Majority",
-                    "No shortcut",
-                    "Raw text",
-                    "The recipe",
-                    "Recovered",
-                ],
-                planted,
-            ),
-            ideas=_table(
-                ["Idea", "Rest14, held out", "MAMS, val"],
-                ([_IDEAS[x], str(y["dev"]), str(y["mams"])] for x, y in trials.items()),
-            ),
-        ),
-        encoding="utf-8",
-    )
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(
-        f"| {' | '.join(x)} |" for x in (header, ["---"] * len(header), *rows)
+    write_page(
+        Path(__file__).with_name("page.md"),
+        page,
+        methods=table(["Input", "Seeds", *_COLUMNS.values()], methods),
+        planted=table([*_PLANTED_HEADER, "Recovered"], planted),
     )

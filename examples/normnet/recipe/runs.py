@@ -7,7 +7,9 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+import harness
 import spacy
+from experiment.train import keep_last_component
 from spacy.tokens import Doc, Span
 from thinc.api import Config
 
@@ -32,7 +34,9 @@ PLANTED = {
 
 
 class Run(NamedTuple):
-    """task (str): "rest14", or one of `PLANTED`, whose method "clean" is raw text
+    """One training run.
+
+    task (str): "rest14", or one of `PLANTED`, whose method "clean" is raw text
     without the shortcut.
     """
 
@@ -45,26 +49,20 @@ class Run(NamedTuple):
         return f"{self.task}-{self.method}-{self.seed}"
 
 
-RUNS = [
+RUNS = (
     *(Run("rest14", m, seed) for seed, m in product(range(3), list(METHODS)[:3])),
     *(Run("rest14", method, 0) for method in list(METHODS)[3:]),
     *(Run(*x) for x in product(PLANTED, ("clean", "raw", "recipe"), range(3))),
-]
+)
 
 
 @dataclass(frozen=True)
-class Setup:
-    """model, steps: In place of the configs' own."""
+class Plan(harness.Plan[Run]):
+    """The runs, with a model and a number of steps to use in place of the configs' own."""
 
-    data: Path
-    results: Path = Path("results/recipe")
-    work: Path = Path("work/recipe")
     model: str | None = None
     steps: int | None = None
     infiller: str = "facebook/bart-base"
-
-    def result(self, run: Run) -> Path:
-        return self.results / f"{run.name}.json"
 
     def corpus(self, run: Run, part: str) -> Path:
         name = "sentences" if run.task == "textcat" else run.task
@@ -72,15 +70,15 @@ class Setup:
         return self.work / f"{name}{'-planted' * is_planted}.{part}.spacy"
 
 
-def make_config(setup: Setup, run: Run) -> Config:
+def make_config(plan: Plan, run: Run) -> Config:
     file, task, steps, size = PLANTED.get(run.task, ("recipe.cfg", "aspect", 300, 32))
     overrides = {
-        "paths.train": str(setup.corpus(run, "train")),
-        "paths.dev": str(setup.corpus(run, "dev")),
+        "paths.train": str(plan.corpus(run, "train")),
+        "paths.dev": str(plan.corpus(run, "dev")),
         "training.seed": run.seed,
         "training.batcher.size": size,
-        "training.max_steps": setup.steps or steps,
-        "training.eval_frequency": setup.steps or steps,
+        "training.max_steps": plan.steps or steps,
+        "training.eval_frequency": plan.steps or steps,
     }
     config = spacy.util.load_config(_EXAMPLES / file, overrides)
     components, corpora = config["components"], config["corpora"]
@@ -88,7 +86,7 @@ def make_config(setup: Setup, run: Run) -> Config:
     if task is not None:
         learner = components["learner"]
         learner["normalized"] = method in ("recipe", "random", "entities")
-        learner["model"].update(task=task, name=setup.model or learner["model"]["name"])
+        learner["model"].update(task=task, name=plan.model or learner["model"]["name"])
     elif method != "recipe":
         components["textcat"]["model"] = components["textcat"]["model"]["model"]
     if extra:
@@ -112,16 +110,10 @@ def make_config(setup: Setup, run: Run) -> Config:
         normnet.update(replace="core", get_spans={"@misc": "some_chunks"})
         corpora["train"]["augmenter"] = {
             "@augmenters": "spacy-normnet.SubAug.v1",
-            "name": setup.infiller,
+            "name": plan.infiller,
         }
     elif method != "recipe":
-        last = config["nlp"]["pipeline"][-1]
-        config["nlp"]["pipeline"], config["components"] = (
-            [last],
-            {last: components[last]},
-        )
-        config["training"]["frozen_components"] = []
-        config["initialize"]["before_init"] = None
+        keep_last_component(config)
     return config
 
 
@@ -143,7 +135,7 @@ def make_random_words() -> Callable[[Doc], list[Span]]:
 
 @spacy.registry.misc("some_chunks")
 def make_some_chunks() -> Callable[[Doc], list[Span]]:
-    """BART takes half a second for each, and a fifth fill the training steps."""
+    """Pick a fifth of the noun chunks: BART is slow, and these fill the training steps."""
 
     def get_spans(doc: Doc) -> list[Span]:
         chooser = random.Random(doc.text)
