@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test lint pytest setup
+.PHONY: demo test quick lint pytest setup
 
 demo: setup
 	$(BIN)/python examples/demo.py
 
 test: setup
 	$(MAKE) --no-print-directory -j2 lint pytest
+
+quick: .venv/installed
+	$(PYTEST) -m "not slow"
 
 lint:
 	$(BIN)/ruff check .
@@ -16,7 +20,7 @@ lint:
 	$(BIN)/lint-imports --no-logo
 
 pytest:
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 setup: .venv/installed
 	$(BIN)/spacy-normnet setup

@@ -1,4 +1,5 @@
 import functools
+import gc
 import io
 import os
 import subprocess
@@ -17,6 +18,10 @@ from .tiny import save_tiny_model
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
+HARD_INPUTS = ROOT / "tests/data/hard-inputs.jsonl"
+
+# By default, the collector walks the loaded libraries and word lists again and again.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -28,6 +33,24 @@ def pytest_addoption(parser):
         action="store_true",
         help="also check BART and every model with a shipped threshold (3 GB of downloads)",
     )
+
+
+@pytest.hookimpl(wrapper=True)  # The marks must be set before xdist reads them.
+def pytest_collection_modifyitems(items):
+    """Give one worker all tests that share a costly set-up, and start the slow ones first."""
+    groups = {}
+    for item in items:
+        if item.path.name == "test_examples.py":
+            item.add_marker("slow")
+        name = "lexnorm" if "lexnorm" in item.nodeid else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(name))
+        groups.setdefault(name, []).append(item)
+
+    def is_quick(group):
+        return not any(item.get_closest_marker("slow") for item in group)
+
+    items[:] = [x for group in sorted(groups.values(), key=is_quick) for x in group]
+    return (yield)
 
 
 @pytest.fixture(scope="session")
@@ -74,7 +97,7 @@ def saved_pipeline(tiny, tmp_path_factory):
 def cli(monkeypatch, capsysbinary):
     """Run the command in this process."""
 
-    def run(*arguments, stdin=b""):
+    def run(*arguments, stdin=b"", main=main):
         capsysbinary.readouterr()
         monkeypatch.setattr(sys, "argv", ["spacy-normnet", *map(str, arguments)])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))

@@ -1,49 +1,66 @@
-"""The project as a user meets it: installed elsewhere, and through its docs."""
+"""The package as it is installed."""
 
+import configparser
+import importlib
 import json
-import re
+import pkgutil
 import shutil
-import site
 import subprocess
+import sys
 import venv
 
+import catalogue
 import pytest
+
+import spacy_normnet
 
 from .conftest import ROOT, run_python
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+def test_the_entry_points_are_what_the_package_registers():
+    for module in pkgutil.walk_packages(spacy_normnet.__path__, "spacy_normnet."):
+        importlib.import_module(module.name)
+    # Only decorators write to this table. `registry.get` would read the entry points.
+    registered = {
+        ("_".join(namespace).replace("internal_", ""), name): function
+        for (*namespace, name), function in catalogue.REGISTRY.items()
+        if namespace[0] in ("spacy", "thinc")
+        and (getattr(function, "__module__", None) or "").startswith("spacy_normnet.")
+    }
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    declared = {
+        (group, name.strip()): pkgutil.resolve_name(target.strip())
+        for group, lines in setup["options.entry_points"].items()
+        if group != "console_scripts"
+        for name, target in (line.split("=") for line in lines.strip().splitlines())
+    }
+    assert declared == registered
 
 
-def examples(page):
-    return re.findall(
-        r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
-    )
+def install(package, environment):
+    """Install into a new environment, which borrows only this one's libraries."""
+    venv.create(environment, symlinks=True)
+    (site_packages,) = environment.glob("lib/*/site-packages")
+    folders = [folder for folder in sys.path if folder.endswith("site-packages")]
+    (site_packages / "borrowed.pth").write_text("\n".join(folders))
+    options = ("--no-deps", "--no-build-isolation", "--no-index", "--ignore-installed")
+    outside = {"python": environment / "bin/python", "cwd": environment}
+    run_python("-m", "pip", "install", "--no-compile", *options, package, **outside)
+    return site_packages
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if examples(p)], ids=lambda page: page.name
-)
-def test_python_examples_run_and_print_what_they_show(
-    page, tmp_path, monkeypatch, capsys
-):
-    """A page's blocks run in order. Its `# >` comments are the expected output."""
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    code = "\n".join(examples(page))
-    exec(compile(code, str(page), "exec"), {})
-    shown = re.findall(r"^ *# > (.*)$", code, re.M)
-    assert shown
-    assert capsys.readouterr().out.splitlines() == shown
+def installed_files(site_packages):
+    files = [
+        *site_packages.glob("spacy_normnet/**/*.*"),
+        *site_packages.glob("spacy_normnet-*.dist-info/METADATA"),
+        *site_packages.glob("spacy_normnet-*.dist-info/entry_points.txt"),
+    ]
+    return {file.relative_to(site_packages): file.read_bytes() for file in files}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_installed_outside_the_checkout(tmp_path, origin):
+@pytest.mark.slow
+def test_installed_outside_the_checkout_from_a_wheel_or_git(tmp_path):
     source = tmp_path / "source"
     shutil.copytree(
         ROOT / "spacy_normnet",
@@ -52,30 +69,17 @@ def test_installed_outside_the_checkout(tmp_path, origin):
     )
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    if origin == "wheel":
-        run_python("-m", "build", "--no-isolation", source)
-        (package,) = source.glob("dist/*.whl")
-    else:
-        git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-        for command in (
-            ["init"],
-            ["add", "."],
-            ["commit", "--no-gpg-sign", "-m", "Test"],
-        ):
-            subprocess.run(
-                [*git, *command], cwd=source, check=True, capture_output=True
-            )
-        package = f"git+{source.as_uri()}"
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Test"]):
+        subprocess.run([*git, *command], cwd=source, check=True, capture_output=True)
+    run_python("-m", "build", "--no-isolation", source)
+    (wheel,) = source.glob("dist/*.whl")
 
-    # A new environment that borrows this one's libraries, but not its editable install.
-    environment = tmp_path / "environment"
-    venv.create(environment, symlinks=True)
-    (site_packages,) = environment.glob("lib/*/site-packages")
-    (site_packages / "borrowed.pth").write_text(site.getsitepackages()[0])
-    outside = {"python": environment / "bin/python", "cwd": tmp_path}
-    options = ("--no-deps", "--no-build-isolation", "--no-index", "--ignore-installed")
-    run_python("-m", "pip", "install", *options, package, **outside)
+    environment = tmp_path / "wheel"
+    site_packages = install(wheel, environment)
+    from_git = install(f"git+{source.as_uri()}", tmp_path / "git")
     shutil.rmtree(source)
+    assert installed_files(from_git) == installed_files(site_packages)
 
     (metadata,) = site_packages.glob("spacy_normnet-*.dist-info")
     assert "Requires-Dist: transformers" in (metadata / "METADATA").read_text(
@@ -87,9 +91,8 @@ def test_installed_outside_the_checkout(tmp_path, origin):
     ]
     assert all((site_packages / file.relative_to(ROOT)).exists() for file in data)
     (tmp_path / "in.txt").write_text("Great food, but we flew to Changsha for it.")
-    output = run_python(
-        environment / "bin/spacy-normnet", "normalize", "in.txt", **outside
-    )
+    command = (environment / "bin/spacy-normnet", "normalize", "in.txt")
+    output = run_python(*command, python=environment / "bin/python", cwd=tmp_path)
     assert (
         json.loads(output)["normalized_text"] == 'Great "A", but we flew to "B" for it.'
     )

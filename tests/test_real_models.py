@@ -1,14 +1,15 @@
 """The few tests that use full-size models."""
 
-import json
-
 import pytest
 import spacy
+import srsly
 
 from benchmarks.thresholds import MODELS
 
-from .conftest import ROOT, SHARED
+from .conftest import HARD_INPUTS, ROOT
 from .reference import Reference
+
+pytestmark = pytest.mark.slow
 
 REVIEWS = (ROOT / "examples/reviews.txt").read_text().splitlines()
 
@@ -28,19 +29,15 @@ def test_scores_equal_the_reference(request, name):
 
 
 @pytest.fixture(scope="module")
-def hard():
+def hard(parser):
     """The hard inputs by id, for each rule, with everything scored normalized."""
-    file = SHARED / "hard-inputs.jsonl"
-    if not file.exists():
-        pytest.skip("needs ../shared/hard-inputs.jsonl")
-    texts = {c["id"]: c["text"] for c in map(json.loads, file.read_text().splitlines())}
-    nlp = spacy.load("en_core_web_sm")
-    docs = list(nlp.pipe(texts.values()))
-    scores = nlp.create_pipe("normnet").predict(docs)
+    texts = {case["id"]: case["text"] for case in srsly.read_jsonl(HARD_INPUTS)}
+    docs = list(parser.pipe(texts.values()))
+    scores = parser.create_pipe("normnet").predict(docs)
     results = {}
     for rule in ("core", "chunk"):
         copies = [doc.copy() for doc in docs]
-        nlp.create_pipe(
+        parser.create_pipe(
             "normnet", config={"replace": rule, "threshold": -1.0}
         ).set_annotations(copies, scores)
         results[rule] = dict(zip(texts, copies, strict=True))

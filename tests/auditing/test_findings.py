@@ -5,7 +5,7 @@ from scipy.stats import fisher_exact
 
 from spacy_normnet import audit
 
-from ..conftest import SHARED
+from ..conftest import HARD_INPUTS
 
 
 def phrases(report):
@@ -111,11 +111,10 @@ def test_a_pipeline_without_normnet_is_refused(reviews, parser):
         audit(reviews, nlp=parser)
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/hard-inputs.jsonl")
 def test_hard_inputs(make_nlp):
     import srsly
 
-    texts = [row["text"] for row in srsly.read_jsonl(SHARED / "hard-inputs.jsonl")]
+    texts = [row["text"] for row in srsly.read_jsonl(HARD_INPUTS)]
     rows = [{"text": text[:2000], "label": i % 2} for i, text in enumerate(texts)]
     classifiers = {"length": lambda texts: [len(text) % 2 for text in texts]}
     report = audit(rows, nlp=make_nlp(), classifiers=classifiers)

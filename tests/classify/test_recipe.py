@@ -47,6 +47,7 @@ def test_the_aspect_and_the_pair_follow(nlp):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", ["recipe.cfg", "recipe_textcat.cfg"])
 def test_a_planted_shortcut_is_not_learned(cli, tiny, tmp_path, monkeypatch, config):
     monkeypatch.chdir(tmp_path)

@@ -46,13 +46,14 @@ def run(cli, tiny, tmp_path, monkeypatch):
     return lambda **more: train(config, "out", overrides=settings | more)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*gives no cats")
 def test_training_and_prediction_read_alike_and_score_once(run, monkeypatch):
     scored, items = [], set()
     call, make = Runner.__call__, learner.read_features
     monkeypatch.setattr(Runner, "__call__", lambda *x: scored.extend(x[1]) or call(*x))
     monkeypatch.setattr(
-        learner, "make_item", lambda *x: items.add(make(*x)) or make(*x)
+        learner, "read_features", lambda *x: items.add(make(*x)) or make(*x)
     )
     run()
     assert len(scored) == 2 * len(ROWS)

@@ -107,6 +107,7 @@ def test_standard_forms_and_conllu(convert):
     assert "spacy convert" in convert("1\ta\n", name="in.conllu")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/data")
 @pytest.mark.parametrize(
     ("file", "count", "label", "total"),

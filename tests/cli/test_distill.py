@@ -26,6 +26,7 @@ def scores(nlp):
     return [c._.variability for doc in nlp.pipe(CORPUS) for c in doc.noun_chunks]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The threshold rests")
 def test_the_pipeline_keeps_its_settings_and_its_teacher(distill, make_nlp, cli):
     exact = make_nlp(threshold=None, replace="chunk", slot_format="<{name}>")
@@ -40,7 +41,7 @@ def test_the_pipeline_keeps_its_settings_and_its_teacher(distill, make_nlp, cli)
     assert nlp.pipe_names == exact.pipe_names
     assert nlp.get_pipe("normnet").threshold == pytest.approx(threshold)
     assert scores(nlp) != pytest.approx(scores(exact), abs=0.01)
-    assert report_elsewhere("out") == report(nlp)
+    assert report_elsewhere("out") == [report(nlp)]
 
     rows = cli("normalize", "in.txt", "--pipeline", "out", "--margin", 99).out
     texts = [row["normalized_text"] for row in parse_jsonl(rows)]

@@ -11,7 +11,7 @@ from spacy.tokens import DocBin, Span
 
 from spacy_normnet import SlotMap
 
-from ..conftest import SHARED
+from ..conftest import HARD_INPUTS
 from .conftest import parse_jsonl, to_jsonl
 
 RECORDS = [
@@ -77,10 +77,8 @@ def test_csv_output_has_every_key_and_no_formula(normalize):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv"])
 def test_hard_inputs_restore_without_their_text_column(normalize, cli, suffix):
-    if not SHARED.exists():
-        pytest.skip("needs ../shared/hard-inputs.jsonl")
-    cases = parse_jsonl((SHARED / "hard-inputs.jsonl").read_text())
-    normalize(SHARED / "hard-inputs.jsonl", "-o", f"out.{suffix}")
+    cases = parse_jsonl(HARD_INPUTS.read_text())
+    normalize(HARD_INPUTS, "-o", f"out.{suffix}")
     with Path(f"out.{suffix}").open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="," if suffix == "csv" else "\t"))
     with Path("slots.csv").open("w", newline="", encoding="utf-8") as file:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import pyarrow
 import pytest
@@ -15,7 +16,7 @@ import spacy
 from pyarrow import parquet
 
 from spacy_normnet.bulk.columns import SlotSettings
-from spacy_normnet.bulk.ray_data import LOCAL_ENVIRONMENT, RayBackend
+from spacy_normnet.bulk.ray_data import RayBackend
 
 from ..conftest import ROOT
 from ..tiny import TEXTS
@@ -23,7 +24,8 @@ from .conftest import to_jsonl
 
 pytestmark = pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
 
-ROWS = [{"id": i, "text": f"{TEXTS[i % len(TEXTS)]} ({i})"} for i in range(900)]
+# Three batches: two for the first shard, and one for the second.
+ROWS = [{"id": i, "text": f"{TEXTS[i % len(TEXTS)]} ({i})"} for i in range(280)]
 
 # spaCy finds this component through an entry point, in whichever process loads it.
 WITNESS = """
@@ -34,10 +36,12 @@ from spacy import Language
 def witness(doc):
     notes = pathlib.Path(os.environ["WITNESS_NOTES"])
     (notes / f"pid-{os.getpid()}").touch()
-    if "(800)" in doc.text and (notes / "kill-once").exists():
+    while len(list(notes.glob("pid-*"))) < 2:  # One worker must not take every batch.
+        time.sleep(0.1)
+    if "(275)" in doc.text and (notes / "kill-once").exists():
         (notes / "kill-once").unlink()
         os.kill(os.getpid(), signal.SIGKILL)
-    while "(800)" in doc.text and (notes / "stall").exists():
+    while "(275)" in doc.text and (notes / "stall").exists():
         time.sleep(0.1)
     return doc
 """
@@ -66,9 +70,10 @@ def start(saved_pipeline, tmp_path, notes):
     environment = {
         "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(ROOT)]),
         "WITNESS_NOTES": str(notes),
-        "RAY_AUTH_TOKEN": os.urandom(
-            16
-        ).hex(),  # Else Ray leaves one in the home folder.
+        # At Ray's usual low priority, workers hardly run beside other tests.
+        "RAY_worker_niceness": "0",
+        # Else Ray leaves a token in the home folder.
+        "RAY_AUTH_TOKEN": os.urandom(16).hex(),
     }
     started = []
 
@@ -92,12 +97,13 @@ def start(saved_pipeline, tmp_path, notes):
         process.kill()
 
 
+@pytest.mark.slow
 def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
     start, normalize, notes
 ):
     Path("in").mkdir()
-    Path("in/a.jsonl").write_text(to_jsonl(ROWS[:600]))
-    parquet.write_table(pyarrow.Table.from_pylist(ROWS[600:]), "in/b.parquet")
+    Path("in/a.jsonl").write_text(to_jsonl(ROWS[:270]))
+    parquet.write_table(pyarrow.Table.from_pylist(ROWS[270:]), "in/b.parquet")
     (notes / "stall").touch()
     process, deadline = start("in", "-o", "ray"), time.monotonic() + 240
     while not (Path("ray/a.jsonl").exists() and len(list(notes.glob("pid-*"))) == 2):
@@ -119,7 +125,7 @@ def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
     assert Path("ray/a.jsonl").read_text() == Path("serial/a.jsonl").read_text()
     table = parquet.read_table("ray/b.parquet")
     assert table == parquet.read_table("serial/b.parquet")
-    assert table["id"].to_pylist() == list(range(600, 900))
+    assert table["id"].to_pylist() == list(range(270, 280))
 
 
 @pytest.mark.parametrize(
@@ -151,11 +157,27 @@ def test_mistakes_are_named(normalize, monkeypatch):
 
 
 def test_a_local_ray_can_make_no_plain_http_request(monkeypatch):
-    for name, value in LOCAL_ENVIRONMENT.items():
-        monkeypatch.setenv(name, value)
+    """Ray's processes inherit the environment that the backend has at `ray.init`."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.setblocking(False)
-        with pytest.raises(requests.exceptions.InvalidProxyURL):
-            requests.get(f"http://127.0.0.1:{server.getsockname()[1]}", timeout=1)
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        # With these, the request reaches the server, whether by proxy or directly.
+        own = {"http_proxy": url, "no_proxy": "127.0.0.1"}
+        for name, value in own.items():
+            monkeypatch.setenv(name, value)
+            monkeypatch.delenv(name.upper(), raising=False)
+
+        def init(**options):
+            with pytest.raises(requests.exceptions.InvalidProxyURL):
+                requests.get(url, timeout=1)
+            assert options["runtime_env"]["env_vars"] == own
+
+        ray = Mock(cluster_resources=lambda: {"CPU": 1})
+        ray.init.side_effect = init
+        monkeypatch.setitem(sys.modules, "ray", ray)
+        monkeypatch.setitem(sys.modules, "ray.data", ray.data)
+        assert list(RayBackend(SlotSettings())([])) == []
+        ray.init.assert_called_once()
         with pytest.raises(BlockingIOError):
             server.accept()
+    assert {name: os.environ[name] for name in own} == own

@@ -78,6 +78,7 @@ def test_the_benchmark_notices_wrong_attention(monkeypatch):
     assert wrong_checks()
 
 
+@pytest.mark.slow
 def test_the_benchmark_needs_no_spacy():
     script = (
         "import sys; sys.modules.update(spacy=None, thinc=None); "

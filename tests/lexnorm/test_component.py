@@ -17,7 +17,7 @@ from spacy_normnet.formats.multilexnorm import Post
 from spacy_normnet.lexnorm.evaluation import make_post
 from spacy_normnet.lexnorm.model import mlm_reranker, resources
 
-from ..conftest import SHARED
+from ..conftest import HARD_INPUTS
 from .corpus import make_posts
 
 NOISY = "u dont like ppl  and the screen shot is gonna"
@@ -155,9 +155,8 @@ def test_token_forms_spell_the_standard_text(nlp, parts):
     assert "".join(forms.split()) == "".join(doc._.standard_text.split())
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/hard-inputs.jsonl")
 def test_hard_inputs(nlp):
-    texts = [row["text"] for row in srsly.read_jsonl(SHARED / "hard-inputs.jsonl")]
+    texts = [row["text"] for row in srsly.read_jsonl(HARD_INPUTS)]
     for text, doc in zip(texts, nlp.pipe(texts), strict=True):
         end = len(doc._.standard_text)
         assert doc.text == text
@@ -195,7 +194,7 @@ def test_the_masked_lm_sees_only_doubtful_words(tiny, tmp_path, monkeypatch):
     nlp = spacy.load(tmp_path)
     revised = nlp("ppl like ur")[2]._.standard_candidates
     assert sorted(asked) == ["you're", "your"]
-    nlp.get_pipe("lexnorm")._trained.mlm_reranker = None
+    nlp.get_pipe("lexnorm")._trained.reranker = None
     assert nlp("ppl like ur")[2]._.standard_candidates != revised
 
 

@@ -1,15 +1,16 @@
 import json
+import multiprocessing
 import pickle
 import shutil
-from importlib.metadata import distribution
 
 import pytest
 import spacy
 import torch
+from spacy.cli import setup_cli
 from spacy.cli.package import package
 from spacy.training import Example
 
-from spacy_normnet.normnet import architectures
+from spacy_normnet.base import config
 
 from ..conftest import ROOT, run_python
 from ..tiny import TEXTS, save_tiny_model
@@ -19,8 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:The threshold rests")
 
 REPORT = """
 import json, sys, spacy
-doc = spacy.load(sys.argv[1])(sys.argv[2])
-print(json.dumps([doc._.normalized_text, [c._.variability for c in doc.noun_chunks]]))
+docs = [spacy.load(pipeline)(sys.argv[1]) for pipeline in sys.argv[2:]]
+print(json.dumps([[d._.normalized_text, [c._.variability for c in d.noun_chunks]] for d in docs]))
 """
 
 
@@ -30,30 +31,23 @@ def report(nlp):
     return [doc._.normalized_text, pytest.approx(scores, abs=1e-4)]
 
 
-def report_elsewhere(pipeline, **environment):
+def report_elsewhere(*pipelines, **environment):
     output = run_python(
-        "-c", REPORT, pipeline, TEXTS[4], HF_HUB_OFFLINE="1", **environment
+        "-c", REPORT, TEXTS[4], *pipelines, HF_HUB_OFFLINE="1", **environment
     )
     return json.loads(output)
 
 
-@pytest.fixture
-def calibrated(tmp_path):
-    """A calibrated pipeline whose model's own folder is gone."""
+@pytest.fixture(scope="module")
+def calibrated(tmp_path_factory):
+    """A calibrated pipeline whose model's own folder is gone. Do not change it."""
     nlp = spacy.load("en_core_web_sm")
-    model = save_tiny_model("bert", tmp_path / "gone", seed=1)
+    model = save_tiny_model("bert", tmp_path_factory.mktemp("gone"), seed=1)
     nlp.add_pipe("normnet", config={"model": {"name": model}}).calibrate(
         nlp.pipe(CORPUS)
     )
     shutil.rmtree(model)
     return nlp
-
-
-def test_a_saved_pipeline_loads_offline_in_a_new_process(calibrated, tmp_path):
-    calibrated.to_disk(tmp_path / "saved")
-    assert report_elsewhere(
-        tmp_path / "saved", HF_HOME=str(tmp_path / "empty")
-    ) == report(calibrated)
 
 
 def test_a_loaded_pipeline_can_be_saved_over_itself_and_outlives_it(
@@ -123,12 +117,13 @@ def test_sourcing(calibrated):
     assert report(nlp)[0] == report(calibrated)[0]
 
 
-def test_assemble_calibrates_from_the_config(make_nlp, parser, tiny, tmp_path):
+def test_assemble_calibrates_from_the_config(cli, make_nlp, parser, tiny, tmp_path):
     corpus = tmp_path / "corpus.txt"
     corpus.write_text("\n".join(CORPUS))
-    run_python(
-        *("-m", "spacy", "assemble", ROOT / "examples/assemble.cfg", tmp_path / "out"),
+    cli(
+        *("assemble", ROOT / "examples/assemble.cfg", tmp_path / "out"),
         *("--paths.corpus", corpus, "--components.normnet.model.name", tiny("bert")),
+        main=setup_cli,
     )
     assembled = spacy.load(tmp_path / "out")
     expected = (
@@ -159,8 +154,13 @@ def test_it_annotates_during_training(make_nlp):
     assert seen[0]._.normalized_text == '"A" cracked before "A" cooled.'
 
 
-def test_spacy_package(saved_pipeline, tmp_path):
-    package(saved_pipeline, tmp_path, name="slots", version="1.0.0", create_sdist=False)
+@pytest.mark.slow
+def test_saved_and_packaged_pipelines_load_offline_in_a_new_process(
+    calibrated, tmp_path
+):
+    saved = tmp_path / "saved"
+    calibrated.to_disk(saved)
+    package(saved, tmp_path, name="slots", version="1.0.0", create_sdist=False)
     folder = tmp_path / "en_slots-1.0.0"
     requirements = json.loads((folder / "meta.json").read_text())["requirements"]
     assert any(r.replace("_", "-").startswith("spacy-normnet") for r in requirements)
@@ -173,32 +173,43 @@ def test_spacy_package(saved_pipeline, tmp_path):
         "--no-index",
     )
     run_python(*install, "--target", tmp_path / "site", folder)
-    assert report_elsewhere("en_slots", PYTHONPATH=str(tmp_path / "site")) == report(
-        spacy.load(saved_pipeline)
-    )
+    folders = {"PYTHONPATH": str(tmp_path / "site"), "HF_HOME": str(tmp_path / "empty")}
+    assert report_elsewhere(saved, "en_slots", **folders) == [report(calibrated)] * 2
 
 
-MULTIPROCESS = """
+FORK = """
 import multiprocessing, sys, spacy, torch
 
-if __name__ == "__main__":
-    multiprocessing.set_start_method(sys.argv[1])
-    nlp, texts = spacy.load(sys.argv[2]), sys.argv[3:]
-    # Start OpenMP's threads, as scoring with a full-size model does.
-    torch.set_num_threads(2)
-    torch.ones(512, 512) @ torch.ones(512, 512)
-    serial = [doc._.normalized_text for doc in nlp.pipe(texts)]
-    parallel = [doc._.normalized_text for doc in nlp.pipe(texts, n_process=2, batch_size=2)]
-    print(serial == parallel != texts, torch.get_num_threads())
+multiprocessing.set_start_method("fork")
+nlp, texts = spacy.load(sys.argv[1]), sys.argv[2:]
+# Start OpenMP's threads, as scoring with a full-size model does.
+torch.set_num_threads(2)
+torch.ones(512, 512) @ torch.ones(512, 512)
+serial = [doc._.normalized_text for doc in nlp.pipe(texts)]
+parallel = [doc._.normalized_text for doc in nlp.pipe(texts, n_process=2, batch_size=2)]
+print(serial == parallel != texts, torch.get_num_threads())
 """
+SHORT_AND_LONG = [*TEXTS, " ".join(TEXTS * 10)]
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_two_processes(saved_pipeline, tmp_path, method):
-    script = tmp_path / "script.py"
-    script.write_text(MULTIPROCESS)
-    texts = [*TEXTS, " ".join(TEXTS * 10)]
-    assert run_python(script, method, saved_pipeline, *texts).split() == ["True", "2"]
+@pytest.mark.slow
+def test_two_forked_processes(saved_pipeline):
+    output = run_python("-c", FORK, saved_pipeline, *SHORT_AND_LONG)
+    assert output.split() == ["True", "2"]
+
+
+@pytest.mark.slow
+def test_two_spawned_processes(saved_pipeline, monkeypatch):
+    monkeypatch.setattr(spacy.language, "mp", multiprocessing.get_context("spawn"))
+    nlp = spacy.load(saved_pipeline)
+    serial, parallel = (
+        [
+            d._.normalized_text
+            for d in nlp.pipe(SHORT_AND_LONG, n_process=n, batch_size=2)
+        ]
+        for n in (1, 2)
+    )
+    assert serial == parallel != SHORT_AND_LONG
 
 
 def test_analyze_pipes(make_nlp):
@@ -210,6 +221,7 @@ def test_analyze_pipes(make_nlp):
     assert make_nlp().analyze_pipes()["problems"]["normnet"] == []
 
 
+@pytest.mark.slow
 def test_after_a_transformer_pipeline(tiny, parser, tmp_path):
     nlp = spacy.blank("en")
     nlp.add_pipe("transformer", config={"model": {"name": tiny("distilbert")}})
@@ -233,25 +245,11 @@ def test_after_a_transformer_pipeline(tiny, parser, tmp_path):
     assert doc._.normalized_text == '"A" cracked before "A" cooled.'
 
 
-def test_every_entry_point_is_what_spacy_has_registered():
-    points = [
-        p
-        for p in distribution("spacy-normnet").entry_points
-        if p.group.startswith("spacy_")
-    ]
-    assert len(points) >= 5
-    spacy.blank("en")
-    for point in points:
-        assert (
-            spacy.registry.get(point.group.removeprefix("spacy_"), point.name)
-            is point.load()
-        )
-
-
+@pytest.mark.slow
 def test_other_pipelines_are_left_alone_and_require_cpu_is_heard():
     script = """
 import sys
-from spacy_normnet.pipeline import normnet
+from spacy_normnet.normnet import component
 print("transformers" in sys.modules)
 import spacy
 device = lambda: spacy.blank("en").add_pipe("normnet").model.attrs["scorer"].device
@@ -264,9 +262,9 @@ print(device())
 
 
 def test_require_gpu_is_heard(monkeypatch):
-    monkeypatch.setattr(architectures, "get_current_ops", object)
+    monkeypatch.setattr(config, "get_current_ops", object)
     monkeypatch.setattr(
-        architectures, "get_torch_default_device", lambda: torch.device("cuda:1")
+        config, "get_torch_default_device", lambda: torch.device("cuda:1")
     )
     assert (
         spacy.blank("en").add_pipe("normnet").model.attrs["scorer"].device == "cuda:1"
