@@ -1,0 +1,190 @@
+"""The README and docs/: their examples run, and their links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import spacy
+import transformers
+from spacy.cli import setup_cli
+
+from .conftest import ROOT
+from .lexnorm.corpus import make_posts, to_norm
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+NOT_RUN = "# Not run by the tests:"
+# Appended to `spacy train`, where a later flag wins.
+SHORT_TRAINING = ["--training.max_steps", "2", "--training.eval_frequency", "1"]
+
+REVIEWS = [
+    (f"{name} found the {noun} {label} in {city}.", label)
+    for name, city in [("Maria", "Paris"), ("Tom", "London")]
+    for noun in ("soup", "coffee", "service")
+    for label in ("ok", "slow")
+]
+
+
+def table(header, rows, separator=","):
+    return "".join(f"{separator.join(row)}\n" for row in [header.split(), *rows])
+
+
+def save_classifier(folder):
+    nlp = spacy.blank("xx")
+    textcat = nlp.add_pipe("textcat")
+    for label in ("ok", "slow"):
+        textcat.add_label(label)
+    nlp.initialize()
+    nlp.to_disk(folder)
+
+
+# A file's text, or a function that is given the path to make. Every page gets these.
+COMMON_INPUTS = dict.fromkeys(
+    ["reviews.csv", "train.csv", "test.csv"], table("text label", REVIEWS)
+)
+# More for one page, by its file name.
+PAGE_INPUTS = {
+    "audit.md": {
+        "raw/model-best": save_classifier,
+        "robust/model-best": save_classifier,
+    },
+    "cli.md": {
+        "survey.csv": table("review", [["The soup was cold."]]),
+        "texts.txt": "The soup was cold.\n",
+        "pairs.tsv": table("question1 question2", [["Is tea hot?", "Is it?"]], "\t"),
+        "pairs.jsonl": '{"q1": "Is tea hot?", "q2": "Is it?", "same": 1}\n'
+        '{"q1": "Is tea hot?", "q2": "Who won?", "same": 0}\n',
+        "answers.jsonl": '{"answer": "Order \\"A\\".", "slots": {"version": 1, '
+        '"format": "\\"{name}\\"", "checksum": "", "occurrences": [{"name": "A", '
+        '"text": "tea", "start": 0, "normalized": [0, 3]}]}}\n',
+    },
+    "large-corpora.md": {
+        "shards/a.txt": "The soup was cold.\n",
+        "shards/b.csv": table("text label", REVIEWS),
+    },
+    "lexnorm.md": {
+        "train.norm": to_norm(make_posts(30)),
+        "dev.norm": "u\tyou\nlike\tlike\nppl\tpeople\n\n",
+        "tweets.csv": "text\nu like ppl\n",
+    },
+    "multitask.md": {
+        "commands.conll": "".join(
+            f"# intent = {verb}\n{verb}\tO\n{hour}\tB-time\n\n"
+            for verb in ("wake", "call")
+            for hour in range(6)
+        ),
+        "treebank.train.conllu": "1\tTom\tTom\tPROPN\t_\t_\t2\tnsubj\t_\t_\n"
+        "2\tran\trun\tVERB\t_\t_\t0\troot\t_\t_\n\n",
+    },
+}
+
+
+def code_blocks(page, language):
+    pattern = rf"^( *)```{language}\n(.*?)^\1```"
+    found = re.findall(pattern, page.read_text(encoding="utf-8"), re.M | re.S)
+    return [re.sub(rf"(?m)^{indent}", "", code) for indent, code in found]
+
+
+def shell_code(page):
+    # The commands beside the results repeat experiments, which take hours.
+    if page.parent.name == "results":
+        return ""
+    return "".join(x for x in code_blocks(page, "sh") if not x.startswith(NOT_RUN))
+
+
+def split_commands(code):
+    lines = code.replace("\\\n", " ").splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
+
+
+def each(pages):
+    return pytest.mark.parametrize(
+        "page", pages, ids=lambda page: str(page.relative_to(ROOT))
+    )
+
+
+@pytest.fixture
+def scratch_folder(page, tmp_path, monkeypatch):
+    """Work in a folder that has examples/ and the page's input files."""
+    ignore = shutil.ignore_patterns("work", "assets", "results")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=ignore)
+    monkeypatch.chdir(tmp_path)
+    for name, content in (COMMON_INPUTS | PAGE_INPUTS.get(page.name, {})).items():
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if callable(content):
+            content(path)
+        else:
+            path.write_text(content, encoding="utf-8")
+
+
+@pytest.fixture
+def tiny_models(tiny, monkeypatch):
+    """Load a tiny BERT in place of any model on the Hugging Face Hub."""
+    folder = tiny("bert")
+    heads = ["", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification"]
+    for kind in ["Config", "Tokenizer", *(f"Model{head}" for head in heads)]:
+        auto = getattr(transformers, f"Auto{kind}")
+
+        def load(name, *more, original=auto.from_pretrained, **options):
+            return original(name if Path(name).exists() else folder, *more, **options)
+
+        monkeypatch.setattr(auto, "from_pretrained", load)
+
+
+@pytest.mark.slow
+@each([page for page in PAGES if code_blocks(page, "python")])
+@pytest.mark.usefixtures("scratch_folder")
+def test_python_examples_run_and_print_what_they_show(page, capsys):
+    """A page's blocks run in order. Its `# >` comments are the expected output."""
+    code = "\n".join(code_blocks(page, "python"))
+    exec(compile(code, str(page), "exec"), {})
+    shown = re.findall(r"^ *# > (.*)$", code, re.M)
+    assert shown
+    assert capsys.readouterr().out.splitlines() == shown
+
+
+@pytest.mark.slow
+@each([page for page in PAGES if shell_code(page)])
+@pytest.mark.usefixtures("scratch_folder", "tiny_models")
+@pytest.mark.filterwarnings("ignore:The threshold rests")
+def test_shell_examples_succeed(page, cli):
+    """A page's commands run in order, and write what they name after `-o`."""
+    for words in split_commands(shell_code(page)):
+        command, stdin = shlex.join(words), b""
+        if words[-2:-1] == ["<"]:
+            words, stdin = words[:-2], Path(words[-1]).read_bytes()
+        match words:
+            case ["spacy-normnet", *arguments]:
+                result = cli(*arguments, stdin=stdin)
+            case ["python", "-m", "spacy", "train", *arguments]:
+                result = cli("train", *arguments, *SHORT_TRAINING, main=setup_cli)
+            case ["python", "-m", "spacy", *arguments]:
+                result = cli(*arguments, main=setup_cli)
+            case _:
+                pytest.fail(f"Cannot run `{command}`. Open its block with '{NOT_RUN}'.")
+        assert result.error is None, f"{command}\n{result.out}{result.err}"
+        if "-o" in words:
+            assert Path(words[words.index("-o") + 1]).exists(), command
+
+
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """The anchors that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)$", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings}
+
+
+@each(PAGES)
+def test_links_lead_somewhere(page):
+    broken = []
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
