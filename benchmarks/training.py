@@ -1,4 +1,4 @@
-"""Time the learners' training steps: the unpadded pass against transformers' own.
+"""Time training steps: the unpadded pass against transformers' own.
 
 python -m benchmarks.training DATA
 
@@ -15,9 +15,11 @@ from unittest.mock import patch
 import numpy as np
 import torch
 import typer
+from transformers import AutoModel, AutoTokenizer
 
 from spacy_normnet.classify.models import base
 from spacy_normnet.classify.models.sequence_head import HeadClassifier
+from spacy_normnet.encoders.packed_training import skipping_padding
 from spacy_normnet.inputs import TextInput
 
 from .corpora import training_reviews
@@ -49,6 +51,25 @@ def time_steps(
         return time.process_time() - before
 
 
+def compare_shared_encoder(model: str, texts: Sequence[str]) -> float:
+    """Give the speed of one unpadded batch over that of two length-sorted halves."""
+    network = AutoModel.from_pretrained(model).train()
+    tokenizer = AutoTokenizer.from_pretrained(model)
+
+    def time_batches(batches: Sequence[Sequence[str]]) -> float:
+        before = time.process_time()
+        for batch in batches:
+            inputs = tokenizer(list(batch), padding=True, return_tensors="pt")
+            network(**inputs).last_hidden_state.sum().backward()
+        return time.process_time() - before
+
+    steps = [sorted(texts[i : i + BATCH], key=len) for i in range(0, len(texts), BATCH)]
+    halves = [x[i : i + BATCH // 2] for x in steps for i in (0, BATCH // 2)]
+    baseline = time_batches(halves)
+    with skipping_padding(network, tokenizer):
+        return baseline / time_batches(steps)
+
+
 def main(data: Path, model: str = MODEL, steps: int = 4, rounds: int = 3) -> None:
     torch.set_num_threads(1)
     targets = Targets()
@@ -69,6 +90,10 @@ def main(data: Path, model: str = MODEL, steps: int = 4, rounds: int = 3) -> Non
         ratios = np.array(seconds["transformers"]) / seconds["unpadded"]
         label = f"{name}, speed ({ratios.min():.2f} to {ratios.max():.2f})"
         targets.at_least(label, float(np.median(ratios)), 1.3)
+    texts = training_reviews(data)[: steps * BATCH]
+    ratios = np.array([compare_shared_encoder(model, texts) for _ in range(rounds)])
+    label = f"Shared encoder, speed ({ratios.min():.2f} to {ratios.max():.2f})"
+    targets.at_least(label, float(np.median(ratios)), 1.3)
     targets.exit()
 
 

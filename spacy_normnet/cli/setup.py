@@ -1,8 +1,25 @@
+"""The `setup` command: install spaCy's English pipeline, which is not on PyPI, and BERT."""
+
+import importlib
+import importlib.util
+import logging
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
 from typer import echo
 
 from ..pipelines import DEFAULT_PIPELINE
 from . import options
-from .install import install_pipeline
+
+logger = logging.getLogger(__name__)
+
+_CONDA_PACKAGE = f"spacy-model-{DEFAULT_PIPELINE}=3.8.0"
+_CONDA_PROGRAMS = ("micromamba", "mamba", "conda")
+_TIMEOUT_SECONDS = 600
 
 
 def setup(model: options.MaskedLM = None) -> None:
@@ -16,3 +33,62 @@ def setup(model: options.MaskedLM = None) -> None:
     echo(f"{name}: fetching, unless it is here already ...", err=True)
     load_masked_lm(name)
     echo(f"{name}: ready.", err=True)
+
+
+def install_pipeline() -> str:
+    """Install the default pipeline if it is missing, and say where it came from."""
+    if _is_installed():
+        return "already installed"
+    if (
+        _run([sys.executable, "-m", "spacy", "download", DEFAULT_PIPELINE])
+        and _is_installed()
+    ):
+        return "installed by spacy download"
+    for program in filter(None, map(shutil.which, _CONDA_PROGRAMS)):
+        if _install_from_conda_forge(program) and _is_installed():
+            return "installed from conda-forge"
+    raise OSError(
+        f"Could not install {DEFAULT_PIPELINE}. `spacy download` needs GitHub, and the "
+        f"other source, conda-forge, needs one of {', '.join(_CONDA_PROGRAMS)} on PATH. "
+        f"Provide either and run this again, or fetch the {DEFAULT_PIPELINE} wheel from "
+        "https://github.com/explosion/spacy-models/releases elsewhere and `pip install` it."
+    )
+
+
+def _is_installed() -> bool:
+    importlib.invalidate_caches()
+    return importlib.util.find_spec(DEFAULT_PIPELINE) is not None
+
+
+def _install_from_conda_forge(program: str) -> bool:
+    """Unpack the package alone into a scratch environment, and copy it into this one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        prefix = Path(scratch, "env")
+        options = ["-y", "--no-deps", "--override-channels", "-c", "conda-forge"]
+        if not _run([program, "create", "-p", str(prefix), *options, _CONDA_PACKAGE]):
+            return False
+        site_packages = Path(sysconfig.get_path("purelib"))
+        for metadata in prefix.rglob(f"{DEFAULT_PIPELINE}-*.dist-info"):
+            for folder in (metadata, metadata.with_name(DEFAULT_PIPELINE)):
+                shutil.copytree(folder, site_packages / folder.name, dirs_exist_ok=True)
+        return True
+
+
+def _run(command: list[str]) -> bool:
+    label = " ".join([Path(command[0]).name, *command[1:4]])
+    try:
+        result = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        logger.warning("`%s` did not finish: %s", label, error)
+        return False
+    if result.returncode:
+        lines = (result.stderr.strip() or result.stdout.strip()).splitlines()
+        logger.warning("`%s` failed: %.200s", label, "".join(lines[-1:]))
+    return result.returncode == 0

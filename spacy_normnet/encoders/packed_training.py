@@ -4,7 +4,9 @@ It pads nothing, runs the last layer only where its output is read, and draws dr
 masks in bulk. The weights are the transformers model's own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -12,8 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding, gelu, layer_norm, linear, relu
+from transformers.modeling_outputs import BaseModelOutput
 
-from .bert_weights import Affine, Layer, read_encoder, read_head
+from .bert_weights import Affine, Layer, has_fast_path, read_encoder, read_head
 from .tokenizer import Ints
 
 # Under mixed precision, for products too small to repay the conversion.
@@ -127,3 +130,46 @@ class UnpaddedPass:
         draws = bits.view(torch.int16)[:size].view(states.shape).float()
         kept = draws.ge_((self._dropout - 0.5) * 2**16)
         return states * kept.div_(1 - self._dropout)
+
+
+@contextmanager
+def skipping_padding(network: Any, tokenizer: Any) -> Iterator[None]:
+    """Skip the padding of a BERT-like network on a CPU; leave any other as it is."""
+    rates = {x.p for x in network.modules() if isinstance(x, torch.nn.Dropout)}
+    if not (
+        network.device.type == "cpu"
+        and has_fast_path(network)
+        and tokenizer.padding_side == "right"
+        and len(rates) == 1
+    ):
+        yield
+        return
+    network.forward = partial(_forward, network, rates.pop())
+    try:
+        yield
+    finally:
+        del network.forward
+
+
+def _forward(
+    network: Any,
+    dropout: float,
+    input_ids: Tensor,
+    attention_mask: Tensor,
+    token_type_ids: Tensor | None = None,
+) -> BaseModelOutput:
+    # Sequences of one length attend together if they are neighbours.
+    lengths, order = attention_mask.long().sum(1).sort(stable=True)
+    rows, columns = attention_mask[order].nonzero(as_tuple=True)
+    places = (order[rows], columns)
+    types = torch.zeros_like(input_ids) if token_type_ids is None else token_type_ids
+    states = UnpaddedPass(
+        network,
+        input_ids[places].numpy(),
+        types[places].numpy(),
+        lengths.numpy(),
+        [range(length) for length in lengths.tolist()],
+        dropout,
+    ).states
+    padded: Any = states.new_zeros(*input_ids.shape, states.shape[1])
+    return BaseModelOutput(padded.index_put(places, states))

@@ -15,6 +15,7 @@ from spacy.vocab import Vocab
 from spacy_transformers import Transformer
 from thinc.api import Model, Optimizer, set_dropout_rate
 
+from ..encoders.packed_training import skipping_padding
 from .corpus import weight_of
 from .head import Head
 
@@ -77,7 +78,8 @@ class SharedEncoder(Transformer):
             return totals
         places = {doc: i for i, doc in enumerate(docs)}
         set_dropout_rate(self.model, drop)
-        batch, backprop = self.model.begin_update(docs)
+        with skipping_padding(self.network, self.model.tokenizer):  # type: ignore[attr-defined]
+            batch, backprop = self.model.begin_update(docs)
         xp = self.model.ops.xp
         sums = [
             xp.zeros_like(x.model_output["last_hidden_state"]) for x in batch.doc_data

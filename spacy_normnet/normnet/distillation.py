@@ -9,8 +9,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..scoring.masked_lm import MaskedLMScorer
-from ..scoring.one_pass import Distilled, OnePassScorer, is_doubtful
-from ..scoring.student import new_student
+from ..scoring.one_pass import Distilled, OnePassScorer, is_doubtful, new_student
 from ..scoring.train_student import train_student
 from ..scoring.types import Passage, Scores
 from .architectures import get_scorer

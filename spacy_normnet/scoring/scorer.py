@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -128,22 +128,17 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
         self._is_restored = True
         self._reset()
 
-    def to_files(self) -> dict[str, bytes]:
-        return capture_folder(self.to_disk)
-
-    def from_files(self, files: Mapping[str, bytes]) -> None:
-        replay_folder(files, self.from_disk)
-
     def __getstate__(self) -> dict[str, Any]:
         state = {**vars(self), "_weights": None, "_engine": None, "_lock": None}
-        return {**state, "files": self.to_files() if self._is_restored else None}
+        files = capture_folder(self.to_disk) if self._is_restored else None
+        return {**state, "files": files}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         files = state.pop("files")
         vars(self).update(state)
         self._reset()
         if files is not None:
-            self.from_files(files)
+            replay_folder(files, self.from_disk)
         # A worker that is still being spawned has no parent yet, but has this flag.
         process = multiprocessing.current_process()
         if (

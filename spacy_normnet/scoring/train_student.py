@@ -13,8 +13,7 @@ from transformers import get_linear_schedule_with_warmup
 
 from ..encoders.batches import Variant, pad
 from ..encoders.devices import upload
-from .one_pass import Distilled
-from .student import group_windows, pack_windows
+from .one_pass import Distilled, group_windows, pack_windows
 from .types import Passage, Scores
 
 _BATCH_TOKENS = 400

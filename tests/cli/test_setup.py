@@ -1,11 +1,12 @@
 """The sources of en_core_web_sm are stand-ins here: no test reaches a network."""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from spacy_normnet.cli import install
+install = import_module("spacy_normnet.cli.setup")
 
 FAKE_CONDA = """#!/bin/sh
 while [ "$1" != -p ]; do shift; done

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import torch
 from thinc.api import Adam, fix_random_seed
+from transformers import AutoModel, AutoTokenizer
+
+from spacy_normnet.encoders.packed_training import skipping_padding
 
 from .conftest import HEADS, mix
 
@@ -103,3 +106,32 @@ def test_the_masked_lm_is_tied_to_the_encoder(warm):
     )
     assert whole.base_model is network
     assert whole.get_output_embeddings().weight is network.get_input_embeddings().weight
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
+def test_skipping_the_padding_changes_no_state_and_no_gradient(tiny, family):
+    network = AutoModel.from_pretrained(tiny(family))
+    tokenizer = AutoTokenizer.from_pretrained(tiny(family))
+    for module in network.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    texts = ["the soup", "we had the soup in a bar", "it", "the soup"]
+    inputs = tokenizer(texts, padding=True, return_tensors="pt")
+    is_real = inputs["attention_mask"].bool()
+
+    def run():
+        network.zero_grad()
+        states = network(**inputs).last_hidden_state
+        real = states[is_real]
+        (
+            real * torch.linspace(-1, 1, real.numel()).sin().view_as(real)
+        ).sum().backward()
+        return states, [x.grad for x in network.parameters() if x.grad is not None]
+
+    with skipping_padding(network, tokenizer):
+        states, gradients = run()
+    expected, expected_gradients = run()
+    assert not states[~is_real].any()
+    assert expected[~is_real].any()
+    torch.testing.assert_close(states[is_real], expected[is_real], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(gradients, expected_gradients, atol=1e-4, rtol=1e-3)

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import spacy
+import srsly
 import torch
 from spacy.cli import setup_cli
 from spacy.cli.package import package
@@ -91,7 +92,9 @@ def test_bytes_carry_the_weights_and_the_calibration(calibrated):
 
 def test_bytes_cannot_write_outside_their_folder(make_nlp):
     with pytest.raises(ValueError, match="outside itself"):
-        make_nlp().get_pipe("normnet").model.attrs["scorer"].from_files({"../x": b""})
+        make_nlp().get_pipe("normnet").from_bytes(
+            srsly.msgpack_dumps({"cfg": b"", "../x": b""})
+        )
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from spacy_normnet.scoring.one_pass import Distilled, OnePassScorer
-from spacy_normnet.scoring.student import new_student
+from spacy_normnet.scoring.one_pass import Distilled, OnePassScorer, new_student
 from spacy_normnet.scoring.train_student import train_student
 from spacy_normnet.scoring.types import Passage
 
