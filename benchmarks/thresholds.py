@@ -18,6 +18,7 @@ MODELS = [
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
     "answerdotai/ModernBERT-base",
+    "google-bert/bert-base-multilingual-cased",
 ]
 RATIO = 0.7
 TEXTS_PER_GENRE = 250

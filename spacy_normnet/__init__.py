@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .normnet.display import render
     from .normnet.extensions import register_extensions
     from .normnet.rules import Replacement, replacement_rules
+    from .normnet.shared_slots import SharedSlots
 
 __all__ = [
     "LexNorm",
@@ -27,6 +28,7 @@ __all__ = [
     "Occurrence",
     "Replacement",
     "Report",
+    "SharedSlots",
     "SlotMap",
     "audit",
     "candidate_generators",
@@ -44,6 +46,7 @@ _NEED_SPACY = {
     "LexNorm": "lexnorm.component",
     "Replacement": "normnet.rules",
     "Report": "auditing.report",
+    "SharedSlots": "normnet.shared_slots",
     "audit": "auditing.run",
     "candidate_generators": "lexnorm.model.generators",
     "make_aspect": "base.doc_inputs",

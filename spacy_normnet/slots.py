@@ -1,14 +1,13 @@
 """Replace parts of a text with slots, and restore them."""
 
-import re
+import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
-from itertools import count, product
-from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from .edits import Edit, OffsetMap, place_edits, splice
+from .markers import Marker, find_json_strings, find_markers, is_label, name_shapes
 from .quotes import DOUBLE_QUOTES
 from .versions import check_version
 
@@ -37,16 +36,24 @@ class SlotMap(Mapping[str, str]):
     """A read-only mapping from each slot's name to the text it first replaced."""
 
     def __init__(
-        self, occurrences: Iterable[Occurrence], slot_format: str, checksum: str
+        self,
+        occurrences: Iterable[Occurrence],
+        slot_format: str,
+        checksum: str,
+        lookalikes: Collection[str] = (),
     ) -> None:
         # An occurrence without a name is a word that `lexnorm` has respelt.
         self._changes = tuple(occurrences)
         self._occurrences = tuple(o for o in self._changes if o.name)
+        self._offsets = OffsetMap([o[2:] for o in self._changes])
         self._format = slot_format
         self._checksum = checksum
+        # The original text has these names in a form such as 'A' or "A,".
+        self._lookalikes = sorted(lookalikes)
         self._by_name: dict[str, list[Occurrence]] = {}
         for occurrence in self._occurrences:
             self._by_name.setdefault(occurrence.name, []).append(occurrence)
+        self._shapes = name_shapes(self._by_name)
 
     def __getitem__(self, name: str) -> str:
         return self._by_name[name][0].text
@@ -73,25 +80,30 @@ class SlotMap(Mapping[str, str]):
         RETURNS (str): The text with its slots filled.
         """
         if _checksum(text) != self._checksum:
-            return splice(text, self._find_slots(text))
+            return self._fill(text)[0]
         return splice(
             text,
             ((o.normalized_start, o.normalized_end, o.text) for o in self._changes),
         )
+
+    def missing(self, text: str) -> list[str]:
+        """List the slots that `restore` does not find in a text."""
+        found = self if _checksum(text) == self._checksum else self._fill(text)[1]
+        return [name for name in self if name not in found]
 
     def to_normalized(self, start: int, end: int) -> tuple[int, int]:
         """Map character offsets from the original text to the normalized one.
 
         A span that holds part of a replaced phrase grows to the whole slot.
         """
-        return OffsetMap([o[2:] for o in self._changes]).to_edited(start, end)
+        return self._offsets.to_edited(start, end)
 
     def to_original(self, start: int, end: int) -> tuple[int, int]:
         """Map character offsets from the normalized text to the original one.
 
         A span that holds part of a slot grows to the whole phrase.
         """
-        return OffsetMap([o[2:] for o in self._changes]).to_original(start, end)
+        return self._offsets.to_original(start, end)
 
     def to_json(self) -> dict[str, Any]:
         """Convert to plain data, for `json.dumps` and `from_json`."""
@@ -108,6 +120,7 @@ class SlotMap(Mapping[str, str]):
                 }
                 for o in self._changes
             ],
+            **({"lookalikes": self._lookalikes} if self._lookalikes else {}),
         }
 
     @classmethod
@@ -121,35 +134,79 @@ class SlotMap(Mapping[str, str]):
                 "format": str(slot_format),
                 "checksum": str(checksum),
                 "occurrences": [*items],
-            }:
-                check_slot_format(slot_format)
-                return cls(_read_occurrences(items), slot_format, checksum)
+            } if slot_format.count("{name}") == 1:
+                lookalikes = data.get("lookalikes") or ()
+                return cls(_read_occurrences(items), slot_format, checksum, lookalikes)
         raise ValueError(
             "This is not a stored SlotMap, which is an object with the keys 'version', "
             "'format', 'checksum' and 'occurrences'."
         )
 
-    def _find_slots(self, text: str) -> Iterator[Edit]:
-        matches = [m for m in _find_markers(text, self._format) if m[2] in self]
-        uses = Counter(match[2] for match in matches)
-        seen: Counter[str] = Counter()
-        done = 0
-        for match in matches:
-            (start, end), name = match.span(1), match[2]
-            if start < done:
+    def _fill(self, text: str) -> tuple[str, Collection[str]]:
+        """Fill an edited text, and say which slots it has."""
+        # The text is cut into JSON strings, which are read decoded, and the rest.
+        parts, done = [], 0
+        for literal in find_json_strings(text):
+            parts += [text[done : literal.start()], literal[0]]
+            done = literal.end()
+        parts.append(text[done:])
+        contents = [self._decode(x) if i % 2 else x for i, x in enumerate(parts)]
+        markers = [list(self._find(content)) for content in contents]
+        # A writer who keeps the slots' own form elsewhere means something else by 'A'.
+        if any(x.kind != "restyled" for some in markers for x in some):
+            markers = [[x for x in some if x.kind != "restyled"] for some in markers]
+        uses = Counter(marker.name for some in markers for marker in some)
+        # While a slot keeps its number of uses, each use gets its own wording.
+        wordings = {
+            name: iter(known if uses[name] == len(known) else known[:1] * uses[name])
+            for name, known in self._by_name.items()
+        }
+        for i, (content, some) in enumerate(zip(contents, markers, strict=True)):
+            if not some:
                 continue
-            # While a slot keeps its number of uses, each use gets its own wording.
-            known = self._by_name[name]
-            occurrence = known[seen[name] if uses[name] == len(known) else 0]
-            seen[name] += 1
-            padding = (
-                occurrence.normalized_end - occurrence.normalized_start - (end - start)
+            filled = splice(content, self._to_edits(content, some, wordings))
+            if i % 2:
+                if content == parts[i] and {filled[0], filled[-1]} <= DOUBLE_QUOTES:
+                    filled = filled[1:-1]  # The slot took the place of these quotes.
+                filled = json.dumps(filled, ensure_ascii=False)
+            parts[i] = filled
+        return "".join(parts), uses
+
+    def _decode(self, literal: str) -> str:
+        """Read a JSON string. One whose own quotes make it a slot stays as it is."""
+        is_slot = any(x[:2] == (0, len(literal)) for x in self._find(literal))
+        return literal if is_slot else str(json.loads(literal))
+
+    def _find(self, text: str) -> Iterator[Marker]:
+        done = 0
+        for marker in find_markers(text, self._format, self._shapes):
+            is_safe = marker.kind == "exact" or not (
+                marker.name in self._lookalikes
+                or (marker.kind == "restyled" and is_label(text, marker))
             )
+            if marker.name in self and is_safe and marker.start >= done:
+                yield marker
+                done = marker.end
+
+    def _to_edits(
+        self,
+        text: str,
+        markers: Iterable[Marker],
+        wordings: Mapping[str, Iterator[Occurrence]],
+    ) -> Iterator[Edit]:
+        done = 0
+        for start, end, name, kind, before, after in markers:
+            occurrence = next(wordings[name])
+            size = occurrence.normalized_end - occurrence.normalized_start
+            padding = size - len(self._format.replace("{name}", name))
             if padding and start > done and _is_padding(text, start - 1):
                 start, padding = start - 1, padding - 1
             if padding and _is_padding(text, end):
                 end += 1
-            yield start, end, occurrence.text
+            wording = occurrence.text
+            if kind == "escaped":
+                wording = json.dumps(wording, ensure_ascii=False)[1:-1]
+            yield start, end, before + wording + after
             done = end
 
 
@@ -160,20 +217,16 @@ class Normalized(NamedTuple):
     slots: SlotMap
 
 
-def check_slot_format(slot_format: str) -> None:
-    if slot_format.count("{name}") != 1:
-        raise ValueError(
-            f"slot_format must hold '{{name}}' exactly once, as in '\"{{name}}\"' or "
-            f"'[{{name}}]', but it is {slot_format!r}."
-        )
-
-
-def name_slots(keys: Iterable[str], text: str, slot_format: str) -> dict[str, str]:
-    """Name distinct keys A, B, ..., Z, AA, ..., skipping names that the text holds."""
-    taken = {match[2] for match in _find_markers(text, slot_format)}
-    names = ("".join(p) for n in count(1) for p in product(ascii_uppercase, repeat=n))
-    free = (name for name in names if name not in taken)
-    return dict(zip(dict.fromkeys(keys), free, strict=False))
+def join_maps(
+    maps: Sequence[SlotMap], text: str, lookalikes: Collection[str]
+) -> SlotMap:
+    """Give the last map whose normalized text this is, else one with all their slots."""
+    checksum = _checksum(text)
+    for slots in reversed(maps):
+        if slots._checksum == checksum:
+            return slots
+    occurrences = (x for slots in maps for x in slots.occurrences)
+    return SlotMap(occurrences, maps[0]._format if maps else "{name}", "", lookalikes)
 
 
 def insert_slots(
@@ -209,22 +262,10 @@ def insert_slots(
         Occurrence(names.get(start, ""), text[start:end], start, end, *place)
         for start, end, *place in place_edits(edits)
     ]
-    return Normalized(
-        normalized, SlotMap(occurrences, slot_format, _checksum(normalized))
-    )
-
-
-def _find_markers(text: str, slot_format: str) -> Iterator[re.Match[str]]:
-    """Find all slot-like strings, even overlapping ones, as groups (marker, name)."""
-    prefix, suffix = (
-        # Word processors and language models turn straight quotes into curly ones.
-        re.escape(part).replace('"', '["“”]')
-        for part in slot_format.split("{name}")
-    )
-    marker = slot_format.replace("{name}", "A")
-    left = r"(?<!\w)" if marker[0].isalnum() else ""
-    right = r"(?!\w)" if marker[-1].isalnum() else ""
-    return re.finditer(f"{left}(?=({prefix}([A-Z]+){suffix}){right})", text)
+    used = set(names.values())
+    held = {x.name for x in find_markers(text, slot_format, name_shapes(used))}
+    slots = SlotMap(occurrences, slot_format, _checksum(normalized), used & held)
+    return Normalized(normalized, slots)
 
 
 def _is_padding(text: str, i: int) -> bool:

@@ -1,6 +1,7 @@
 """Find the characters that a component must not change."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from spacy.tokens import Doc
@@ -35,7 +36,12 @@ def _compile_phrases(phrases: Iterable[str]) -> re.Pattern[str] | None:
         raise ValueError("protected_phrases holds an empty phrase. Remove it.")
     if not words:
         return None
-    options = "|".join(r"\s+".join(map(re.escape, phrase)) for phrase in words)
+    spellings = (
+        r"\s+".join(re.escape(unicodedata.normalize(form, word)) for word in phrase)
+        for phrase in words
+        for form in ("NFC", "NFD")
+    )
+    options = re.sub("['\u2019]", "['\u2019]", "|".join(dict.fromkeys(spellings)))
     # spaCy doubles each "$" of a config whenever it saves and loads a pipeline.
     options = re.sub(r"(\\\$)+", r"\\$+", options)
     return re.compile(rf"(?<!\w)(?=({options})(?!\w))", re.IGNORECASE)

@@ -10,7 +10,15 @@ from spacy.tokens import Doc, Token
 
 from ..edits import Edit, OffsetMap, StandardText
 from ..versions import check_version
-from .user_data import cached, clear_records, find_records, put_record, register_getters
+from .user_data import (
+    cached,
+    clear_records,
+    find_records,
+    imported_text,
+    put_record,
+    register_getters,
+    register_records,
+)
 
 FORMAT_VERSION = 1
 
@@ -68,7 +76,7 @@ def read_standard(doc: Doc) -> StandardText | None:
 
 def get_standard_text(doc: Doc) -> str | None:
     standard = read_standard(doc)
-    return None if standard is None else standard.text
+    return imported_text(doc, "standard_text") if standard is None else standard.text
 
 
 def get_standard_offsets(doc: Doc) -> OffsetMap | None:
@@ -89,6 +97,7 @@ def get_standard_candidates(token: Token) -> Candidates | None:
 
 
 def register_standard_forms() -> None:
+    register_records()
     register_getters(
         "lexnorm",
         [

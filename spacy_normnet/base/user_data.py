@@ -9,6 +9,8 @@ from spacy.tokens import Doc, Span, Token
 T = TypeVar("T")
 Getter = tuple[type[Doc] | type[Span] | type[Token], str, Callable[[Any], Any]]
 
+_PREFIXES = ("normnet_", "lexnorm_")
+
 _known: WeakKeyDictionary[Doc, tuple[object, dict[object, Any]]] = WeakKeyDictionary()
 
 
@@ -45,6 +47,32 @@ def register_getters(component: str, getters: Iterable[Getter]) -> None:
                 f"that extension. Rename it, or call {owner.__name__}.remove_extension"
                 f"('{name}') before adding {component}."
             )
+
+
+def register_records() -> None:
+    """Register `Doc._.normnet_records`, which takes all records through `Doc.to_json`."""
+    if not Doc.has_extension("normnet_records"):
+        Doc.set_extension("normnet_records", getter=_export, setter=_import)
+
+
+def _export(doc: Doc) -> list[list[Any]]:
+    return [
+        [*key[1:], value]
+        for key, value in user_data(doc).items()
+        if isinstance(key, tuple) and key[0] == "._." and key[1].startswith(_PREFIXES)
+    ]
+
+
+def _import(doc: Doc, records: Iterable[list[Any]]) -> None:
+    for name, start, end, value in records:
+        put_record(doc, name, start, end, value)
+    clear_cache(doc)
+
+
+def imported_text(doc: Doc, name: str) -> str | None:
+    """Get the value that `Doc.from_json` has given an attribute that has a getter."""
+    text: str | None = user_data(doc).get(("._.", name, None, None))
+    return text
 
 
 def put_record(doc: Doc, name: str, start: int, end: int, value: Any) -> None:

@@ -2,10 +2,11 @@
 
 import json
 import math
+import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -16,23 +17,31 @@ from thinc.api import Config, Model
 from ..base.config import DEFAULT_MODEL, refuse_dollars
 from ..base.pipe import BasePipe, read_cfg, run_components, write_cfg
 from ..base.protection import Protection
+from ..markers import SlotNamer
 from ..scoring.types import Scores
-from ..slots import check_slot_format
 from .architectures import ScorerModel, get_scorer
 from .calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
 from .extensions import register_slots
+from .names import get_names
 from .passages import make_passage, spread_scores
 from .records import Record, store
+from .reparse import find_overlaps, parse_truecased
 from .replacer import Replacer
 from .rules import get_rule
-from .span_getters import SpanGetter, get_entities
+from .span_getters import SpanGetter, get_noun_chunks
 
 FORMAT_VERSION = 1
+
+MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
+_ENGLISH_MODELS = re.compile(
+    r"(distil)?(bert|roberta)-(base|large)(-(un)?cased)?|ModernBERT-(base|large)"
+)
 
 DEFAULT_CONFIG = rf"""
 [normnet]
 threshold = null
 replace = "core"
+truecase = true
 slot_format = "\"{{name}}\""
 protected_phrases = []
 protected_spans_key = "protected"
@@ -73,16 +82,35 @@ def make_normnet(
     slot_format: str,
     protected_phrases: list[str],
     protected_spans_key: str,
+    truecase: bool,
 ) -> "NormNet":
     if threshold is not None and not math.isfinite(threshold):
         raise ValueError(
             f"threshold must be a finite number or null, but it is {threshold}."
         )
-    check_slot_format(slot_format)
+    SlotNamer(slot_format)
     refuse_dollars("slot_format", slot_format)
     protection = Protection(protected_phrases, protected_spans_key)
     replacer = Replacer(get_rule(replace), slot_format, protection)
-    return NormNet(name, model, get_spans, threshold, replacer)
+    _check_language(nlp.lang, get_scorer(model).name)
+    if get_spans is get_noun_chunks and replace != "chunk":
+        _check_merges(nlp)
+    # Entities and span groups are the user's own choice, made on the text as it is.
+    truecase = truecase and get_spans in (get_noun_chunks, get_names)
+    return NormNet(nlp, name, model, get_spans, threshold, replacer, truecase)
+
+
+class _Phrases(NamedTuple):
+    """The phrases of one text.
+
+    doc (Doc): The doc itself, or its truecased copy.
+    spans (list[Span]): The phrases of that, which are scored and replaced.
+    own (list[Span]): The phrases of the doc itself.
+    """
+
+    doc: Doc
+    spans: list[Span]
+    own: list[Span]
 
 
 class NormNet(BasePipe):
@@ -96,18 +124,22 @@ class NormNet(BasePipe):
 
     def __init__(
         self,
+        nlp: Language,
         name: str,
         model: ScorerModel,
         get_spans: SpanGetter,
         threshold: float | None,
         replacer: Replacer,
+        truecase: bool,
     ) -> None:
         register_slots()
         self.name = name
         self.model = model
         self._scorer = get_scorer(model)
         self.get_spans = get_spans
+        self._nlp = nlp
         self._replacer = replacer
+        self._truecase = truecase
         # Kept apart, so that loading a calibration cannot undo a config override.
         self._configured = threshold
         self._calibrated: float | None = None
@@ -134,28 +166,25 @@ class NormNet(BasePipe):
 
         RETURNS (list[list[float | None]]): The variability of each span of each doc.
         """
-        spans = [list(self.get_spans(doc)) for doc in docs]
-        return self._score(docs, spans, self.threshold)
+        phrases = self._find_phrases(docs)
+        scores = self._score(phrases, self.threshold)
+        return [
+            [
+                None if i is None else values[i]
+                for i in find_overlaps(x.spans, values, x.own)
+            ]
+            for x, values in zip(phrases, scores, strict=True)
+        ]
 
     def set_annotations(self, docs: Sequence[Doc], scores: Sequence[Scores]) -> None:
         """Store the scores, as from `predict`, and give slots to those above the threshold."""
-        threshold = self.threshold
-        for doc, values in zip(docs, scores, strict=True):
-            spans = list(self.get_spans(doc))
-            if len(values) != len(spans):
+        for doc, x, values in zip(docs, self._find_phrases(docs), scores, strict=True):
+            if len(values) != len(x.own):
                 raise ValueError(
-                    f"Expected a score for each of {len(spans)} spans, got {len(values)}."
+                    f"Expected a score for each of {len(x.own)} spans, got {len(values)}."
                 )
-            cuts = self._replacer(
-                doc, spans, [v is not None and v > threshold for v in values]
-            )
-            records = [
-                Record(
-                    span.start_char, span.end_char, None if v is None else float(v), cut
-                )
-                for span, v, cut in zip(spans, values, cuts, strict=True)
-            ]
-            store(doc, records, self._replacer.slot_format)
+            sources = find_overlaps(x.own, values, x.spans)
+            self._store(doc, x, [None if i is None else values[i] for i in sources])
 
     def calibrate(
         self, docs: Iterable[Doc], ratio: float = 0.7, *, on: str = "entities"
@@ -171,7 +200,6 @@ class NormNet(BasePipe):
         check_ratio(ratio)
         if on not in ("entities", "chunks"):
             raise ValueError(f"Calibrate on 'entities' or 'chunks', not on {on!r}.")
-        get_spans = get_entities if on == "entities" else self.get_spans
         scores: list[float] = []
         self._is_calibrating = True
         try:
@@ -180,9 +208,12 @@ class NormNet(BasePipe):
                     raise TypeError(
                         "calibrate takes Doc objects: pass nlp.pipe(texts)."
                     )
-                for values in self._score(
-                    batch, [list(get_spans(d)) for d in batch], None
-                ):
+                phrases = (
+                    [_Phrases(doc, list(doc.ents), []) for doc in batch]
+                    if on == "entities"
+                    else self._find_phrases(batch)
+                )
+                for values in self._score(phrases, None):
                     scores += [value for value in values if value is not None]
         finally:
             self._is_calibrating = False
@@ -255,16 +286,64 @@ class NormNet(BasePipe):
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         if not self._is_calibrating:
-            self.set_annotations(docs, self.predict(docs))
+            phrases = self._find_phrases(docs)
+            scores = self._score(phrases, self.threshold)
+            for row in zip(docs, phrases, scores, strict=True):
+                self._store(*row)
+
+    def _find_phrases(self, docs: Sequence[Doc]) -> list[_Phrases]:
+        own = [list(self.get_spans(doc)) for doc in docs]
+        parsed = parse_truecased(self._nlp, self.name, docs) if self._truecase else docs
+        return [
+            _Phrases(copy, spans if copy is doc else list(self.get_spans(copy)), spans)
+            for doc, copy, spans in zip(docs, parsed, own, strict=True)
+        ]
 
     def _score(
-        self,
-        docs: Sequence[Doc],
-        spans: Sequence[Sequence[Span]],
-        threshold: float | None,
+        self, phrases: Sequence[_Phrases], threshold: float | None
     ) -> list[Scores]:
-        scores = self.model.predict((list(map(make_passage, docs, spans)), threshold))
-        return list(map(spread_scores, spans, scores))
+        passages = [make_passage(x.doc, x.spans) for x in phrases]
+        scores = self.model.predict((passages, threshold))
+        return list(map(spread_scores, (x.spans for x in phrases), scores))
+
+    def _store(self, doc: Doc, phrases: _Phrases, scores: Scores) -> None:
+        threshold, spans = self.threshold, phrases.spans
+        scores = [None if score is None else float(score) for score in scores]
+        cuts = self._replacer(
+            doc, spans, [x is not None and x > threshold for x in scores]
+        )
+        places = list(zip(spans, range(len(spans)), strict=True))
+        if phrases.doc is not doc:
+            # The doc's own chunks answer with the results of those that they overlap.
+            sources = zip(
+                phrases.own, find_overlaps(spans, scores, phrases.own), strict=True
+            )
+            places = [(span, i) for span, i in sources if i is not None] + places
+        records = (
+            Record(x.start_char, x.end_char, scores[i], cuts[i]) for x, i in places
+        )
+        store(doc, records, self._replacer.slot_format)
+
+
+def _check_language(lang: str | None, model: str) -> None:
+    if lang not in ("en", "xx", "mul") and _ENGLISH_MODELS.fullmatch(
+        model.rpartition("/")[2]
+    ):
+        warnings.warn(
+            f"'{model}' knows only English, but the pipeline's language is '{lang}'. Set "
+            f"normnet's model name (--model) to '{MULTILINGUAL_MODEL}'.",
+            stacklevel=1,
+        )
+
+
+def _check_merges(nlp: Language) -> None:
+    for name in nlp.pipe_names:
+        if nlp.get_pipe_meta(name).factory == "merge_noun_chunks":
+            warnings.warn(
+                f"If '{name}' (merge_noun_chunks) runs before normnet, slots take whole "
+                "chunks, with their negations and adjectives. Put normnet before it.",
+                stacklevel=1,
+            )
 
 
 def _check_sample(count: int, on: str) -> None:

@@ -1,48 +1,58 @@
 """normnet's `Doc._` and `Span._` attributes, all derived from the stored records."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from spacy.tokens import Doc, Span
 
 from ..base.doc_inputs import read_pair_gap
 from ..base.standard_forms import read_standard, register_standard_forms
-from ..base.user_data import cached, register_getters
-from ..slots import Normalized, SlotMap, insert_slots, name_slots
+from ..base.user_data import cached, imported_text, register_getters, register_records
+from ..markers import SlotNamer
+from ..slots import Normalized, SlotMap, insert_slots
 from .records import read_records, read_slot_format, read_variability
 
 
-class _Slots:
-    """The named slots of one Doc, computed from its stored records."""
+class DocSlots:
+    """The slots of one Doc, computed from its stored records."""
 
     def __init__(self, doc: Doc, slot_format: str) -> None:
         records = read_records(doc)
-        cuts = sorted({record.cut for record in records if record.cut})
-        self._text = doc.text
-        self._format = slot_format
+        self.ranges = sorted({record.cut for record in records if record.cut})
+        self.text = doc.text
+        namer = SlotNamer(slot_format)
+        self._format = namer.wrapper
         standard = read_standard(doc)
         self._respellings = standard.edits if standard else ()
-        texts = f"{self._text} {standard.text}" if standard else self._text
-        names = name_slots((cut.key for cut in cuts), texts, slot_format)
-        self._spans = [(cut.start, cut.end, names[cut.key]) for cut in cuts]
-        self.by_offsets = {(r.start, r.end): names[r.cut.key] for r in records if r.cut}
-        self.whole = self.part(0, len(self._text))
+        held = namer.held_by(f"{self.text} {standard.text}" if standard else self.text)
+        skipped = {marker.name for marker in held if marker.kind == "exact"}
+        self.names: dict[str, str] = {}
+        for cut in self.ranges:
+            if cut.key not in self.names:
+                self.names[cut.key] = namer.take(cut.type, skipped)
+        self.by_offsets = {
+            (r.start, r.end): self.names[r.cut.key] for r in records if r.cut
+        }
+        self.whole = self.write(self.names, 0, len(self.text))
 
-    def part(self, start: int, end: int) -> Normalized:
+    def write(self, names: Mapping[str, str], start: int, end: int) -> Normalized:
+        """Put the slots into a part of the text, given the name for each key."""
+        named = [(cut.start, cut.end, names[cut.key]) for cut in self.ranges]
         spans, respellings = (
             [(a - start, b - start, x) for a, b, x in edits if start <= a < end]
-            for edits in (self._spans, self._respellings)
+            for edits in (named, self._respellings)
         )
-        return insert_slots(self._text[start:end], spans, self._format, respellings)
+        return insert_slots(self.text[start:end], spans, self._format, respellings)
 
 
-def _read(doc: Doc) -> _Slots | None:
+def _read(doc: Doc) -> DocSlots | None:
     slot_format = read_slot_format(doc)
-    return None if slot_format is None else _Slots(doc, slot_format)
+    return None if slot_format is None else DocSlots(doc, slot_format)
 
 
 def get_normalized_text(doc: Doc) -> str | None:
     slots = cached(doc, _read)
-    return None if slots is None else slots.whole.text
+    return imported_text(doc, "normalized_text") if slots is None else slots.whole.text
 
 
 def get_slots(doc: Doc) -> SlotMap | None:
@@ -64,7 +74,10 @@ def get_normalized_pair(doc: Doc) -> tuple[Normalized, Normalized] | None:
     slots, gap = cached(doc, _read), read_pair_gap(doc)
     if slots is None or gap is None:
         return None
-    return slots.part(0, gap[0]), slots.part(gap[1], len(doc.text))
+    return (
+        slots.write(slots.names, 0, gap[0]),
+        slots.write(slots.names, gap[1], len(slots.text)),
+    )
 
 
 def slot_names(doc: Doc) -> dict[tuple[int, int], str]:
@@ -82,6 +95,7 @@ def get_is_normalized(span: Span) -> bool:
 
 
 def register_slots() -> None:
+    register_records()
     register_getters(
         "normnet",
         [

@@ -3,39 +3,44 @@
 from spacy.tokens import Span, Token
 
 from . import word_lists
+from .casing import look_up
+from .names import entity_type, name_key
 
 NOUN_TAGS = ("NOUN", "PROPN")
-_NUMERIC_ENTITIES = {
-    "CARDINAL",
-    "DATE",
-    "MONEY",
-    "ORDINAL",
-    "PERCENT",
-    "QUANTITY",
-    "TIME",
-}
 
 
 def find_head_noun(span: Span) -> Span | None:
     """Find a span's head noun with its compounds; None for a pronoun, number or quantifier."""
     doc, head = span.doc, span.root
+    if name_key(span) is not None:
+        return span
     if span.label_ != "NP" and (
         head.pos_ not in NOUN_TAGS or _entity(head) == (span.start, span.end)
     ):
         return span  # Chosen by the user as an entity, or as no noun phrase at all.
-    if head.pos_ not in NOUN_TAGS or _counts_or_negates(head) or _is_hyphen(head):
+    if head.pos_ not in NOUN_TAGS or _counts_or_negates(head) or _is_mistagged(head):
         return None
+
+    if _is_tag(head):
+        return doc[head.i - (head.text[0] not in "#@") : head.i + 1]
 
     start, end = _name(head) or (head.i, head.i + 1)
     while start > span.start:
         if _is_hyphen(doc[start - 1]) and start - 2 >= span.start:
             # A hyphenated word is replaced whole or not at all.
             first = _word_start(doc[start], span.start)
-            if start == head.i or all(_is_noun_part(t) for t in doc[first:start]):
+            if start == head.i or _is_hyphenated_noun(
+                doc[first : _word_end(doc[start])]
+            ):
                 start = first
                 continue
             start = min(_word_end(doc[start]), head.i)
             break
+        if doc[start - 1].is_space and start - 2 >= span.start:
+            # A line break or a second space does not end a compound.
+            if not _is_compound(doc[start - 2], start, end):
+                break
+            start -= 1
         if not _is_compound(doc[start - 1], start, end):
             break
         name = _name(doc[start - 1])
@@ -44,6 +49,8 @@ def find_head_noun(span: Span) -> Span | None:
         end += 1
     if start < head.i and _opens_with_opinion(doc[start]):
         start += 1
+    elif _is_named_after_owner(doc[start:end]):
+        start = (_name(doc[start - 2]) or (start,))[0]
     return doc[start : max(end, _word_end(head))]
 
 
@@ -77,41 +84,120 @@ def _opens_with_opinion(token: Token) -> bool:
     return bool(opens and is_opinion and token.whitespace_)
 
 
-def _is_compound(token: Token, start: int, end: int) -> bool:
-    if token.pos_ not in NOUN_TAGS or _counts_or_negates(token):
-        return False
-    if token.dep_.startswith(("compound", "flat")):
+def _is_mistagged(token: Token) -> bool:
+    """Check for a "noun" that is a symbol, or that in English never is one."""
+    if not any(map(str.isalnum, token.text)):
         return True
-    # Some schemes give the parts of a name no label of their own.
-    return token.pos_ == token.head.pos_ == "PROPN" and start <= token.head.i < end
+    if token.lang_ != "en":
+        return False
+    if token.lower_ in word_lists.CHAT_WORDS:
+        return True
+    kind = look_up(token.text).kind
+    if any(child.dep_ in ("det", "poss", "amod") for child in token.lefts):
+        return False
+    if kind == "verb":
+        return token.dep_ == "ROOT" or not token.lower_.endswith("ing")
+    if kind not in ("common", "modifier"):
+        return False
+    # It can be a verb, and stands where only one can: "we [love]", "[Follow] us".
+    doc, i = token.doc, token.i
+    before, after = doc[max(0, i - 1) : i], doc[i + 1 : i + 2].text.lower()
+    opens = not before.text.isalpha() or before.text.lower() == "rt"
+    has_object = after in word_lists.OBJECT_OPENERS or after.startswith("@")
+    is_infinitive = before.text.lower() == "to" and before[0].tag_ == "TO"
+    return (
+        before.text.lower() in word_lists.SUBJECTS
+        or is_infinitive
+        or (opens and has_object)
+    )
 
 
-def _is_noun_part(token: Token) -> bool:
-    return _is_hyphen(token) or (
-        token.pos_ in NOUN_TAGS and not _counts_or_negates(token)
+def _is_tag(token: Token) -> bool:
+    """Check for a handle or a hashtag, whose sign may be a token of its own."""
+    before = token.doc[max(0, token.i - 1) : token.i].text_with_ws
+    return token.text[0] in "#@" or before == "#"
+
+
+def _is_compound(token: Token, start: int, end: int) -> bool:
+    if token.lang_ == "de" and token.pos_ == "ADJ" and start <= token.head.i < end:
+        return token.is_title and not token.is_sent_start  # "im Nahen Osten"
+    if token.pos_ not in NOUN_TAGS or _counts_or_negates(token) or _is_mistagged(token):
+        return False
+    if _is_tag(token):
+        return False
+    if token.lang_ == "de" and token.dep_ == "punct":
+        return token.i == start - 1  # A noun that the parser could not place.
+    if token.dep_.startswith(("compound", "flat", "pnc")):
+        return True
+    # TIGER, German's scheme, gives the parts of "Hotel Adlon" no label of their own.
+    is_part = token.head.pos_ == "PROPN" or token.dep_ == "appos"
+    is_linked = token.dep_ == "nk" or (token.pos_ == "PROPN" and is_part)
+    return is_linked and start <= token.head.i < end
+
+
+def _is_hyphenated_noun(word: Span) -> bool:
+    """Tell "ice-cream" from "high-speed" and "world-class"."""
+    is_adjective = word[0].lang_ == "en" and (
+        look_up(word.text).kind == "adjective" or word[-1].lower_ in word_lists.GRADES
+    )
+    return not is_adjective and all(
+        _is_hyphen(x) or (x.pos_ in NOUN_TAGS and not _counts_or_negates(x))
+        for x in word
+    )
+
+
+def _is_named_after_owner(noun: Span) -> bool:
+    """Tell "Joe's Pizza" from "Joe's pizza" and "Obama's Chicago"."""
+    doc, start = noun.doc, noun.start
+    return (
+        start > 1
+        and doc[start - 1].tag_ == "POS"
+        and doc[start - 2].pos_ == "PROPN"
+        and all(token.is_title and look_up(token.text).is_common for token in noun)
     )
 
 
 def _name(token: Token) -> tuple[int, int] | None:
-    """Find the token offsets of the name that a proper noun is part of."""
-    if token.pos_ != "PROPN":
+    """Find the token offsets of the name that a noun is part of."""
+    # Outside English, taggers take the words of "Deutsche Bahn" for ordinary ones.
+    if token.pos_ != "PROPN" and (token.lang_ == "en" or not token.ent_type):
         return None
     doc = token.doc
     start, end = token.i, token.i + 1
-    if (entity := _entity(token)) and token.ent_type_ not in _NUMERIC_ENTITIES:
+    if (entity := _entity(token)) and entity_type(token):
         # Entity recognizers overshoot. Trust them only between tokens that look named,
         # and not across a comma.
         commas = [t.i for t in doc[slice(*entity)] if t.text == ","]
         first = max([entity[0], *(i + 1 for i in commas if i < token.i)])
         last = min([entity[1], *(i for i in commas if i > token.i)])
         named = [
-            t.i for t in doc[first:last] if t.pos_ == "PROPN" or _is_capitalized(t)
+            t.i
+            for t in doc[first:last]
+            if (t.pos_ == "PROPN" or _is_capitalized(t))
+            and not (_is_tag(t) or _is_mistagged(t))
         ]
-        start, end = named[0], named[-1] + 1
+        start, end = min([start, *named]), max([token.i, *named]) + 1
+    if (
+        token.lang_ != "en"
+        or token.dep_ == "flat"
+        or any(x.dep_ == "flat" for x in token.rights)
+    ):
+        while start > 0 and _continues_name(doc[start - 1], doc[start]):
+            start -= 1
+        while end < len(doc) and _continues_name(doc[end - 1], doc[end]):
+            end += 1
     # "at McDonald's": where nothing is possessed, the ending belongs to the name.
     if end < len(doc) and doc[end].tag_ == "POS" and doc[end - 1].dep_ != "poss":
         end += 1
     return start, end
+
+
+def _continues_name(first: Token, second: Token) -> bool:
+    """Check for two proper nouns side by side, in one phrase."""
+    if second.is_sent_start:
+        return False
+    is_linked = first.head in (second, second.head) or second.head == first
+    return first.pos_ == second.pos_ == "PROPN" and (is_linked or first.lang_ == "de")
 
 
 def _entity(token: Token) -> tuple[int, int] | None:
@@ -127,7 +213,9 @@ def _entity(token: Token) -> tuple[int, int] | None:
 
 def _is_capitalized(token: Token) -> bool:
     """Check for a capital letter that the start of a sentence does not explain."""
-    return token.text[0].isupper() and (not token.is_sent_start or token.pos_ == "DET")
+    return token.text[0].isupper() and (
+        not token.is_sent_start or token.pos_ == "DET" or token.lang_ != "en"
+    )
 
 
 def _is_hyphen(token: Token) -> bool:

@@ -7,13 +7,15 @@ from spacy.tokens import Doc, Span
 from ..base.doc_inputs import read_pair_gap
 from ..base.standard_forms import read_standard
 from ..edits import Range, StandardText
+from ..mentions import fold_phrase
 from ..scoring.types import Passage, Scores
+from .names import name_key
 
 
 def make_passage(doc: Doc, spans: Sequence[Span]) -> Passage:
     """Build a scorer's input. Spans with the same text, ignoring case, are one phrase.
 
-    After `lexnorm`, the passage is the standard text.
+    So are the mentions of one name. After `lexnorm`, the passage is the standard text.
     """
     standard = read_standard(doc) or StandardText(doc.text, ())
     move, gap = standard.offsets.to_standard, read_pair_gap(doc)
@@ -41,4 +43,6 @@ def standard_wording(doc: Doc, start: int, text: str) -> str:
 
 
 def _phrase(span: Span) -> str:
-    return standard_wording(span.doc, span.start_char, span.text).casefold()
+    return fold_phrase(
+        name_key(span) or standard_wording(span.doc, span.start_char, span.text)
+    )

@@ -18,6 +18,9 @@ FORMAT_VERSION = 1
 _RUN = "normnet_run"
 _SPAN = "normnet_span"
 
+# The type of a slot that holds no name.
+NOUN = "NOUN"
+
 
 class SlotRange(NamedTuple):
     """The characters that a slot replaces. Ranges with the same key share a slot."""
@@ -25,6 +28,7 @@ class SlotRange(NamedTuple):
     start: int
     end: int
     key: str
+    type: str = NOUN
 
 
 class Record(NamedTuple):
@@ -49,6 +53,7 @@ def store(doc: Doc, records: Iterable[Record], slot_format: str) -> None:
                 "offset": cut.start - start,
                 "text": text[cut.start : cut.end],
                 "key": cut.key,
+                "type": cut.type,
             }
         put_record(doc, _SPAN, start, end, value)
 
@@ -77,7 +82,8 @@ def read_records(doc: Doc) -> list[Record]:
         if (stored := value.get("cut")) is not None:
             first = start + stored["offset"]
             if stands_at(first, stored["text"]):
-                cut = SlotRange(first, first + len(stored["text"]), stored["key"])
+                last = first + len(stored["text"])
+                cut = SlotRange(first, last, stored["key"], stored.get("type", NOUN))
         records.append(Record(start, end, value["variability"], cut))
     return records
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
+import regex
 from spacy.tokens import Doc, Span
 
 from ..base.doc_inputs import read_pair_gap
 from ..base.protection import Protection, mark
 from ..base.standard_forms import read_standard
+from ..edits import Range
+from ..mentions import fold_phrase
 from ..quotes import DOUBLE_QUOTES, balance, find_partners, take_quotes
+from .names import entity_type, name_key
 from .passages import standard_wording
-from .records import SlotRange
+from .records import NOUN, SlotRange
 from .rules import Rule
 
 
@@ -25,7 +29,10 @@ class Replacer:
     def __call__(
         self, doc: Doc, spans: Sequence[Span], unpredictable: Sequence[bool]
     ) -> list[SlotRange | None]:
-        """Find the range to replace for each span, if any. Ranges are equal or disjoint."""
+        """Find the range to replace for each span, if any. Ranges are equal or disjoint.
+
+        spans (Sequence[Span]): Of the doc, or of its truecased copy.
+        """
         if not any(unpredictable):
             return [None] * len(spans)
         text = doc.text
@@ -33,7 +40,8 @@ class Replacer:
         taken = self._protection(doc, text)
         if (gap := read_pair_gap(doc)) is not None and 0 < gap[1] < len(text):
             mark(taken, gap[1] - 1, gap[1])
-        cuts = [self._cut(span, text, partners) for span in spans]
+        clusters = _find_clusters(text)
+        cuts = [self._cut(span, text, partners, clusters) for span in spans]
         chosen = {
             cut.key
             for cut, flag in zip(cuts, unpredictable, strict=True)
@@ -47,7 +55,13 @@ class Replacer:
                 made[cut.start, cut.end] = cut
         return [made.get((cut.start, cut.end)) if cut else None for cut in cuts]
 
-    def _cut(self, span: Span, text: str, partners: dict[int, int]) -> SlotRange | None:
+    def _cut(
+        self,
+        span: Span,
+        text: str,
+        partners: dict[int, int],
+        clusters: dict[int, Range],
+    ) -> SlotRange | None:
         replacement = self._rule(span)
         if replacement is None:
             return None
@@ -58,12 +72,21 @@ class Replacer:
             start, end = standard.offsets.to_original(
                 *standard.offsets.to_standard(start, end)
             )
+        start, end = clusters.get(start, (start,))[0], clusters.get(end, (0, end))[1]
         start, end = balance(text, start, end, partners)
-        if start == end:
+        if not any(map(str.isalnum, text[start:end])):
             return None
         if self._brings_quotes:
             start, end = take_quotes(text, start, end, partners)
+        if (name := name_key(span)) and part == span:
+            return SlotRange(start, end, fold_phrase(name), span.label_)
         key = replacement.key
         if text.endswith(key, 0, part.end_char):
             key = standard_wording(span.doc, part.end_char - len(key), key)
-        return SlotRange(start, end, key.casefold())
+        return SlotRange(start, end, fold_phrase(key), entity_type(part.root) or NOUN)
+
+
+def _find_clusters(text: str) -> dict[int, Range]:
+    """Map each offset inside a grapheme, such as an emoji sequence, to its range."""
+    graphemes = () if text.isascii() else regex.finditer(r"\X", text)
+    return {i: x.span() for x in graphemes for i in range(x.start() + 1, x.end())}

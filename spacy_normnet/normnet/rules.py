@@ -7,6 +7,7 @@ import catalogue
 from spacy.tokens import Span
 
 from .head_nouns import find_head_noun, is_article
+from .names import name_key
 from .word_lists import is_opinion
 
 
@@ -51,7 +52,7 @@ def replace_core(span: Span) -> Replacement | None:
 def replace_noun(span: Span) -> Replacement | None:
     """Replace the head noun but not its article, and keep opinions such as "disaster"."""
     core = find_head_noun(span)
-    if core is None or any(map(is_opinion, core)):
+    if core is None or (name_key(span) is None and any(map(is_opinion, core))):
         return None
     noun = core[1:] if len(core) > 1 and is_article(core[0]) else core
     return Replacement(noun, noun.text)

@@ -6,12 +6,20 @@ from functools import partial
 from spacy.tokens import Doc, Span
 from spacy.util import registry
 
+from .names import get_names
+from .ud_chunks import find_ud_chunks, needs_ud_chunks
+
 SpanGetter = Callable[[Doc], Iterable[Span]]
 
 
 @registry.misc("spacy-normnet.NounChunks.v1")
 def make_noun_chunks_getter() -> SpanGetter:
     return get_noun_chunks
+
+
+@registry.misc("spacy-normnet.Names.v1")
+def make_names_getter() -> SpanGetter:
+    return get_names
 
 
 @registry.misc("spacy-normnet.Entities.v1")
@@ -25,6 +33,8 @@ def make_span_group_getter(key: str) -> SpanGetter:
 
 
 def get_noun_chunks(doc: Doc) -> Iterable[Span]:
+    if needs_ud_chunks(doc):
+        return find_ud_chunks(doc)
     if doc.noun_chunks_iterator is None:  # type: ignore[attr-defined]
         raise ValueError(
             f"spaCy has no noun chunks for the language '{doc.lang_}'. Set normnet's "

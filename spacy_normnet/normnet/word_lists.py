@@ -33,6 +33,36 @@ OPINION_NOUNS = _words(
     "perfection pity pleasure plus problem problems regret ripoff rubbish rudeness scam "
     "shame standout steal success trash treasure treat triumph waste winner wonder yum"
 )
+# A word directly after one of the first, or opening a clause before one of the second,
+# is a verb.
+SUBJECTS = _words("* i they we 'll 've wanna gonna ima pls plz please")
+OBJECT_OPENERS = _words("a an him his i it me my our the them up ur us y' you your")
+# The last parts of hyphenated words that grade a noun: "world-class", "five-star".
+GRADES = _words("class grade notch quality rate star tier")
+# Interjections and chat spellings, which taggers take for nouns or names.
+CHAT_WORDS = _words(
+    "ah ahh aint ain't asap aw aww bc brb btw bye cant couldnt cuz didnt doesnt dont ff "
+    "ftw fyi gonna gotta ha haha hahaha hehe hello hey hi hmm huh idk ill im imma imo isnt "
+    "ive lmao lmfao lol nah oh ok okay omfg omg oops please pls plz rn rofl rt shouldnt smh "
+    "tbh thanks thats theres tho thx u ugh um ur via wanna wasnt whats wont wouldnt wow wtf "
+    "xd xo xoxo xx ya yall yay yeah yep yes yo youre af bae dat dey dm fav ffs ft gim heres "
+    "holla ima jk lem lemme lets luv naw ngl retweet s/o shoutout thankyou tryna wana wat"
+)
+# Ordinary words that belong to a name which they stand before, or after.
+NAME_OPENERS = _words(
+    "cape east fort hurricane king lady lake las los mount new north president prince princess "
+    "queen saint san santa senator south storm typhoon west"
+)
+NAME_CLOSERS = _words(
+    "airlines airport avenue bay beach city co corp county emirates inc island islands "
+    "kingdom ltd nations ocean river road square states street university valley"
+)
+DATE_WORDS = _words(
+    "monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur "
+    "thurs fri january february march april may june july august september october "
+    "november december jan feb mar apr jun jul aug sep sept oct nov dec today tomorrow "
+    "tonight yesterday am pm a.m. p.m. est gmt pst utc"
+)
 
 
 def is_opinion(token: Token) -> bool:

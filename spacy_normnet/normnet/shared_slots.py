@@ -1,0 +1,133 @@
+"""One mapping of slots for several texts, such as the turns of a ticket."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from spacy.tokens import Doc
+
+from ..markers import SlotNamer
+from ..mentions import Mention, NameLinker, count_words
+from ..slots import Normalized, SlotMap, join_maps
+from ..versions import check_version
+from .extensions import DocSlots, require_slots
+from .records import NOUN, read_slot_format
+
+FORMAT_VERSION = 1
+
+
+class _Use(NamedTuple):
+    name: str
+    key: str
+    mention: Mention
+
+
+class SharedSlots(Mapping[str, str]):
+    """Names the slots of several docs, so that a phrase or name keeps its slot in all.
+
+    It maps each slot's name to the text that it first replaced.
+    """
+
+    def __init__(self) -> None:
+        self._format: str | None = None
+        self._maps: list[SlotMap] = []
+        self._uses: list[_Use] = []
+        # What the texts hold that only looks like a slot.
+        self._lookalikes: set[str] = set()
+        self._linker = NameLinker()
+        self._names: dict[str | int, str] = {}
+        self._wordings: dict[str, str] = {}
+
+    def __getitem__(self, name: str) -> str:
+        return self._wordings[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._wordings)
+
+    def __len__(self) -> int:
+        return len(self._wordings)
+
+    def __repr__(self) -> str:
+        return f"SharedSlots({self._wordings!r})"
+
+    def add(self, doc: Doc) -> Normalized:
+        """Write a doc's slots under the shared names. The doc is not changed.
+
+        doc (Doc): A doc that `normnet` has processed.
+        RETURNS (Normalized): Its text with slots, and the `SlotMap` of this text alone.
+        """
+        require_slots(doc)
+        slot_format = read_slot_format(doc) or ""
+        if self._format not in (None, slot_format):
+            raise ValueError(
+                f"These slots are written as {self._format!r}, but the Doc's as "
+                f"{slot_format!r}. Process all texts with the same slot_format."
+            )
+        self._format = slot_format
+        slots, namer = DocSlots(doc, slot_format), SlotNamer(slot_format)
+        self._lookalikes.update(marker.name for marker in namer.held_by(slots.text))
+        # The fullest mention of each of the doc's own slots stands for them all.
+        mentions: dict[str, Mention] = {}
+        for start, end, key, kind in slots.ranges:
+            mention = Mention.at(slots.text, start, end, kind)
+            mentions[key] = max(mentions.get(key, mention), mention, key=count_words)
+        by_size = sorted(mentions, key=lambda key: -count_words(mentions[key]))
+        identities = {key: self._identify(key, mentions[key]) for key in by_size}
+        skipped = self._lookalikes | self._wordings.keys()
+        for key, mention in mentions.items():
+            if identities[key] not in self._names:
+                self._names[identities[key]] = namer.take(mention.type, skipped)
+        names = {key: self._names[identities[key]] for key in by_size}
+        self._uses += [_Use(name, key, mentions[key]) for key, name in names.items()]
+        normalized = slots.write(names, 0, len(slots.text))
+        self._keep(normalized.slots)
+        return normalized
+
+    def restore(self, text: str) -> str:
+        """Fill the slots in a text that `add` returned, or in any other."""
+        return self._map_for(text).restore(text)
+
+    def missing(self, text: str) -> list[str]:
+        """List the slots that `restore` does not find in a text."""
+        own = self._map_for(text)
+        found = own.keys() - own.missing(text)
+        return [name for name in self if name not in found]
+
+    def to_json(self) -> dict[str, Any]:
+        """Convert to plain data, for `json.dumps` and `from_json`."""
+        return {
+            "version": FORMAT_VERSION,
+            "slot_format": self._format,
+            "lookalikes": sorted(self._lookalikes),
+            "mentions": [[name, key, *mention] for name, key, mention in self._uses],
+            "texts": [slots.to_json() for slots in self._maps],
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "SharedSlots":
+        """Read what `to_json` returned. More docs can then be added."""
+        shared = cls()
+        try:
+            check_version(data["version"], FORMAT_VERSION, "SharedSlots")
+            shared._format = data["slot_format"]
+            shared._lookalikes = set(data["lookalikes"])
+            for name, key, *mention in data["mentions"]:
+                shared._uses.append(use := _Use(name, key, Mention(*mention)))
+                shared._names.setdefault(shared._identify(key, use.mention), name)
+            for slots in data["texts"]:
+                shared._keep(SlotMap.from_json(slots))
+        except (KeyError, TypeError) as error:
+            raise ValueError(
+                f"This is not what SharedSlots.to_json returns ({error!r})."
+            ) from None
+        return shared
+
+    def _identify(self, key: str, mention: Mention) -> str | int:
+        return key if mention.type == NOUN else self._linker.link(mention)
+
+    def _keep(self, slots: SlotMap) -> None:
+        self._maps.append(slots)
+        for name, wording in slots.items():
+            self._wordings.setdefault(name, wording)
+
+    def _map_for(self, text: str) -> SlotMap:
+        return join_maps(self._maps, text, self._lookalikes)
