@@ -2,14 +2,62 @@
 
 import os
 import shutil
+import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from filelock import FileLock, Timeout
+
+
+def refuse_overwriting(
+    outputs: Iterable[str | os.PathLike[str] | None],
+    inputs: Iterable[str | os.PathLike[str] | None],
+) -> None:
+    """Refuse outputs that would replace an input, a part of one, or each other.
+
+    Files are compared by identity, so no spelling or link hides one. None is skipped,
+    and the input "-" is the file that standard input comes from, if any.
+    """
+    written = [Path(path) for path in outputs if path is not None]
+    read = [Path(path) for path in inputs if path is not None]
+    for i, output in enumerate(written):
+        for other in written[:i]:
+            if os.path.realpath(output) == os.path.realpath(other):
+                raise ValueError(
+                    f"The outputs '{other}' and '{output}' are the same file. Rename one."
+                )
+        for path in read:
+            if _holds(output, path) or _holds(path, output):
+                name = "on standard input" if str(path) == "-" else f"'{path}'"
+                raise ValueError(
+                    f"Writing '{output}' would overwrite the input {name}. Choose "
+                    "another output."
+                )
+
+
+def _holds(outer: Path, inner: Path) -> bool:
+    """Check whether `inner` exists, and is `outer` or lies in that folder."""
+    identity = _identity(outer)
+    if identity is None or _identity(inner) is None:
+        return False
+    parents = () if str(inner) == "-" else inner.resolve().parents
+    return identity in map(_identity, (inner, *parents))
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Identify a regular file or a folder. Pipes and devices hold nothing to lose."""
+    try:
+        found = (
+            os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.resolve().stat()
+        )
+    except (OSError, ValueError, RuntimeError):
+        return None
+    is_stored = stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode)
+    return (found.st_dev, found.st_ino) if is_stored else None
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_normnet.files import replacing_file, replacing_folder
+from spacy_normnet.files import refuse_overwriting, replacing_file, replacing_folder
 
 
 def write_and_fail(replacing, path):
@@ -47,3 +47,31 @@ def test_other_entries_of_a_folder_can_be_kept(tmp_path):
     with replacing_folder(tmp_path, keep_others=True) as folder:
         (folder / "part").mkdir()
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["notes", "part"]
+
+
+def test_an_input_is_recognized_under_any_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gold = tmp_path / "data" / "gold.norm"
+    gold.parent.mkdir()
+    gold.write_text("u\tyou\n")
+    (tmp_path / "soft").symlink_to(gold)
+    (tmp_path / "hard").hardlink_to(gold)
+    (tmp_path / "folder").symlink_to("data")
+    names = [
+        "data/../data/gold.norm",
+        "new/../soft",
+        "soft",
+        "hard",
+        "folder/gold.norm",
+    ]
+    for name in (gold, *names, "data", "folder"):
+        for output, source in ((name, gold), (gold, name)):
+            with pytest.raises(ValueError, match="would overwrite the input"):
+                refuse_overwriting([None, output], [source, None])
+    with gold.open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        with pytest.raises(ValueError, match="standard input"):
+            refuse_overwriting(["hard"], ["-"])
+    with pytest.raises(ValueError, match="are the same file"):
+        refuse_overwriting(["data/new", "folder/new"], [])
+    refuse_overwriting(["data/new", "/dev/null"], [gold, "/dev/null", "-"])

@@ -34,6 +34,7 @@ def convert(
     multi_label: Annotated[
         str | None, Option(help="Columns of 0 and 1, one for each label, with commas.")
     ] = None,
+    missing: options.Missing = None,
 ) -> None:
     """Turn labelled data into spaCy's format. Common columns are found without flags."""
     from ..base.doc_inputs import read_input
@@ -48,9 +49,10 @@ def convert(
         label_column,
         pair_column,
         aspect_column,
-        _split(labels) or None,
+        options.split_names(labels) or None,
         score_column,
-        _split(multi_label),
+        options.split_names(multi_label),
+        options.split_names(missing),
     )
     docs = read_docs(path, columns, lang, encoding)
     parts = [docs] if dev is None else split_off_dev(docs, read_input)
@@ -64,7 +66,3 @@ def convert(
             shown.append(f"{spans:,} spans")
         details = f": {', '.join(shown)}" if shown else ""
         echo(f"Wrote {len(part):,} examples to '{file}'{details}.", err=True)
-
-
-def _split(names: str | None) -> tuple[str, ...]:
-    return tuple(x.strip() for x in (names or "").split(",") if x.strip())

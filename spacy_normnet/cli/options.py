@@ -12,6 +12,11 @@ def dash_is_stdout(path: Path | None) -> Path | None:
     return None if str(path) == "-" else path
 
 
+def split_names(names: str | None) -> tuple[str, ...]:
+    """Split the value of a flag that lists names with commas between them."""
+    return tuple(x.strip() for x in (names or "").split(",") if x.strip())
+
+
 Input = Annotated[
     Path, Argument(metavar="INPUT", help="A file, or - for standard input.")
 ]
@@ -33,6 +38,10 @@ LabelColumn = Annotated[str | None, Option(help="The one that holds the label.")
 AspectColumn = Annotated[str | None, Option(help="The one that holds the aspect.")]
 PairColumn = Annotated[
     str | None, Option(help="The one that holds the second of a pair.")
+]
+Missing = Annotated[
+    str | None,
+    Option(help="Labels that stand for a missing value, with commas: NA,null."),
 ]
 Format = Annotated[
     str | None,

@@ -38,7 +38,9 @@ class LabelledRow(NamedTuple):
     values: dict[str, float] | None = None
 
 
-def read_labelled(rows: Iterable[Row], layout: Layout) -> list[LabelledRow]:
+def read_labelled(
+    rows: Iterable[Row], layout: Layout, missing: Sequence[str] = ()
+) -> list[LabelledRow]:
     """Turn rows into examples. Those without a label or text are logged and left out."""
     spellings = {fold(label): label for label in layout.labels or ()}
     kept: list[LabelledRow] = []
@@ -49,6 +51,8 @@ def read_labelled(rows: Iterable[Row], layout: Layout) -> list[LabelledRow]:
         if layout.doubles_quotes:
             text, pair = text.replace('""', '"'), pair and pair.replace('""', '"')
         label = "flags" if layout.flags else _label(row, layout.label)
+        if fold(label) in map(fold, missing):
+            label = ""
         if label in _NO_LABEL and layout.labels and label not in layout.labels:
             left_out.setdefault(f"the label '{label}'", []).append(row.place)
         elif not label or not (text + (pair or "")).strip():

@@ -2,8 +2,9 @@
 
 import io
 import logging
+import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from .jsonl import read_jsonl
 from .known_datasets import LAYOUTS, Layout
 from .labelled import LabelledRow, read_labelled
 from .lines import read_lines
+from .objects import read_objects
 from .parquet import read_parquet
 from .rows import Row, check_size, require_column, show_columns
 from .semeval import read_semeval
@@ -25,7 +27,10 @@ _MAX_BYTES = 1024**3
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that the user named. Without text, pair or aspect, known layouts are tried."""
+    """The columns that the user named. Without text, pair or aspect, known layouts are tried.
+
+    missing (tuple[str, ...]): Labels that stand for a missing value.
+    """
 
     text: str | None = None
     label: str | None = None
@@ -34,6 +39,7 @@ class Columns:
     labels: tuple[str, ...] | None = None
     score: str | None = None
     flags: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
 
     def layouts(self) -> list[Layout]:
         if self.pair and self.aspect:
@@ -52,6 +58,17 @@ class Columns:
         return [x._replace(labels=self.labels or x.labels) for x in layouts]
 
 
+def read_labelled_data(
+    data: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+    columns: Columns,
+    encoding: str | None = None,
+) -> list[LabelledRow]:
+    """Read examples from a file, dicts, a pandas DataFrame or a `datasets.Dataset`."""
+    if isinstance(data, str | os.PathLike):
+        return read_examples(Path(data), columns, encoding)
+    return label_rows(list(read_objects(data)), "The data", columns)
+
+
 def read_examples(
     path: Path, columns: Columns, encoding: str | None = None
 ) -> list[LabelledRow]:
@@ -68,7 +85,7 @@ def label_rows(rows: Sequence[Row], name: str, columns: Columns) -> list[Labelle
     layout = next((x for x in columns.layouts() if x.fits(rows[0].values)), None)
     if layout is None:
         raise _no_layout(name, list(rows[0].values))
-    examples = read_labelled(rows, layout)
+    examples = read_labelled(rows, layout, columns.missing)
     if not examples:
         raise ValueError(f"{name} has no row with both a text and a label.")
     for example in examples:
