@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..edits import Edit, OffsetMap, Range, place_edits, splice
+from ..edits import Edit, Range
 from ..inputs import TextInput
 from ..versions import check_version
 from .user_data import clear_records, find_records, put_record, user_data
@@ -84,14 +84,8 @@ def read_input(doc: Doc) -> TextInput:
 
 
 def edit_input(doc: Doc, aspect: Range | None, edits: Iterable[Edit]) -> TextInput:
-    """Apply edits to a Doc's input. An aspect that overlaps an edit grows to cover it."""
-    edits = sorted(edits)
-    text, move = splice(doc.text, edits), OffsetMap(place_edits(edits)).to_edited
-    if (gap := read_pair_gap(doc)) is not None:
-        first_end = move(0, gap[0])[1]
-        second_start = move(gap[1], len(doc.text))[0]
-        return TextInput(text[:first_end], text[second_start:])
-    return TextInput(text, aspect=aspect and move(*aspect))
+    """Apply edits to a Doc's input, with this aspect."""
+    return read_input(doc)._replace(aspect=aspect).edit(edits)
 
 
 def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:

@@ -1,6 +1,5 @@
 """Slots written as ordinary nouns, which a pretrained model reads better than letters."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,11 +7,10 @@ from spacy.tokens import Doc
 from spacy.util import get_words_and_spaces, registry
 from thinc.api import Model
 
+from ..articles import agree_articles
 from ..base.standard_forms import read_standard
 from ..edits import Edit, splice
 from ..normnet.extensions import require_slots
-
-_INDEFINITE = re.compile(r"\b(a)n? $", re.IGNORECASE)
 
 
 def check_stand_ins(stand_ins: Sequence[str]) -> None:
@@ -32,13 +30,10 @@ def find_stand_ins(doc: Doc, stand_ins: Sequence[str]) -> list[Edit]:
     edits: list[Edit] = []
     for name, _, start, end, *_ in slots.occurrences:
         noun = stand_ins[numbers[name] % len(stand_ins)]
-        if doc.lang_ == "en":
-            done = edits[-1][1] if edits else 0
-            if article := _INDEFINITE.search(text, max(done, start - 3), start):
-                fitting = article[1] + "n" * (noun[0] in "aeio")
-                edits.append((article.start(), start - 1, fitting))
-            noun += "s" * (end in plural_ends)
-        edits.append((start, end, noun))
+        is_plural = doc.lang_ == "en" and end in plural_ends
+        edits.append((start, end, noun + "s" * is_plural))
+    if doc.lang_ == "en":
+        edits = agree_articles(text, edits)
     taken = {i for start, end, _ in edits for i in range(start, end)}
     if standard := read_standard(doc):
         edits += [x for x in standard.edits if taken.isdisjoint(range(x[0], x[1]))]

@@ -8,9 +8,9 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training.converters import conllu_to_docs
-from spacy_normnet.auditing.bootstrap import estimate
 
 from spacy_normnet import pipe_standard
+from spacy_normnet.auditing.bootstrap import estimate
 from spacy_normnet.bulk.lexnorm import train_pipeline
 from spacy_normnet.lexnorm.words import bounds, find_lines
 from spacy_normnet.pipelines import save_pipeline

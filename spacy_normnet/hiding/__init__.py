@@ -1,0 +1,1 @@
+"""Hiding phrases from a model: which phrases, written as what, and in which rows."""
