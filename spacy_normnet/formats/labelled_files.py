@@ -14,11 +14,11 @@ from .delimited import HEADER_WITHIN, find_header, first_cells, read_delimited
 from .json_document import read_json_document
 from .jsonl import read_jsonl
 from .known_datasets import LAYOUTS, Layout
-from .labelled import LabelledRow, read_labelled
+from .labelled import LabelledRow, clean_label, read_labelled
 from .lines import read_lines
 from .objects import read_objects
 from .parquet import read_parquet
-from .rows import Row, check_size, require_column, show_columns
+from .rows import Row, check_size, match_column, require_column, show_columns
 from .semeval import read_semeval
 from .tables import Source
 
@@ -165,3 +165,17 @@ def _no_layout(name: str, columns: Sequence[str]) -> ValueError:
         f"{name}: cannot find the text and the label among its columns ({show_columns(columns)}). "
         "Name them with --column and --label-column."
     )
+
+
+def read_groups(examples: Sequence[LabelledRow], column: str) -> list[str]:
+    """Read each example's group, such as its event or source. Empty cells are one group."""
+    groups = []
+    for example in examples:
+        values = example.row.values
+        if (name := match_column(values, column)) is None:
+            raise ValueError(
+                f"{example.row.place}: there is no column '{column}' for --group-column "
+                f"(found: {show_columns(list(values))})."
+            )
+        groups.append(clean_label(values[name]))
+    return groups
