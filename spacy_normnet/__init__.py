@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .normnet.extensions import register_extensions
     from .normnet.rules import Replacement, replacement_rules
     from .normnet.shared_slots import SharedSlots
+    from .training.run import train
 
 __all__ = [
     "LexNorm",
@@ -38,6 +39,7 @@ __all__ = [
     "register_extensions",
     "render",
     "replacement_rules",
+    "train",
 ]
 
 # Imported on first use, so that slots and scoring work where spaCy is not installed.
@@ -47,6 +49,7 @@ _NEED_SPACY = {
     "Replacement": "normnet.rules",
     "Report": "auditing.report",
     "SharedSlots": "normnet.shared_slots",
+    "train": "training.run",
     "audit": "auditing.run",
     "candidate_generators": "lexnorm.model.generators",
     "make_aspect": "base.doc_inputs",

@@ -30,6 +30,23 @@ def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, A
     return None, {}
 
 
+def read_language(pipeline: str) -> str:
+    """Get a pipeline's language without loading it."""
+    from spacy.util import load_config
+
+    if pipeline == DEFAULT_PIPELINE:
+        return "en"
+    return str(load_config(_config_file(pipeline))["nlp"]["lang"])
+
+
+def load_parser(pipeline: str) -> "Language":
+    """Load a pipeline as it is, or say how to get it."""
+    import spacy
+
+    _config_file(pipeline)
+    return spacy.load(pipeline)
+
+
 def fingerprint(
     settings: object, pipeline: str | None, model: str | None = None
 ) -> str:

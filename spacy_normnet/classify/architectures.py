@@ -62,6 +62,15 @@ def build_head_classifier(
     return _wrap(HeadClassifier(*settings, mixed_precision=mixed_precision))
 
 
+@registry.architectures("spacy-normnet.LinearClassifier.v1")
+def build_linear_classifier(task: str = "text") -> Model:
+    """Classify by TF-IDF and logistic regression. `spacy-normnet train` fits it."""
+    from .models.linear import LinearClassifier
+
+    classifier = LinearClassifier(task)
+    return wrap_as_model(classifier.kind, _predict, classifier=classifier)
+
+
 def get_classifier(model: Model) -> "Classifier":
     if "classifier" not in model.attrs:
         raise ValueError(

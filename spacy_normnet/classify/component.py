@@ -1,4 +1,4 @@
-"""The trainable component behind `plm_prompt` and `plm_tuning`."""
+"""The component behind `plm_prompt`, `plm_tuning` and `linear_classifier`."""
 
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -56,7 +56,7 @@ class Learner(BasePipe):
 
     @property
     def is_trainable(self) -> bool:
-        return True
+        return hasattr(self._classifier, "learn")
 
     def initialize(
         self,
@@ -226,8 +226,8 @@ def _check_annotating(nlp: Language, name: str) -> None:
             )
 
 
-def _register(factory: str, architecture: str) -> Callable[..., Learner]:
-    model = {"@architectures": architecture, "name": DEFAULT_MODEL, "task": "text"}
+def _register(factory: str, architecture: str, **model: str) -> Callable[..., Learner]:
+    model = {"@architectures": architecture, **model, "task": "text"}
     return Language.factory(
         factory,
         default_config={"normalized": False, "stand_ins": None, "model": model},
@@ -237,5 +237,12 @@ def _register(factory: str, architecture: str) -> Callable[..., Learner]:
     )
 
 
-make_plm_prompt = _register("plm_prompt", "spacy-normnet.PromptClassifier.v1")
-make_plm_tuning = _register("plm_tuning", "spacy-normnet.HeadClassifier.v1")
+make_plm_prompt = _register(
+    "plm_prompt", "spacy-normnet.PromptClassifier.v1", name=DEFAULT_MODEL
+)
+make_plm_tuning = _register(
+    "plm_tuning", "spacy-normnet.HeadClassifier.v1", name=DEFAULT_MODEL
+)
+make_linear_classifier = _register(
+    "linear_classifier", "spacy-normnet.LinearClassifier.v1"
+)

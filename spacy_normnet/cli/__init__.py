@@ -16,6 +16,7 @@ from .distill import distill
 from .normalize import normalize
 from .restore import restore
 from .setup import setup
+from .train import train
 
 app = typer.Typer(
     help="Reversibly replace unpredictable noun phrases with slots.",
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (setup, normalize, restore, calibrate, distill, convert, audit):
+for command in (setup, train, audit, normalize, restore, calibrate, distill, convert):
     app.command()(command)
 app.add_typer(lexnorm.app, name="lexnorm")
 

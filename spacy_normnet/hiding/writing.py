@@ -1,4 +1,4 @@
-"""What a hidden phrase is written as: an ordinary word, a letter or a typed slot."""
+"""What a hidden phrase is written as: an ordinary word, a letter, a typed slot or nothing."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from ..normnet.records import NOUN
 from .phrases import Phrase
 
 _SLOT_FORMATS = {"letters": '"{name}"', "types": "{type}_{number}"}
-STYLES = ("words", *_SLOT_FORMATS)
+STYLES = ("words", *_SLOT_FORMATS, "nothing")
 
 # The first phrase of a type gets the first word, the second the next, and so on.
 _WORDS = {
@@ -30,6 +30,8 @@ def write_hidden(
     item: TextInput, phrases: Sequence[Phrase], style: str, lang: str | None
 ) -> TextInput:
     """Replace phrases, which are in order. Those with one key get the same stand-in."""
+    if style == "nothing":
+        return item.edit((x.start, x.end, "") for x in phrases)
     namer = SlotNamer(_SLOT_FORMATS[style]) if style in _SLOT_FORMATS else None
     stand_ins: dict[str, str] = {}
     used: Counter[str] = Counter()

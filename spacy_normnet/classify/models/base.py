@@ -54,6 +54,8 @@ class Classifier(ABC):
 
     # Stored in a learner's `cfg`, so it must not change if a class is renamed.
     kind: str
+    # Whether `learn` changes the word embeddings, which can be half of a small model.
+    trains_words = True
 
     def __init__(
         self,
@@ -126,6 +128,7 @@ class Classifier(ABC):
     ) -> float:
         """Accumulate the gradient of a batch, and return its summed cross-entropy."""
         model = self._ready_model().train().requires_grad_(True)
+        model.get_input_embeddings().requires_grad_(self.trains_words)
         for module in model.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = dropout
