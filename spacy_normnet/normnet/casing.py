@@ -21,42 +21,6 @@ _WORD = re.compile(
 )
 _SENTENCE_END = re.compile(r"[.!?:;|\n\u2026\u2013\u2014]|\s-")
 _DRAWN_OUT = re.compile(r"([a-hj-vyz])\1\1")
-# Title Case leaves these in lower case.
-_SMALL_WORDS = frozenset(
-    [
-        "a",
-        "about",
-        "after",
-        "an",
-        "and",
-        "as",
-        "at",
-        "but",
-        "by",
-        "for",
-        "from",
-        "in",
-        "into",
-        "is",
-        "nor",
-        "of",
-        "off",
-        "on",
-        "or",
-        "out",
-        "over",
-        "per",
-        "the",
-        "to",
-        "up",
-        "via",
-        "vs",
-        "with",
-    ]
-)
-_DETERMINERS = frozenset(
-    ["a", "an", "another", "her", "his", "its", "my", "our", "their", "this", "your"]
-)
 
 
 class Entry(NamedTuple):
@@ -126,28 +90,34 @@ def _sentences(text: str) -> Iterator[list[_Word]]:
     words: list[_Word] = []
     done = 0
     for match in _WORD.finditer(text):
-        is_title = bool(words) and words[-1].text.lower() in TITLES
-        if words and not is_title and _SENTENCE_END.search(text, done, match.start()):
+        is_open = bool(words) and not _is_abbreviation(words[-1].text)
+        if is_open and _SENTENCE_END.search(text, done, match.start()):
             yield words
             words = []
         done = match.end()
-        if word := match["word"]:
-            # The stem of "don't" is no word, and that of "O'Brien" no name.
-            is_whole = re.search(r"(?i)n.t$|^[od]\W..", word)
-            stem = word if is_whole else match["stem"]
-            entry = look_up(stem)
-            if is_whole:
-                is_verb = word[-3] in "nN" and not word[-2].isalpha()
-                entry = (
-                    Entry(word.lower(), "verb")
-                    if is_verb
-                    else Entry(word.title(), "name")
-                )
-            elif len(stem) == 1:
-                entry = Entry("a", "common") if stem in "aA" else entry
-            words.append(_Word(match.start(), word, stem, entry))
+        if match["word"]:
+            words.append(_read_word(match))
     if words:
         yield words
+
+
+def _is_abbreviation(word: str) -> bool:
+    """Check for a title or an initial, whose full stop ends no sentence."""
+    return word.lower() in TITLES or (len(word) == 1 and word.isupper() and word != "I")
+
+
+def _read_word(match: re.Match[str]) -> _Word:
+    word, stem = match["word"], match["stem"]
+    # The stem of "don't" is no word, and that of "O'Brien" no name.
+    if re.search(r"(?i)n\Wt$", word):
+        stem, entry = word, Entry(word.lower(), "verb")
+    elif re.match(r"(?i)[od]\W..", word):
+        stem, entry = word, Entry(word.title(), "name")
+    elif stem in ("a", "A"):
+        entry = Entry("a", "common")
+    else:
+        entry = look_up(stem)
+    return _Word(match.start(), word, stem, entry)
 
 
 def _recase(
@@ -159,7 +129,9 @@ def _recase(
         before = words[i - 1] if i else None
         if entry.is_name and (styled[i] or stem.islower()):
             stem = entry.form
-        elif styled[i] and (entry.is_common or _is_modified(entry, before)):
+        elif styled[i] and (
+            entry.is_common or _is_modified(entry, before) or _is_us(stem, before)
+        ):
             stem = stem.lower()
         elif styled[i] and stem.isupper() and (len(stem) > 3 or entry.kind == "either"):
             stem = entry.form
@@ -177,7 +149,7 @@ def _recase(
 
 
 def _is_headline(words: Sequence[_Word]) -> bool:
-    large = [word for word in words if word.text not in _SMALL_WORDS]
+    large = [word for word in words if word.text not in word_lists.SMALL_WORDS]
     return sum(word.stem.islower() for word in large) <= len(large) // 10
 
 
@@ -187,24 +159,28 @@ def _find_styled(words: Sequence[_Word]) -> list[bool]:
     for is_capital, group in groupby(words, key=lambda word: word.stem[0].isupper()):
         run = list(group)
         # No name holds a verb, as "Man Quits After Review" does.
-        is_headline = len(run) > 2 and any(
+        has_verb = any(
             word.entry.kind == "verb" or word.stem.lower() in ("is", "to", "with")
             for word in run[1:]
         )
-        shouts = sum(word.stem.isupper() and word.entry.is_common for word in run)
+        if is_capital and len(run) > 2 and has_verb:
+            styled += [True] * len(run)
+            continue
+        shouts = [word.stem.isupper() and word.entry.is_common for word in run]
+        # A short word that stands alone in capitals may be an acronym.
+        shortest = 1 if sum(shouts) > 1 else 4
         styled += [
-            is_capital
-            and (
-                is_headline
-                or (
-                    word.stem.isupper()
-                    and word.entry.is_common
-                    and (len(word.stem) > 3 or shouts > 1)
-                )
-            )
-            for word in run
+            is_shout and len(word.stem) >= shortest
+            for word, is_shout in zip(run, shouts, strict=True)
         ]
     return styled
+
+
+def _is_us(stem: str, before: _Word | None) -> bool:
+    """Tell "Call Us" and "CALL US" from "Call US" and "IN THE US"."""
+    if before is None or before.stem.lower() in ("in", "the"):
+        return False
+    return stem == "Us" or (stem == "US" and before.stem.isupper())
 
 
 def _is_modified(entry: Entry, before: _Word | None) -> bool:
@@ -213,7 +189,7 @@ def _is_modified(entry: Entry, before: _Word | None) -> bool:
         return False
     word = before.stem.lower()
     return (
-        word in _DETERMINERS
+        word in word_lists.DETERMINERS
         or word in word_lists.OPINION_ADJECTIVES
         or (
             before.entry.kind in ("adjective", "modifier")
@@ -224,32 +200,31 @@ def _is_modified(entry: Entry, before: _Word | None) -> bool:
 
 
 def _joins_name(words: Sequence[_Word], forms: Sequence[str], i: int) -> bool:
+    """Check whether a word is part of a name that stands beside it."""
     word = words[i]
-    lower = word.stem.lower()
-    before, after = (
-        words[j] if 0 <= j < len(words) and _touch(*sorted((word, words[j]))) else None
-        for j in (i - 1, i + 1)
-    )
-    follows = before is not None and before.entry.is_name
-    precedes = after is not None and after.entry.is_name
+    lower, is_title = word.stem.lower(), word.stem.istitle()
+    before = words[i - 1] if i and _touch(words[i - 1], word) else None
+    after = words[i + 1] if i + 1 < len(words) and _touch(word, words[i + 1]) else None
+    follows_name = before is not None and before.entry.is_name
+    precedes_name = after is not None and after.entry.is_name
     if not word.entry.is_common:
-        return len(lower) > 1 and (follows or precedes)
-    if (
-        word.stem.istitle()
-        and before is not None
-        and not before.entry.is_common
-        and not forms[i - 1].islower()
-    ):
-        # "Miami Heat": a verb would be followed by its object.
-        is_last = after is None or after.stem.lower() in ("and", "is", "of")
-        can_end = is_last and word.entry.kind == "common" and lower not in STOP_WORDS
-        if can_end or word.entry.kind == "noun":
-            return True
-    opens = after is not None and not after.entry.is_common and after.text != "I"
-    return (
-        (precedes or (opens and word.stem.istitle()))
-        and lower in word_lists.NAME_OPENERS
-    ) or (follows and lower in word_lists.NAME_CLOSERS)
+        return len(lower) > 1 and lower != "us" and (follows_name or precedes_name)
+    follows_rare = before and not before.entry.is_common and not forms[i - 1].islower()
+    precedes_rare = after and not after.entry.is_common and after.text != "I"
+    if is_title and follows_rare and _can_end_name(word, after):
+        return True
+    if lower in word_lists.NAME_OPENERS:
+        return precedes_name or bool(is_title and precedes_rare)
+    if lower in word_lists.NAME_HEADS and after and after.stem.lower() == "of":
+        return is_title
+    return follows_name and lower in word_lists.NAME_CLOSERS
+
+
+def _can_end_name(word: _Word, after: _Word | None) -> bool:
+    """Tell "Miami Heat" from "Miami Bans Cars": a verb would have an object."""
+    if word.entry.kind != "common" or word.stem.lower() in STOP_WORDS:
+        return word.entry.kind == "noun"
+    return after is None or after.stem.lower() in ("and", "is", "of")
 
 
 def _touch(first: _Word, second: _Word) -> bool:

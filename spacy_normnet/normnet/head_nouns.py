@@ -2,6 +2,7 @@
 
 from spacy.tokens import Span, Token
 
+from ..base.doc_inputs import read_pair_gap
 from . import word_lists
 from .casing import look_up
 from .names import entity_type, name_key
@@ -125,8 +126,6 @@ def _is_compound(token: Token, start: int, end: int) -> bool:
         return False
     if _is_tag(token):
         return False
-    if token.lang_ == "de" and token.dep_ == "punct":
-        return token.i == start - 1  # A noun that the parser could not place.
     if token.dep_.startswith(("compound", "flat", "pnc")):
         return True
     # TIGER, German's scheme, gives the parts of "Hotel Adlon" no label of their own.
@@ -159,8 +158,7 @@ def _is_named_after_owner(noun: Span) -> bool:
 
 def _name(token: Token) -> tuple[int, int] | None:
     """Find the token offsets of the name that a noun is part of."""
-    # Outside English, taggers take the words of "Deutsche Bahn" for ordinary ones.
-    if token.pos_ != "PROPN" and (token.lang_ == "en" or not token.ent_type):
+    if not _may_be_name(token):
         return None
     doc = token.doc
     start, end = token.i, token.i + 1
@@ -192,12 +190,35 @@ def _name(token: Token) -> tuple[int, int] | None:
     return start, end
 
 
+def _may_be_name(token: Token) -> bool:
+    if token.pos_ == "PROPN" or token.lang_ == "en":
+        return token.pos_ == "PROPN"
+    # Outside English, taggers take the words of "Deutsche Bahn" for ordinary ones.
+    follows_stray = token.i > 0 and _is_stray_noun(token.nbor(-1))
+    return bool(token.ent_type) or _is_stray_noun(token) or follows_stray
+
+
+def _is_stray_noun(token: Token) -> bool:
+    """Check for a German noun that the parser could not place, such as a rare name."""
+    return token.lang_ == "de" and token.pos_ == "NOUN" and token.dep_ == "punct"
+
+
 def _continues_name(first: Token, second: Token) -> bool:
-    """Check for two proper nouns side by side, in one phrase."""
-    if second.is_sent_start:
-        return False
+    """Check for two words of a name side by side, in one phrase."""
+    if first.lang_ == "de":
+        # Its parsers often part the words of a name, even by the end of a sentence.
+        are_named = all(
+            x.pos_ in NOUN_TAGS and _may_be_name(x) for x in (first, second)
+        )
+        return are_named and not _opens_second_text(second)
     is_linked = first.head in (second, second.head) or second.head == first
-    return first.pos_ == second.pos_ == "PROPN" and (is_linked or first.lang_ == "de")
+    are_proper = first.pos_ == second.pos_ == "PROPN"
+    return are_proper and is_linked and not second.is_sent_start
+
+
+def _opens_second_text(token: Token) -> bool:
+    gap = read_pair_gap(token.doc) if token.is_sent_start else None
+    return gap is not None and gap[1] == token.idx
 
 
 def _entity(token: Token) -> tuple[int, int] | None:

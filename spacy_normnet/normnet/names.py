@@ -22,7 +22,7 @@ _LABELS_BY_TYPE = {
     "TI TIME TME",
 }
 _TYPES = {x: name for name, row in _LABELS_BY_TYPE.items() for x in row.split()}
-_TAG = re.compile(r"(?<![\w&/])(?:#(?=\w*[^\W\d_])|@)\w+")
+_TAG = re.compile(r"(?<![\w&/])[#@](?=\w*[^\W\d_])\w+")
 _KEY_PREFIX = "normnet-name:"
 
 
@@ -33,8 +33,8 @@ def get_names(doc: Doc) -> list[Span]:
         doc.has_annotation("ENT_IOB") or doc.has_annotation("POS")
     ):
         warnings.warn(
-            "This Doc has neither entities nor part-of-speech tags, so only handles and "
-            "hashtags are found as names. Put a recognizer or a tagger before normnet.",
+            "This Doc has neither entities nor part-of-speech tags, so many names will "
+            "be missed. Put a recognizer or a tagger before normnet.",
             stacklevel=1,
         )
     spans = sorted(_find(doc, text), key=lambda span: span.start)
@@ -97,7 +97,11 @@ def _find(doc: Doc, text: str) -> Iterator[Span]:
             or not taken.isdisjoint(range(token.i, following.i))
             or not _are_joined(token, following)
         ):
-            yield _make_span(doc, start, token.i + 1)
+            span = _make_span(doc, start, token.i + 1)
+            if span.start_char < second < span.end_char or span.start in taken:
+                # Its title or number belongs to a tag, or to the pair's other text.
+                span = Span(doc, start, token.i + 1, span.label)
+            yield span
             start = None
 
 
@@ -105,6 +109,8 @@ def _is_name_word(token: Token) -> bool:
     if not any(map(str.isalpha, token.text)) or token.like_url or token.like_email:
         return False
     kind = entity_type(token)
+    if token.ent_type and not kind and token.text[0].isdigit():
+        return False  # "5PM", "10K"
     if kind and not token.pos_:
         return token.lower_ not in word_lists.ARTICLES
     if token.lang_ != "en":
@@ -124,29 +130,46 @@ def _is_name_word(token: Token) -> bool:
 
 def _looks_named(token: Token, is_entity: bool) -> bool:
     """Weigh an English word's tags against what the word list knows of it."""
-    entry, doc, i = look_up(token.text), token.doc, token.i
-    before, after = doc[max(0, i - 1) : i].text, doc[i + 1 : i + 2]
-    is_proper = token.pos_ == "PROPN"
+    if not token.is_alpha and _holds_name(token.text):
+        return True
+    entry = look_up(token.text)
+    if entry.is_common:
+        return not token.is_lower and _is_common_word_in_name(token, is_entity)
+    is_proper, is_listed = token.pos_ == "PROPN", entry.kind != "unknown"
     if token.is_lower:
-        is_located = before.lower() in ("at", "from", "in", "to")
-        is_listed = entry.kind != "unknown"
-        return not entry.is_common and (
-            is_entity or (is_proper and (is_listed or is_located))
-        )
-    if not entry.is_common:
-        is_sure = entry.kind != "unknown" or token.pos_ == "NOUN"
-        return (
-            is_entity or is_proper or (is_sure and len(token) > 2 and not token.is_stop)
-        )
-    if token.is_stop:
-        return is_entity and token.is_title and before.isalpha()
-    if not before[-1:].isalnum():
-        # At the start of a sentence the capital says nothing, but what follows may.
-        opens_name = after.text[:1].isupper() and after[0].pos_ == "PROPN"
-        return (is_entity or is_proper) and (
-            opens_name or entry.kind == "noun" or (is_entity and entry.kind != "verb")
-        )
-    return is_entity or (token.pos_ in ("PROPN", "NOUN") and entry.kind != "verb")
+        is_located = _word_before(token).lower() in ("at", "from", "in", "to")
+        return is_entity or (is_proper and (is_listed or is_located))
+    is_likely = (is_listed or token.pos_ == "NOUN") and len(token) > 2
+    return is_entity or is_proper or (is_likely and not token.is_stop)
+
+
+def _is_common_word_in_name(token: Token, is_entity: bool) -> bool:
+    """Check whether an ordinary word has its capital because it is part of a name."""
+    kind, before = look_up(token.text).kind, _word_before(token)
+    is_proper = token.pos_ == "PROPN"
+    after = token.doc[token.i + 1 : token.i + 2]
+    opens_name = after.text[:1].isupper() and after[0].pos_ == "PROPN"
+    if token.is_stop:  # "Will Smith"
+        is_placed = before.isalpha() or (is_proper and opens_name)
+        return is_entity and token.is_title and is_placed
+    if before[-1:].isalnum():
+        return is_entity or (token.pos_ in ("PROPN", "NOUN") and kind != "verb")
+    # At the start of a sentence the capital says nothing, but what follows may.
+    if opens_name or kind == "noun":
+        return is_entity or is_proper
+    return is_entity and kind != "verb"
+
+
+def _word_before(token: Token) -> str:
+    return token.nbor(-1).text if token.i else ""
+
+
+def _holds_name(word: str) -> bool:
+    """Check for a name that the tokenizer left joined to symbols, as in "-Drake<3"."""
+    parts = re.findall(r"[A-Z][a-z]{2,}", word)
+    return any(
+        look_up(x).is_name and x.lower() not in word_lists.DATE_WORDS for x in parts
+    )
 
 
 def _is_common(token: Token) -> bool:

@@ -8,6 +8,12 @@ def _words(text: str) -> frozenset[str]:
 
 
 ARTICLES = _words("a an the")
+DETERMINERS = _words("a an another her his its my our their this your")
+# Title Case leaves these in lower case.
+SMALL_WORDS = _words(
+    "a about after an and as at but by for from in into is nor of off on or out over per "
+    "the to up via vs with"
+)
 # Often tagged as nouns, but they negate, or quantify what follows their "of".
 NEGATING_NOUNS = _words("no none not nothing nobody")
 QUANTIFYING_NOUNS = _words(
@@ -56,6 +62,10 @@ NAME_OPENERS = _words(
 NAME_CLOSERS = _words(
     "airlines airport avenue bay beach city co corp county emirates inc island islands "
     "kingdom ltd nations ocean river road square states street university valley"
+)
+# These open a name when "of" follows: "Bank of America".
+NAME_HEADS = _words(
+    "bank church department gulf institute ministry museum republic university"
 )
 DATE_WORDS = _words(
     "monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur "
