@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .auditing.report import Report
     from .auditing.run import audit
     from .base.doc_inputs import make_aspect, make_pair
+    from .hiding.masker import Masker
     from .lexnorm.component import LexNorm
     from .lexnorm.model.generators import candidate_generators
     from .lexnorm.reparse import pipe_standard
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "LexNorm",
+    "Masker",
     "NormNet",
     "Normalized",
     "Occurrence",
@@ -44,6 +46,7 @@ __all__ = [
 
 # Imported on first use, so that slots and scoring work where spaCy is not installed.
 _NEED_SPACY = {
+    "Masker": "hiding.masker",
     "NormNet": "normnet.component",
     "LexNorm": "lexnorm.component",
     "Replacement": "normnet.rules",

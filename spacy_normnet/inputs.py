@@ -32,3 +32,9 @@ class TextInput(NamedTuple):
             return TextInput(text, aspect=self.aspect and move(*self.aspect))
         second = move(self.second_start, len(self.joined))[0]
         return TextInput(text[: move(0, len(self.text))[1]], text[second:])
+
+    def to_plain(self) -> str | tuple[str, str] | tuple[str, int, int]:
+        """Convert to what users' own functions take: a text, a pair, or a text and offsets."""
+        if self.pair is not None:
+            return self.text, self.pair
+        return self.text if self.aspect is None else (self.text, *self.aspect)

@@ -55,7 +55,7 @@ def train(
 
     An interrupted run keeps its parses and finished models, and resumes when repeated.
     """
-    from ..training import run
+    from ..training import fitting, run
 
     nlp = run.train(
         path,
@@ -77,6 +77,6 @@ def train(
         missing=options.split_names(missing),
         encoding=encoding,
     )
-    result = nlp.meta[run.META_KEY]
+    result = nlp.meta[fitting.META_KEY]
     echo(f"Saved '{output}'.", err=True)
     echo("\n\n".join(filter(None, [result["table"], result["summary"]])))

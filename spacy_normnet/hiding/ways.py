@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
@@ -49,14 +49,19 @@ class PhraseFinder:
     folder (Path | None): Where to keep the results for a later run.
     """
 
-    def __init__(self, pipeline: str | Language, folder: Path | None = None) -> None:
-        self._pipeline, self._folder = pipeline, folder
+    def __init__(
+        self,
+        pipeline: str | Language,
+        folder: Path | None = None,
+        load: Callable[[str], Language] = load_parser,
+    ) -> None:
+        self._pipeline, self._folder, self._load = pipeline, folder, load
         self._known: dict[bool, dict[str, _Found]] = {}
 
     @cached_property
     def _nlp(self) -> Language:
         pipeline = self._pipeline
-        return load_parser(pipeline) if isinstance(pipeline, str) else pipeline
+        return self._load(pipeline) if isinstance(pipeline, str) else pipeline
 
     @cached_property
     def _normnet(self) -> Any:

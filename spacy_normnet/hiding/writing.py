@@ -26,27 +26,38 @@ _WORDS = {
 _OTHER_WORDS = ("something", "anything")
 
 
+def check_style(style: str, share: float) -> None:
+    """Refuse an unknown style, or a share of rows that is none."""
+    if style not in STYLES:
+        raise ValueError(f"Unknown style {style!r}. Use one of: {', '.join(STYLES)}.")
+    if not 0 <= share <= 1:
+        raise ValueError(f"share must be from 0 to 1, but it is {share}.")
+
+
 def write_hidden(
     item: TextInput, phrases: Sequence[Phrase], style: str, lang: str | None
 ) -> TextInput:
-    """Replace phrases, which are in order. Those with one key get the same stand-in."""
+    """Replace an input's phrases, which are in order."""
+    stand_ins = choose_stand_ins(phrases, style)
+    edits = [(x.start, x.end, new) for x, new in zip(phrases, stand_ins, strict=True)]
+    agrees = lang == "en" and style != "nothing"
+    return item.edit(agree_articles(item.joined, edits) if agrees else edits)
+
+
+def choose_stand_ins(phrases: Sequence[Phrase], style: str) -> list[str]:
+    """Say what each phrase of a text is written as. Those with one key get the same."""
     if style == "nothing":
-        return item.edit((x.start, x.end, "") for x in phrases)
+        return [""] * len(phrases)
     namer = SlotNamer(_SLOT_FORMATS[style]) if style in _SLOT_FORMATS else None
-    stand_ins: dict[str, str] = {}
+    chosen: dict[str, str] = {}
     used: Counter[str] = Counter()
-    for phrase in phrases:
-        if phrase.key in stand_ins:
+    for _, _, key, kind, _ in phrases:
+        if key in chosen:
             continue
         if namer is None:
-            words = _WORDS.get(phrase.type, _OTHER_WORDS)
-            stand_ins[phrase.key] = words[used[phrase.type] % len(words)]
-            used[phrase.type] += 1
+            words = _WORDS.get(kind, _OTHER_WORDS)
+            chosen[key] = words[used[kind] % len(words)]
+            used[kind] += 1
         else:
-            name = namer.take(phrase.type, ())
-            stand_ins[phrase.key] = namer.wrapper.replace("{name}", name)
-    edits = [
-        (x.start, x.end, stand_ins[x.key] + "s" * (x.is_plural and namer is None))
-        for x in phrases
-    ]
-    return item.edit(agree_articles(item.joined, edits) if lang == "en" else edits)
+            chosen[key] = namer.wrapper.replace("{name}", namer.take(kind, ()))
+    return [chosen[x.key] + "s" * (x.is_plural and namer is None) for x in phrases]

@@ -4,41 +4,24 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from spacy.language import Language
 
 from ..files import beside, locked, refuse_overwriting
 from ..formats.labelled_files import Columns
-from ..hiding.ways import PhraseFinder, check_way
+from ..hiding.ways import check_way
 from ..pipelines import (
     DEFAULT_PIPELINE,
     check_pipeline_output,
-    read_language,
     save_pipeline,
 )
-from .comparison import compare, fit_boundary
-from .data import Data, Example, read_held_out, read_training_data
-from .evidence import split_texts
-from .learners import (
-    DEFAULT_ENCODER,
-    MULTILINGUAL_ENCODER,
-    LinearLearner,
-    Model,
-    TransformerLearner,
-    count_steps,
-)
-from .selection import LINEAR_PARTS, Selection, select
-from .summary import MOVED_BOUNDARY, write_sentence, write_table
-from .trials import Trainer
+from .data import Data, read_held_out, read_training_data
+from .fitting import Training
 
 logger = logging.getLogger(__name__)
-
-FORMAT_VERSION = 1
-META_KEY = "normnet_training"
 
 
 def train(
@@ -93,86 +76,13 @@ def train(
         None if x is None else read_held_out(x, role, examples, columns, encoding)
         for role, x in (("dev", dev), ("test", test))
     )
-    lang = (
-        read_language(pipeline) if isinstance(pipeline, str) else pipeline.lang or "xx"
-    )
-
+    tests = {} if test_rows is None else {"test": test_rows}
+    training = Training(hide, learner, encoder, steps, seed, pipeline)
     with _work_folder(path, cache) as folder:
-        finder = PhraseFinder(pipeline, folder)
-        tfidf = LinearLearner(lang, examples[0].task)
-        trainer = linear = Trainer(tfidf, finder, lang, seed)
-        if learner == "transformer":
-            steps = steps or count_steps(len(examples))
-            encoder = encoder or (
-                DEFAULT_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
-            )
-            own = TransformerLearner(
-                lang, examples[0].task, encoder, steps, seed, folder
-            )
-            trainer = Trainer(own, finder, lang, seed)
-        else:
-            tfidf.tune(*split_texts(examples, LINEAR_PARTS, seed)[0])
-        selection = Selection(hide, {}, {})
-        if hide == "auto":
-            selection = select(trainer, linear, examples, dev_rows)
-        models = selection.models
-        # The baseline and the control are tested too, where they cost only seconds.
-        is_compared = hide == "auto" and test_rows is not None and trainer is linear
-        for way in dict.fromkeys(["none", "random"] * is_compared + [selection.way]):
-            if way not in models:
-                logger.info(
-                    "Training with --hide %s on %d rows ...", way, len(examples)
-                )
-                models[way] = trainer.fit(way, examples)[0]
-        result = {
-            "version": FORMAT_VERSION,
-            "learner": learner,
-            "encoder": encoder,
-            "steps": steps,
-            "rows": len(examples),
-            "requested": hide,
-            "hide": selection.way,
-            **{
-                "evidence": None,
-                "ways": {},
-                "gain_over_random": None,
-                **selection.findings,
-            },
-            **_report(models, selection, examples, dev_rows, test_rows),
-        }
-        nlp = models[selection.way].nlp
-        result.update(table=write_table(result), summary=write_sentence(result))
-        nlp.meta.update({"name": "classifier", META_KEY: result})
+        nlp = training.run(examples, dev_rows, tests, folder)
         if path is not None:
             save_pipeline(nlp, path)
     return nlp
-
-
-def _report(
-    models: Mapping[str, Model],
-    selection: Selection,
-    examples: Sequence[Example],
-    dev: Sequence[Example] | None,
-    test: Sequence[Example] | None,
-) -> dict[str, Any]:
-    """Score the finished models on the test data, and on dev data that no trial has used."""
-    labels = sorted({example.label for example in examples})
-    ways = [x for x in dict.fromkeys(["none", selection.way, "random"]) if x in models]
-    report: dict[str, Any] = {}
-    for part, rows in (("dev", None if selection.findings else dev), ("test", test)):
-        scores = (
-            {way: models[way].predict(rows, labels) for way in ways} if rows else {}
-        )
-        if part == "test" and dev and len(scores) > 1:
-            judged = selection.judged or dev
-            factors = fit_boundary(
-                models["none"].predict(judged, labels), judged, labels
-            )
-            moved = scores["none"] * factors
-            scores[MOVED_BOUNDARY] = moved / moved.sum(1, keepdims=True)
-        results = compare(rows, labels, scores) if rows else {}
-        report[part] = {way: x.to_json() for way, x in results.items()}
-    return report
 
 
 def _check_learner(learner: str | None, encoder: str | None, steps: int | None) -> str:

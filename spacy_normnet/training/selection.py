@@ -48,6 +48,8 @@ def select(
     )
     if not evidence.folds:
         return Selection("none", {}, {})
+    # Parsing all at once gives one progress bar.
+    trainer.finder.find("names", [example.item for example in sample])
     trials = Trials(linear, evidence, labels)
     trials.run("none", *PHRASE_WAYS)
     way = trials.leader()

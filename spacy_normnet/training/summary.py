@@ -77,11 +77,10 @@ def write_table(result: Mapping[str, Any]) -> str:
             for way, x in ways.items()
         ]
         tables.append(_align([header, *rows]))
-    for part in ("dev", "test"):
-        if scores := result[part]:
-            header = ["hide", f"{part} F1", "gain", f"{part} AUC", "gain"]
-            rows = [[_star(way, result), *_cells(x)] for way, x in scores.items()]
-            tables.append(_align([header, *rows]))
+    for part, scores in result["scores"].items():
+        header = ["hide", f"{part} F1", "gain", f"{part} AUC", "gain"]
+        rows = [[_star(way, result), *_cells(x)] for way, x in scores.items()]
+        tables.append(_align([header, *rows]))
     return "\n\n".join(tables)
 
 
