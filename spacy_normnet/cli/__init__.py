@@ -13,6 +13,7 @@ from .audit import audit
 from .calibrate import calibrate
 from .convert import convert
 from .distill import distill
+from .example import example
 from .normalize import normalize
 from .restore import restore
 from .setup import setup
@@ -25,7 +26,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (setup, train, audit, normalize, restore, calibrate, distill, convert):
+for command in (
+    setup,
+    example,
+    train,
+    audit,
+    normalize,
+    restore,
+    calibrate,
+    distill,
+    convert,
+):
     app.command()(command)
 app.add_typer(lexnorm.app, name="lexnorm")
 

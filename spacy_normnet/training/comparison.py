@@ -66,7 +66,7 @@ def _clearly_helps(new: Scores, same: Scores, kind: str) -> bool:
         _SURE_ON_INVENTED_NAMES, cost
     ):
         return False
-    is_real = new.f1_gain.low > 0 and new.auc_gain.high >= 0
+    is_real = new.f1_gain.low > 0 and new.auc_gain.high > -_WORTH_HAVING
     return is_real and new.f1_gain.value >= max(_WORTH_HAVING, cost)
 
 

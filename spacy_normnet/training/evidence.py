@@ -33,12 +33,20 @@ class Evidence(NamedTuple):
     """A way to judge models.
 
     kind (str): "dev", "groups" or "invented names".
-    description (str): What the new data is, to follow the word "on".
     """
 
     kind: str
-    description: str
     folds: list[Fold]
+
+    @property
+    def description(self) -> str:
+        """What stands for new data, to follow the word "on"."""
+        rows = sum(len(fold.new) for fold in self.folds)
+        if self.kind == "dev":
+            return f"{len(self.folds[0].new):,} dev rows"
+        if self.kind == "groups":
+            return f"{rows:,} rows of groups left out of training"
+        return f"{rows:,} held-out rows whose names were replaced by invented ones"
 
 
 def gather_evidence(
@@ -57,25 +65,22 @@ def gather_evidence(
     splits = splits[: min(_MOST_FOLDS, math.ceil(_ENOUGH_ROWS * parts / len(examples)))]
     groups = Counter(example.group for example in examples)
     if dev is not None:
-        kind, description = "dev", f"the {len(dev):,} dev rows"
+        kind = "dev"
         folds = [Fold(*split, list(dev)) for split in splits]
     elif len(groups) > 1:
-        kind, description = (
-            "groups",
-            f"groups that training left out, of {len(groups):,}",
-        )
+        kind = "groups"
         folds = [
             _leave_out(examples, bucket, parts, seed) for bucket in _share_out(groups)
         ]
     else:
         if next(iter(groups)):
             logger.warning("All rows are in one group, so none can be left out.")
-        kind, description = "invented names", "held-out rows with invented names"
+        kind = "invented names"
         folds = [Fold(a, b, _rename(b, finder)) for a, b in splits]
     usable = [
         x for x in folds if x.same and x.new and len({y.label for y in x.train}) > 1
     ]
-    return Evidence(kind, description, usable)
+    return Evidence(kind, usable)
 
 
 def sample_texts(examples: Sequence[Example], rows: int, seed: int) -> list[Example]:

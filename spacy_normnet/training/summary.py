@@ -96,7 +96,7 @@ def _changes(scores: Mapping[str, Any], evidence: Mapping[str, str]) -> str:
 def _interval(gain: Mapping[str, float] | None) -> str:
     if gain is None:
         return ""
-    value, low, high = (f"{100 * gain[key]:+.1f}" for key in ("value", "low", "high"))
+    value, low, high = (f"{100 * gain[key]:+z.1f}" for key in ("value", "low", "high"))
     return f"{value} ({low} to {high})"
 
 

@@ -1,0 +1,28 @@
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ..files import open_output
+from . import options
+
+
+def example(
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            callback=options.dash_is_stdout,
+            help="Where to write. Default: standard output.",
+        ),
+    ] = None,
+) -> None:
+    """Write a small CSV file to try train and audit on: made-up posts about three storms."""
+    if output is not None and output.exists():
+        raise ValueError(f"'{output}' exists already. Choose another name.")
+    with open_output(output) as stream:
+        stream.write(
+            files("spacy_normnet.training").joinpath("storms.csv").read_bytes()
+        )
