@@ -25,7 +25,7 @@ def make_hiding_augmenter(
     style: str = "words",
     pipeline: str = DEFAULT_PIPELINE,
 ) -> Augmenter:
-    """Hide phrases in a share of the examples, which is drawn anew in each epoch.
+    """Hide phrases in a random share of the examples.
 
     hide (str): "names", "nouns", "unpredictable", "random" or "none".
     style (str): What they are written as: "words", "letters", "types" or "nothing".

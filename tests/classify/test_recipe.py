@@ -88,3 +88,19 @@ def test_a_bystander_is_no_aspect_and_has_no_adjective(nlp):
     assert len(list(make_bystanders(corpus, share=0.1)(nlp))) == 2
     with pytest.raises(ValueError, match="Set `label`"):
         list(make_bystanders(corpus, label="none")(nlp))
+
+
+@pytest.mark.slow
+def test_training_by_epochs_needs_no_max_steps(cli, tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("data.csv").write_text(
+        "text,label\nThe soup is ok.,ok\nThe kiln is slow.,slow\n"
+    )
+    cli("convert", "data.csv", "-o", "data.spacy")
+    overrides = {"paths.train": "data.spacy", "paths.dev": "data.spacy"}
+    overrides |= {"training.max_steps": 0, "training.max_epochs": 40}
+    overrides["components.learner.model.name"] = tiny("bert")
+    overrides["training.optimizer.learn_rate.rate"] = 0.005
+    train(ROOT / "examples/recipe.cfg", "out", overrides=overrides)
+    nlp = spacy.load("out/model-last")
+    assert nlp("The soup is ok.").cats["ok"] > nlp("The soup is slow.").cats["ok"] + 0.1
