@@ -7,20 +7,26 @@ tuned on, in place of the test files.
 """
 
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import spacy
 import typer
 from spacy.language import Language
+from spacy.tokens import Doc
 
-from .measuring import Targets, time_in_turns
+from spacy_normnet.normnet.word_lists import DATE_WORDS
+
+from .measuring import Targets
 
 TAGS = ("PROPN", "NOUN", "VERB", "ADJ")
 NAMES = {"get_spans": {"@misc": "spacy-normnet.Names.v1"}}
+TREEBANKS = "da_ddt de_gsd en_ewt id_gsd it_isdt nl_alpino sr_set tr_imst"
+TIMED_TEXTS = 400
 CASINGS: dict[str, Callable[[str], str]] = {
     "every word capitalized": lambda x: x[:1].upper() + x[1:],
     "in capitals": str.upper,
@@ -58,6 +64,22 @@ def read_conllu(path: Path) -> list[Sentence]:
     return sentences
 
 
+def read_trees(path: Path, nlp: Language) -> Iterator[Doc]:
+    """Read each sentence as a doc with its gold tags and tree. German "im" is two words."""
+    for block in path.read_text("utf-8").strip().split("\n\n"):
+        lines = (line.split("\t") for line in block.splitlines())
+        rows = [row for row in lines if row[0].isdigit()]
+        yield Doc(
+            nlp.vocab,
+            words=[row[1] for row in rows],
+            spaces=["SpaceAfter=No" not in row[9] for row in rows],
+            pos=[row[3] for row in rows],
+            morphs=[row[5] for row in rows],
+            heads=[int(row[6]) - 1 if int(row[6]) else i for i, row in enumerate(rows)],
+            deps=[row[7] if int(row[6]) else "ROOT" for row in rows],
+        )
+
+
 def recase(sentence: Sentence, change: Callable[[str], str]) -> Sentence:
     """Change the case of each word. A clitic such as "n't" gets no capital of its own."""
     changed = []
@@ -69,10 +91,14 @@ def recase(sentence: Sentence, change: Callable[[str], str]) -> Sentence:
 
 
 def find_slots(
-    nlp: Language, sentences: Sequence[Sentence]
+    nlp: Language, sentences: Sequence[Sentence], docs: Sequence[Doc] = ()
 ) -> Iterator[list[int | None]]:
-    """Give each word of each sentence the start of the slot that it overlaps."""
-    for sentence, doc in zip(sentences, nlp.pipe(map(_text, sentences)), strict=True):
+    """Give each word of each sentence the start of the slot that it overlaps.
+
+    docs (Sequence[Doc]): The sentences with their annotation, if it is given.
+    """
+    inputs = docs or map(_text, sentences)
+    for sentence, doc in zip(sentences, nlp.pipe(inputs), strict=True):
         starts = {
             i: x.start for x in doc._.slots.occurrences for i in range(x.start, x.end)
         }
@@ -86,6 +112,18 @@ def find_slots(
         yield slots
 
 
+def measure_trees(path: Path, limit: int | None = None) -> dict[str, float]:
+    """Print the shares under `core` on a treebank's gold trees."""
+    nlp = _add_normnet(spacy.blank(path.name.partition("_")[0]))
+    docs = list(islice(read_trees(path, nlp), limit))
+    sentences = [[Word(x.text, x.pos_, x.whitespace_) for x in doc] for doc in docs]
+    slots = list(find_slots(nlp, sentences, docs))
+    shares = _report(f"{path.stem}, gold trees", sentences, slots)
+    outcomes = count_whole_names(sentences, slots)
+    print(f"  names of several words: {dict(outcomes)}")
+    return shares
+
+
 def main(data: Path, tuning: bool = False) -> None:
     """Print each figure, beside its target if it has one."""
     targets = Targets()
@@ -94,16 +132,19 @@ def main(data: Path, tuning: bool = False) -> None:
     tweets = read_conllu(
         data / f"tweebank/en-ud-tweet-{'train' if tuning else 'test'}.fixed.conllu"
     )
-    core, plain = _load("en_core_web_sm"), _load("en_core_web_sm", truecase=False)
+    core = _load("en_core_web_sm")
 
     usual = list(find_slots(core, web))
     _report("EWT", web, usual)
     for casing, change in CASINGS.items():
         recased = [recase(sentence, change) for sentence in web]
-        for nlp, suffix in ((plain, ", without truecasing"), (core, "")):
-            slots = list(find_slots(nlp, recased))
-            shares = _report(f"EWT {casing}{suffix}", recased, slots, usual)
+        shares = _report(
+            f"EWT {casing}", recased, list(find_slots(core, recased)), usual
+        )
         if casing == "every word capitalized":
+            plain = _load("en_core_web_sm", truecase=False)
+            slots = list(find_slots(plain, recased))
+            _report("  without truecasing", recased, slots, usual)
             targets.at_most("Verbs", shares["VERB"], 5)
             targets.at_most("Adjectives", shares["ADJ"], 15)
             targets.at_least("Nouns", shares["NOUN"], 85)
@@ -116,9 +157,9 @@ def main(data: Path, tuning: bool = False) -> None:
         [x for x in tweet if not re.match(r"[@#].|URL\d|http", x.text)]
         for tweet in tweets
     ]
-    shares = _report(
-        "Tweebank without tags, names", bare, list(find_slots(names, bare))
-    )
+    slots = list(find_slots(names, bare))
+    shares = _report("Tweebank without tags, names", bare, slots)
+    _report("  with date words as other words", list(map(_retag_dates, bare)), slots)
     targets.at_least("Proper nouns", shares["PROPN"], 88)
     targets.at_most("Other words", shares["other"], 6)
 
@@ -130,7 +171,11 @@ def main(data: Path, tuning: bool = False) -> None:
     targets.at_most("Split", 100 * outcomes["split"] / outcomes.total(), 5)
     targets.at_least("Whole", 100 * outcomes["whole"] / outcomes.total(), 75)
 
-    texts = [_text(x) for x in web if x[0].text.istitle() and x[-1].text == "."]
+    for treebank in TREEBANKS.split():
+        measure_trees(data / f"ud/{treebank}-ud-{split}.conllu")
+
+    tidy = (x for x in web if x[0].text.istitle() and x[-1].text == ".")
+    texts = list(map(_text, islice(tidy, TIMED_TEXTS)))
     for name, nlp in (("core", core), ("names", names)):
         targets.at_most(f"Time of {name} over the parser's", _cost(nlp, texts), 0.5)
     targets.exit()
@@ -152,10 +197,21 @@ def count_whole_names(
 
 
 def _load(name: str, **config: Any) -> Language:
-    nlp = spacy.load(name)
+    return _add_normnet(spacy.load(name), **config)
+
+
+def _add_normnet(nlp: Language, **config: Any) -> Language:
     model = {"@architectures": "spacy-normnet.ConstantScorer.v1"}
     nlp.add_pipe("normnet", config={"model": model, **config})
     return nlp
+
+
+def _retag_dates(sentence: Sentence) -> Sentence:
+    """Untag weekdays and months: treebanks call them proper nouns, but they are no names."""
+    return [
+        x._replace(tag="X") if x.tag == "PROPN" and x.text.lower() in DATE_WORDS else x
+        for x in sentence
+    ]
 
 
 def _text(sentence: Sentence) -> str:
@@ -185,15 +241,16 @@ def _report(
 
 
 def _cost(nlp: Language, texts: Sequence[str]) -> float:
-    """Time the component against all that runs before it, as the median of five rounds."""
-    docs = list(nlp.pipe(texts, disable=["normnet"]))
+    """Divide the component's CPU time by that of all before it: the median of 3 rounds."""
     normnet: Any = nlp.get_pipe("normnet")
-    jobs = {
-        "parser": lambda: list(nlp.pipe(texts, disable=["normnet"])),
-        "phrases": lambda: list(normnet.pipe(docs, batch_size=nlp.batch_size)),
-    }
-    seconds, _ = time_in_turns(jobs, 5)
-    return sorted(b / a for a, b in zip(*seconds.values(), strict=True))[2]
+    ratios = []
+    for _ in range(3):
+        start = time.process_time()
+        docs = list(nlp.pipe(texts, disable=["normnet"]))
+        parsed = time.process_time()
+        list(normnet.pipe(docs, batch_size=nlp.batch_size))
+        ratios.append((time.process_time() - parsed) / (parsed - start))
+    return sorted(ratios)[1]
 
 
 if __name__ == "__main__":

@@ -26,60 +26,12 @@ RAREST, RAREST_SLANG = -17.0, -14.0
 # The shares of capitalized uses above which a word is a name, and may be one.
 NAME_SHARE, NAME_SHARE_IN_DICTIONARY, AMBIGUOUS_SHARE = 0.55, 0.69, 0.27
 # Given names that more often name a place or a firm.
-PLACES = frozenset(
-    [
-        "adelaide",
-        "africa",
-        "alaska",
-        "albany",
-        "alberta",
-        "alexandria",
-        "america",
-        "argentina",
-        "arizona",
-        "asia",
-        "athens",
-        "augusta",
-        "aurora",
-        "austin",
-        "boston",
-        "brooklyn",
-        "carolina",
-        "chad",
-        "china",
-        "cleveland",
-        "dakota",
-        "dallas",
-        "denver",
-        "florida",
-        "france",
-        "geneva",
-        "georgia",
-        "houston",
-        "india",
-        "indiana",
-        "israel",
-        "kenya",
-        "london",
-        "louisiana",
-        "mercedes",
-        "miami",
-        "montana",
-        "nevada",
-        "odessa",
-        "orlando",
-        "paris",
-        "phoenix",
-        "santa",
-        "santiago",
-        "savannah",
-        "sydney",
-        "tennessee",
-        "valencia",
-        "venice",
-        "vienna",
-        "virginia",
-    ]
+PLACES = (
+    "adelaide africa alaska albany alberta alexandria america argentina arizona asia "
+    "athens augusta aurora austin boston brooklyn carolina chad china cleveland "
+    "dakota dallas denver florida france geneva georgia houston india indiana israel "
+    "kenya london louisiana mercedes miami montana nevada odessa orlando paris "
+    "phoenix santa santiago savannah sydney tennessee valencia venice vienna virginia "
 )
 
 
@@ -88,7 +40,7 @@ def main(dictionary: Path, census: list[Path]) -> None:
     given = {
         line.split()[0].lower() for x in census for line in x.read_text().splitlines()
     }
-    given -= PLACES | DATE_WORDS
+    given -= {*PLACES.split(), *DATE_WORDS}
     spelt = set(dictionary.read_text("utf-8").split())
     uses: dict[str, Counter[str]] = defaultdict(Counter)
     for form, logarithm in _table("lexeme_prob").items():

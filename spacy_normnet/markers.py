@@ -1,6 +1,5 @@
 """How slots are written in a text: naming them, and finding them again after edits."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -18,8 +17,6 @@ _LABEL_CUE = re.compile(
     r"""|type|vitamin) |['"]: ?|[{\[])$""",
     re.IGNORECASE,
 )
-_JSON_START = re.compile(r'\{\s*"|(?:^|(?<=:))[ \t]*(?=\[\s*["{\[])', re.MULTILINE)
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 class Marker(NamedTuple):
@@ -106,21 +103,6 @@ def find_markers(text: str, wrapper: str, shapes: tuple[str, ...]) -> list[Marke
 def is_label(text: str, marker: Marker) -> bool:
     """Check whether the words before a restyled marker show that it is no slot."""
     return bool(_LABEL_CUE.search(text, max(0, marker.start - 12), marker.start))
-
-
-def find_json_strings(text: str) -> Iterator[re.Match[str]]:
-    """Find the string literals of the JSON objects and arrays in a text."""
-    decoder, done = json.JSONDecoder(), 0
-    while opening := _JSON_START.search(text, done):
-        start = opening.start() if opening[0].startswith("{") else opening.end()
-        try:
-            done = decoder.raw_decode(text, start)[1]
-        except json.JSONDecodeError as error:
-            done = max(error.pos, start + 1)
-        except (RecursionError, ValueError):
-            return
-        else:
-            yield from _JSON_STRING.finditer(text, start, done)
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,8 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from .edits import Edit, OffsetMap, place_edits, splice
-from .markers import Marker, find_json_strings, find_markers, is_label, name_shapes
+from .json_strings import find_json_strings
+from .markers import Marker, find_markers, is_label, name_shapes
 from .quotes import DOUBLE_QUOTES
 from .versions import check_version
 
@@ -49,7 +50,7 @@ class SlotMap(Mapping[str, str]):
         self._format = slot_format
         self._checksum = checksum
         # The original text has these names in a form such as 'A' or "A,".
-        self._lookalikes = sorted(lookalikes)
+        self._lookalikes = frozenset(lookalikes)
         self._by_name: dict[str, list[Occurrence]] = {}
         for occurrence in self._occurrences:
             self._by_name.setdefault(occurrence.name, []).append(occurrence)
@@ -120,7 +121,7 @@ class SlotMap(Mapping[str, str]):
                 }
                 for o in self._changes
             ],
-            **({"lookalikes": self._lookalikes} if self._lookalikes else {}),
+            **({"lookalikes": sorted(self._lookalikes)} if self._lookalikes else {}),
         }
 
     @classmethod
@@ -135,7 +136,7 @@ class SlotMap(Mapping[str, str]):
                 "checksum": str(checksum),
                 "occurrences": [*items],
             } if slot_format.count("{name}") == 1:
-                lookalikes = data.get("lookalikes") or ()
+                lookalikes = _read_lookalikes(data.get("lookalikes") or [])
                 return cls(_read_occurrences(items), slot_format, checksum, lookalikes)
         raise ValueError(
             "This is not a stored SlotMap, which is an object with the keys 'version', "
@@ -180,13 +181,14 @@ class SlotMap(Mapping[str, str]):
     def _find(self, text: str) -> Iterator[Marker]:
         done = 0
         for marker in find_markers(text, self._format, self._shapes):
-            is_safe = marker.kind == "exact" or not (
-                marker.name in self._lookalikes
-                or (marker.kind == "restyled" and is_label(text, marker))
-            )
-            if marker.name in self and is_safe and marker.start >= done:
-                yield marker
-                done = marker.end
+            if marker.name not in self or marker.start < done:
+                continue
+            if marker.kind != "exact" and marker.name in self._lookalikes:
+                continue
+            if marker.kind == "restyled" and is_label(text, marker):
+                continue
+            yield marker
+            done = marker.end
 
     def _to_edits(
         self,
@@ -294,3 +296,11 @@ def _read_occurrences(items: Iterable[Any]) -> Iterator[Occurrence]:
                 raise ValueError(
                     f"This stored slot is damaged or out of order: {item!r}."
                 )
+
+
+def _read_lookalikes(names: Any) -> list[str]:
+    if not isinstance(names, list) or not all(isinstance(x, str) for x in names):
+        raise ValueError(
+            f"This stored SlotMap is damaged: 'lookalikes' is {names!r}, not a list of names."
+        )
+    return names

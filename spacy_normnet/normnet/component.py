@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
@@ -24,18 +23,14 @@ from .calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
 from .extensions import register_slots
 from .names import get_names
 from .passages import make_passage, spread_scores
+from .pipeline_checks import check_language, check_merges
 from .records import Record, store
-from .reparse import find_overlaps, parse_truecased
+from .reparse import components_before, find_overlaps, parse_truecased
 from .replacer import Replacer
-from .rules import get_rule
+from .rules import get_rule, replace_chunk
 from .span_getters import SpanGetter, get_noun_chunks
 
 FORMAT_VERSION = 1
-
-MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
-_ENGLISH_MODELS = re.compile(
-    r"(distil)?(bert|roberta)-(base|large)(-(un)?cased)?|ModernBERT-(base|large)"
-)
 
 DEFAULT_CONFIG = rf"""
 [normnet]
@@ -92,9 +87,7 @@ def make_normnet(
     refuse_dollars("slot_format", slot_format)
     protection = Protection(protected_phrases, protected_spans_key)
     replacer = Replacer(get_rule(replace), slot_format, protection)
-    _check_language(nlp.lang, get_scorer(model).name)
-    if get_spans is get_noun_chunks and replace != "chunk":
-        _check_merges(nlp)
+    check_language(nlp.lang, get_scorer(model).name)
     # Entities and span groups are the user's own choice, made on the text as it is.
     truecase = truecase and get_spans in (get_noun_chunks, get_names)
     return NormNet(nlp, name, model, get_spans, threshold, replacer, truecase)
@@ -293,7 +286,13 @@ class NormNet(BasePipe):
 
     def _find_phrases(self, docs: Sequence[Doc]) -> list[_Phrases]:
         own = [list(self.get_spans(doc)) for doc in docs]
-        parsed = parse_truecased(self._nlp, self.name, docs) if self._truecase else docs
+        before = components_before(self._nlp, self)
+        if (
+            self.get_spans is get_noun_chunks
+            and self._replacer.rule is not replace_chunk
+        ):
+            check_merges(self._nlp, before)
+        parsed = parse_truecased(self._nlp, before, docs) if self._truecase else docs
         return [
             _Phrases(copy, spans if copy is doc else list(self.get_spans(copy)), spans)
             for doc, copy, spans in zip(docs, parsed, own, strict=True)
@@ -312,7 +311,7 @@ class NormNet(BasePipe):
         cuts = self._replacer(
             doc, spans, [x is not None and x > threshold for x in scores]
         )
-        places = list(zip(spans, range(len(spans)), strict=True))
+        places = [(span, i) for i, span in enumerate(spans)]
         if phrases.doc is not doc:
             # The doc's own chunks answer with the results of those that they overlap.
             sources = zip(
@@ -323,27 +322,6 @@ class NormNet(BasePipe):
             Record(x.start_char, x.end_char, scores[i], cuts[i]) for x, i in places
         )
         store(doc, records, self._replacer.slot_format)
-
-
-def _check_language(lang: str | None, model: str) -> None:
-    if lang not in ("en", "xx", "mul") and _ENGLISH_MODELS.fullmatch(
-        model.rpartition("/")[2]
-    ):
-        warnings.warn(
-            f"'{model}' knows only English, but the pipeline's language is '{lang}'. Set "
-            f"normnet's model name (--model) to '{MULTILINGUAL_MODEL}'.",
-            stacklevel=1,
-        )
-
-
-def _check_merges(nlp: Language) -> None:
-    for name in nlp.pipe_names:
-        if nlp.get_pipe_meta(name).factory == "merge_noun_chunks":
-            warnings.warn(
-                f"If '{name}' (merge_noun_chunks) runs before normnet, slots take whole "
-                "chunks, with their negations and adjectives. Put normnet before it.",
-                stacklevel=1,
-            )
 
 
 def _check_sample(count: int, on: str) -> None:

@@ -24,13 +24,20 @@ def truecase_input(item: TextInput, lang: str | None) -> TextInput:
     )
 
 
-def parse_truecased(nlp: Language, name: str, docs: Sequence[Doc]) -> list[Doc]:
+def components_before(nlp: Language, component: object) -> list[str]:
+    """Name the enabled components that run before one, whatever it is called by now."""
+    before = takewhile(lambda x: x[1] is not component, nlp.components)
+    return [name for name, _ in before if name not in nlp.disabled]
+
+
+def parse_truecased(
+    nlp: Language, components: Sequence[str], docs: Sequence[Doc]
+) -> list[Doc]:
     """Give each doc itself, or a copy in sentence case with the same offsets.
 
-    name (str): A component. Those before it, which annotated the docs, run on the copies.
+    components (Sequence[str]): Those that annotated the docs. They run on the copies.
     """
-    before = takewhile(name.__ne__, nlp.component_names)
-    metas = {x: nlp.get_pipe_meta(x) for x in before if x not in nlp.disabled}
+    metas = {name: nlp.get_pipe_meta(name) for name in components}
     needed = [
         x
         for x, meta in metas.items()

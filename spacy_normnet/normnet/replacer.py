@@ -22,7 +22,7 @@ class Replacer:
 
     def __init__(self, rule: Rule, slot_format: str, protection: Protection) -> None:
         self.slot_format = slot_format
-        self._rule = rule
+        self.rule = rule
         self._brings_quotes = {slot_format[0], slot_format[-1]} <= DOUBLE_QUOTES
         self._protection = protection
 
@@ -62,7 +62,7 @@ class Replacer:
         partners: dict[int, int],
         clusters: dict[int, Range],
     ) -> SlotRange | None:
-        replacement = self._rule(span)
+        replacement = self.rule(span)
         if replacement is None:
             return None
         part = replacement.span

@@ -34,6 +34,8 @@ class SharedSlots(Mapping[str, str]):
         # What the texts hold that only looks like a slot.
         self._lookalikes: set[str] = set()
         self._linker = NameLinker()
+        # A phrase is known by its key, and a name by the linker's number.
+        self._identities: dict[str, str | int] = {}
         self._names: dict[str | int, str] = {}
         self._wordings: dict[str, str] = {}
 
@@ -122,7 +124,12 @@ class SharedSlots(Mapping[str, str]):
         return shared
 
     def _identify(self, key: str, mention: Mention) -> str | int:
-        return key if mention.type == NOUN else self._linker.link(mention)
+        # A recognizer may take one phrase for a name in one text, and not in the next.
+        if mention.type == NOUN or self._identities.get(key) == key:
+            return self._identities.setdefault(key, key)
+        number = self._linker.link(mention)
+        self._identities.setdefault(key, number)
+        return number
 
     def _keep(self, slots: SlotMap) -> None:
         self._maps.append(slots)

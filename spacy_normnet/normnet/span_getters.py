@@ -7,7 +7,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import registry
 
 from .names import get_names
-from .ud_chunks import find_ud_chunks, needs_ud_chunks
+from .ud_chunks import complete_chunks, find_ud_chunks, needs_ud_chunks
 
 SpanGetter = Callable[[Doc], Iterable[Span]]
 
@@ -57,7 +57,8 @@ def get_noun_chunks(doc: Doc) -> Iterable[Span]:
                 "before normnet, as in spacy.load('en_core_web_sm'), and keep it "
                 "enabled. In training, list it under annotating_components."
             )
-    return doc.noun_chunks
+    # spaCy's Dutch rules pass over proper nouns.
+    return complete_chunks(doc) if doc.lang_ == "nl" else doc.noun_chunks
 
 
 def get_entities(doc: Doc) -> Iterable[Span]:
