@@ -5,22 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_normnet import SlotMap
-from spacy_normnet.slots import insert_slots, name_slots
+from spacy_normnet import slots as slots_module
+from spacy_normnet.markers import SlotNamer
+from spacy_normnet.slots import insert_slots
 
-DEFAULT_SLOT_FORMAT = '"{name}"'
-
-
-def normalize(marked, slot_format=DEFAULT_SLOT_FORMAT):
-    """Replace what stands between pairs of bars."""
-    parts = marked.split("|")
-    text = "".join(parts)
-    spans = [
-        (len("".join(parts[:i])), len("".join(parts[: i + 1])), parts[i].lower())
-        for i in range(1, len(parts), 2)
-    ]
-    names = name_slots((key for *_, key in spans), text, slot_format)
-    return insert_slots(text, [(a, b, names[key]) for a, b, key in spans], slot_format)
-
+from .slots_by_hand import DEFAULT_SLOT_FORMAT, TYPED, name_slots, normalize
 
 _letters = st.sampled_from('"“”AB []\\') | st.characters(exclude_characters="|")
 _marked = st.lists(
@@ -32,7 +21,15 @@ marked_texts = st.builds(
     st.text(_letters, max_size=6),
 )
 formats = st.sampled_from(
-    [DEFAULT_SLOT_FORMAT, "{name}", "[{name}]", "{{name}}", "X{name}"]
+    [
+        DEFAULT_SLOT_FORMAT,
+        "{name}",
+        "[{name}]",
+        "{{name}}",
+        "X{name}",
+        TYPED,
+        "<{number}>",
+    ]
 )
 
 
@@ -134,9 +131,38 @@ def test_version_1_opens():
     [
         ({"version": 3}, "version 3.*Upgrade"),
         ({"occurrences": [{"name": "A"}]}, "damaged"),
+        ({"lookalikes": 5}, "damaged"),
         ({"checksum": None}, "not a stored SlotMap"),
     ],
 )
 def test_bad_json_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         SlotMap.from_json({**normalize("|tea|").slots.to_json(), **change})
+
+
+@pytest.mark.parametrize(
+    ("slot_format", "expected"),
+    [
+        (TYPED, ["PERSON_1", "PLACE_1", "PERSON_2"]),
+        ("<{type} {name}>", ["PERSON A", "PLACE A", "PERSON B"]),
+        ("[{number}]", ["1", "2", "3"]),
+        (DEFAULT_SLOT_FORMAT, ["A", "B", "C"]),
+    ],
+)
+def test_types_count_apart_only_if_they_are_shown(slot_format, expected):
+    namer = SlotNamer(slot_format)
+    assert [namer.take(x, ()) for x in ("PERSON", "PLACE", "PERSON")] == expected
+
+
+@pytest.mark.parametrize(
+    "slot_format", ["{type}", "{name}{number}", "{type}{type}{name}", "slot"]
+)
+def test_a_format_that_cannot_tell_slots_apart_is_refused(slot_format):
+    with pytest.raises(ValueError, match="exactly once"):
+        SlotNamer(slot_format)
+
+
+def test_mapping_a_span_does_not_walk_all_slots_again(monkeypatch):
+    _, slots = normalize("|tea| and |coffee|")
+    monkeypatch.delattr(slots_module, "OffsetMap")
+    assert slots.to_original(*slots.to_normalized(8, 14)) == (8, 14)

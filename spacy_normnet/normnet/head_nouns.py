@@ -195,7 +195,9 @@ def _may_be_name(token: Token) -> bool:
         return token.pos_ == "PROPN"
     # Outside English, taggers take the words of "Deutsche Bahn" for ordinary ones.
     follows_stray = token.i > 0 and _is_stray_noun(token.nbor(-1))
-    return bool(token.ent_type) or _is_stray_noun(token) or follows_stray
+    head = token.head  # In "Herr Müller", TIGER may hang the title on the name.
+    is_title = token.dep_ == "nk" and head.pos_ == "PROPN" and head.i == token.i + 1
+    return bool(token.ent_type) or _is_stray_noun(token) or follows_stray or is_title
 
 
 def _is_stray_noun(token: Token) -> bool:

@@ -1,0 +1,26 @@
+"""Make slots without spaCy, from a text in which bars mark the phrases."""
+
+from spacy_normnet.markers import SlotNamer
+from spacy_normnet.slots import insert_slots
+
+DEFAULT_SLOT_FORMAT = '"{name}"'
+TYPED = "{type}_{number}"
+
+
+def name_slots(keys, text, slot_format):
+    namer = SlotNamer(slot_format)
+    held = {x.name for x in namer.held_by(text) if x.kind == "exact"}
+    return {key: namer.take("PERSON", held) for key in dict.fromkeys(keys)}
+
+
+def normalize(marked, slot_format=DEFAULT_SLOT_FORMAT):
+    """Replace what stands between pairs of bars."""
+    parts = marked.split("|")
+    text = "".join(parts)
+    spans = [
+        (len("".join(parts[:i])), len("".join(parts[: i + 1])), parts[i].lower())
+        for i in range(1, len(parts), 2)
+    ]
+    names = name_slots((key for *_, key in spans), text, slot_format)
+    named = [(start, end, names[key]) for start, end, key in spans]
+    return insert_slots(text, named, SlotNamer(slot_format).wrapper)
