@@ -172,6 +172,9 @@ class NormNet(BasePipe):
     def set_annotations(self, docs: Sequence[Doc], scores: Sequence[Scores]) -> None:
         """Store the scores, as from `predict`, and give slots to those above the threshold."""
         for doc, x, values in zip(docs, self._find_phrases(docs), scores, strict=True):
+            if len(values) != len(x.own) and self.get_spans is get_noun_chunks:
+                # Where our chunks are not spaCy's, as in Dutch, scores for those serve too.
+                x = x._replace(own=list(doc.noun_chunks))
             if len(values) != len(x.own):
                 raise ValueError(
                     f"Expected a score for each of {len(x.own)} spans, got {len(values)}."

@@ -91,8 +91,8 @@ def _is_mistagged(token: Token) -> bool:
         return True
     if token.lang_ != "en":
         return False
-    if token.lower_ in word_lists.CHAT_WORDS:
-        return True
+    if token.lower_ in word_lists.CHAT_WORDS and token.lower_ not in ("thanks", "thx"):
+        return token.ent_iob_ != "I"  # "Chillicothe, OH"
     kind = look_up(token.text).kind
     if any(child.dep_ in ("det", "poss", "amod") for child in token.lefts):
         return False

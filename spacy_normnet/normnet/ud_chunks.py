@@ -11,6 +11,7 @@ _UNFIT_RULES = ("id", "tr")
 _UD_ONLY = frozenset(
     {"obj", "iobj", "obl", "cop", "flat", "root", "nmod:poss", "nsubj:pass"}
 )
+_CLEARNLP_ONLY = frozenset({"attr", "dobj", "pobj", "poss", "prep"})
 _MODIFIERS = ("amod", "compound", "det", "fixed", "flat", "nmod:poss", "nummod")
 
 
@@ -22,6 +23,8 @@ def needs_ud_chunks(doc: Doc) -> bool:
         return False
     labels = {token.dep_ for token in doc}
     if doc.lang_ == "en":
+        if not labels.isdisjoint(_CLEARNLP_ONLY):
+            return False
         # ClearNLP shares most labels, but hangs no preposition on its noun.
         has_case = "case" in labels and any(
             x.dep_ == "case" and x.pos_ == "ADP" and x.i < x.head.i for x in doc

@@ -45,7 +45,13 @@ LINEAR = harness.Plan(
     ),
 )
 TRANSFORMER = harness.Plan(
-    "transformer", tuple(Run(x, "dev", seed) for seed in SEEDS for x in SETTINGS)
+    "transformer",
+    tuple(
+        Run(x, "dev", seed)
+        for seed in SEEDS
+        for x in SETTINGS
+        if x != CONTROL or not seed
+    ),
 )
 VARIABILITY = harness.Plan("variability", tuple(Run(x, "scores") for x in SCORED))
 
