@@ -1,16 +1,98 @@
-"""File output: atomic replacement, locks, standard output, and folders as bytes."""
+"""Open inputs and outputs: compression, standard streams, locks and atomic replacement."""
 
+import bz2
+import errno
+import gzip
+import io
+import json
+import lzma
 import os
 import shutil
 import stat
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
+
+MAX_BYTES = 1024**3
+COMPRESSIONS: dict[str, Callable[[Any, str], Any]] = {
+    # gzip.open would store the time, and the name of the temporary file.
+    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+
+
+def inner_suffix(path: Path) -> str:
+    """Get the suffix that tells the format: ".csv" for "A.CSV.gz"."""
+    is_packed = path.suffix.lower() in COMPRESSIONS
+    return (Path(path.stem) if is_packed else path).suffix.lower()
+
+
+def show_path(path: Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def open_input(path: Path, in_memory: bool = False) -> Iterator[io.BufferedReader]:
+    """Open a file, unpacking it if its suffix says so. "-" is standard input.
+
+    in_memory (bool): Refuse, before any parsing, a content too large to hold.
+    """
+    name = show_path(path)
+    with ExitStack() as stack:
+        stream: Any = sys.stdin.buffer if str(path) == "-" else None
+        stream = stream or stack.enter_context(path.open("rb"))
+        can_rewind = str(path) != "-" and path.is_file()
+        if unpack := COMPRESSIONS.get(path.suffix.lower()):
+            stream = stack.enter_context(unpack(stream, "rb"))
+        with reading(name):
+            if in_memory:
+                if not can_rewind:
+                    stream = io.BytesIO(stream.read(MAX_BYTES + 1))
+                stream.seek(MAX_BYTES)  # Unpacks up to there, and keeps nothing.
+                check_unpacked_size(MAX_BYTES + len(stream.read(1)), name)
+                stream.seek(0)
+            stream = io.BufferedReader(stream)
+            stream.peek()  # So that the callers' own peeks cannot fail.
+        yield stream
+
+
+def check_unpacked_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"{name} holds more than 1 GB, the limit for a file that is read into "
+            "memory. Split it."
+        )
+
+
+@contextmanager
+def reading(name: str, *more: type[Exception]) -> Iterator[None]:
+    """Name the file in errors of reading and unpacking, and in those of `more`."""
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, *more) as error:
+        raise ValueError(
+            f"Cannot read {name}, which may be damaged, or not what its name says: {error}"
+        ) from error
+
+
+def read_saved_json(path: Path, *keys: str) -> dict[str, Any]:
+    """Read a saved model's JSON file, which must be an object with these keys."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        content = None
+    if not (isinstance(content, dict) and content.keys() >= set(keys)):
+        raise ValueError(
+            f"'{path}' is damaged or cut short. Copy or save the model again."
+        )
+    return content
 
 
 def refuse_overwriting(
@@ -22,30 +104,33 @@ def refuse_overwriting(
     Files are compared by identity, so no spelling or link hides one. None is skipped,
     and the input "-" is the file that standard input comes from, if any.
     """
-    written = [Path(path) for path in outputs if path is not None]
-    read = [Path(path) for path in inputs if path is not None]
-    for i, output in enumerate(written):
-        for other in written[:i]:
-            if os.path.realpath(output) == os.path.realpath(other):
-                raise ValueError(
-                    f"The outputs '{other}' and '{output}' are the same file. Rename one."
-                )
-        for path in read:
-            if _holds(output, path) or _holds(path, output):
+    written: dict[str, Path] = {}
+    for output in map(Path, filter(None, outputs)):
+        if (
+            other := written.setdefault(os.path.realpath(output), output)
+        ) is not output:
+            raise ValueError(
+                f"The outputs '{other}' and '{output}' are the same file. Rename one."
+            )
+    # The output that each file or folder is, and the one that it is or holds.
+    same = {key: x for x in written.values() for key in _lineage(x)[:1]}
+    holding = {key: x for x in written.values() for key in _lineage(x)}
+    for path in map(Path, filter(None, inputs)):
+        for i, key in enumerate(_lineage(path)):
+            if found := (same if i else holding).get(key):
                 name = "on standard input" if str(path) == "-" else f"'{path}'"
                 raise ValueError(
-                    f"Writing '{output}' would overwrite the input {name}. Choose "
+                    f"Writing '{found}' would overwrite the input {name}. Choose "
                     "another output."
                 )
 
 
-def _holds(outer: Path, inner: Path) -> bool:
-    """Check whether `inner` exists, and is `outer` or lies in that folder."""
-    identity = _identity(outer)
-    if identity is None or _identity(inner) is None:
-        return False
-    parents = () if str(inner) == "-" else inner.resolve().parents
-    return identity in map(_identity, (inner, *parents))
+def _lineage(path: Path) -> list[tuple[int, int]]:
+    """Identify a stored file or folder, if there is one, and then the folders around it."""
+    if _identity(path) is None:
+        return []
+    parents = () if str(path) == "-" else path.resolve().parents
+    return list(filter(None, map(_identity, (path, *parents))))
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -60,35 +145,59 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return (found.st_dev, found.st_ino) if is_stored else None
 
 
+def check_writable(path: Path) -> None:
+    """Refuse a read-only output, which renaming would replace without asking."""
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "The output is read-only", str(path))
+
+
+@contextmanager
+def _writing(output: Path | str) -> Iterator[None]:
+    """Name the output in system errors that name no file, or only a working file of it."""
+    try:
+        yield
+    except OSError as error:
+        working = f".{Path(output).name}."
+        if error.errno and (error.filename is None or working in str(error.filename)):
+            error.filename = str(output)
+        raise
+
+
 @contextmanager
 def replacing_folder(path: Path, *, keep_others: bool = False) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `path` once the block succeeds.
 
     keep_others (bool): Carry over the entries of `path` that the block did not write.
     """
+    check_writable(path)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
-    new, old = scratch / "new", scratch / "old"
-    try:
-        new.mkdir()
-        yield new
-        if path.exists():
-            if keep_others:
-                written = [entry.name for entry in new.iterdir()]
-                shutil.copytree(
-                    path,
-                    new,
-                    symlinks=True,
-                    ignore=lambda folder, _: written if Path(folder) == path else [],
-                    dirs_exist_ok=True,
-                )
-            path.rename(old)
-        new.rename(path)
-    finally:
-        if old.exists() and not path.exists():
-            old.rename(path)
-        shutil.rmtree(scratch, ignore_errors=True)
+    with _writing(path):
+        scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
+        new, old = scratch / "new", scratch / "old"
+        try:
+            new.mkdir()
+            yield new
+            if path.exists():
+                if keep_others:
+                    _copy_others(path, new)
+                path.rename(old)
+            new.rename(path)
+        finally:
+            if old.exists() and not path.exists():
+                old.rename(path)
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _copy_others(old: Path, new: Path) -> None:
+    written = [entry.name for entry in new.iterdir()]
+    shutil.copytree(
+        old,
+        new,
+        symlinks=True,
+        ignore=lambda folder, _: written if Path(folder) == old else [],
+        dirs_exist_ok=True,
+    )
 
 
 @contextmanager
@@ -100,9 +209,11 @@ def replacing_file(path: Path) -> Iterator[BinaryIO]:
     if path.is_dir():
         raise IsADirectoryError(f"Cannot write the file '{path}': it is a folder.")
     if path.exists() and not path.is_file():
-        with path.open("wb") as stream:  # A pipe or a device must not be replaced.
+        # A pipe or a device must not be replaced.
+        with _writing(path), path.open("wb") as stream:
             yield stream
         return
+    check_writable(path)
     path = path.resolve()
     partial = beside(path, "partial")
     with locked(partial, path):
@@ -158,13 +269,15 @@ def locked(path: Path, output: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(f"{path}.lock", blocking=False)
     try:
-        lock.acquire()
+        with _writing(output):
+            lock.acquire()
     except Timeout:
         raise OSError(
             f"Another process is writing '{output}'. Wait for it to end."
         ) from None
     try:
-        yield
+        with _writing(output):
+            yield
     finally:
         lock.release()
         with suppress(OSError):
@@ -173,11 +286,14 @@ def locked(path: Path, output: Path) -> Iterator[None]:
 
 @contextmanager
 def open_output(path: Path | None) -> Iterator[BinaryIO]:
-    """Open a file for atomic writing, or standard output if `path` is None."""
-    if path is None:
-        stream = sys.stdout.buffer
+    """Open a file for atomic writing, packed if its suffix says so, or standard output."""
+    with ExitStack() as stack:
+        if path is None:
+            stack.enter_context(_writing("standard output"))
+            stream = sys.stdout.buffer
+        else:
+            stream = stack.enter_context(replacing_file(path))
+            if pack := COMPRESSIONS.get(path.suffix.lower()):
+                stream = stack.enter_context(pack(stream, "wb"))
         yield stream
         stream.flush()
-    else:
-        with replacing_file(path) as stream:
-            yield stream

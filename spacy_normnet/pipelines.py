@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from .files import replacing_folder
+from .files import check_writable, reading, replacing_folder
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -22,9 +22,10 @@ def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, A
     """Find the name and config of the first saved component from a factory."""
     from spacy.util import load_config
 
-    for name, config in (
-        load_config(_config_file(pipeline)).get("components", {}).items()
-    ):
+    file = _config_file(pipeline)
+    with reading(str(file), ValueError):
+        components = load_config(file).get("components", {})
+    for name, config in components.items():
         if config.get("factory") == factory:
             return name, dict(config)
     return None, {}
@@ -41,10 +42,18 @@ def read_language(pipeline: str) -> str:
 
 def load_parser(pipeline: str) -> "Language":
     """Load a pipeline as it is, or say how to get it."""
+    _config_file(pipeline)
+    return load_saved(pipeline)
+
+
+def load_saved(pipeline: str, **options: Any) -> "Language":
+    """Call `spacy.load`, and name the pipeline if one of its files is damaged."""
     import spacy
 
-    _config_file(pipeline)
-    return spacy.load(pipeline)
+    try:
+        return spacy.load(pipeline, **options)
+    except (ValueError, KeyError, EOFError) as error:
+        raise ValueError(f"Cannot load '{pipeline}': {str(error).strip()}") from error
 
 
 def fingerprint(
@@ -63,6 +72,7 @@ def fingerprint(
 
 def check_pipeline_output(path: Path) -> None:
     """Refuse early to replace anything but an empty folder or a saved pipeline."""
+    check_writable(path)
     existing = next(folder for folder in path.resolve().parents if folder.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise OSError(
@@ -136,7 +146,7 @@ class Settings:
                 "--margin needs a --pipeline that `spacy-normnet distill` saved."
             )
         if name is None:
-            nlp = spacy.load(self.pipeline)
+            nlp = load_saved(self.pipeline)
             normnet: Any = nlp.add_pipe("normnet", config=config)
         elif self.model is not None:
             raise ValueError(
@@ -144,7 +154,7 @@ class Settings:
             )
         else:
             overrides = spacy.util.dict_to_dot({"components": {name: config}})
-            nlp = spacy.load(self.pipeline, config=overrides)
+            nlp = load_saved(self.pipeline, config=overrides)
             nlp.enable_pipe(name)
             normnet = nlp.get_pipe(name)
         if self.cache is not None:

@@ -11,7 +11,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-from ..files import capture_folder, replacing_folder, replay_folder
+from ..files import capture_folder, read_saved_json, replacing_folder, replay_folder
 from ..versions import check_version
 
 
@@ -94,6 +94,6 @@ def write_cfg(folder: Path, version: int, **state: Any) -> None:
 
 def read_cfg(folder: Path, version: int, subject: str) -> Any:
     """Read a component's `cfg` file, and refuse any other format version."""
-    state = json.loads((folder / "cfg").read_bytes())
+    state = read_saved_json(folder / "cfg", "version")
     check_version(state["version"], version, subject)
     return state

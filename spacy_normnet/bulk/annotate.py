@@ -8,10 +8,11 @@ from itertools import chain, groupby, tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..files import open_output
+from ..files import inner_suffix, open_output, refuse_overwriting
+from ..formats.delimited import note_guards
 from ..formats.docbin import keep_columns
 from ..formats.rows import Row, Table, progress
-from ..formats.tables import SUFFIXES, Source, output_format, write_rows
+from ..formats.tables import WRITABLE, Source, output_format, write_rows
 from .columns import AddedColumns
 from .corpus import Corpus
 from .resume import Backend, open_journal
@@ -104,17 +105,18 @@ def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
     shards: dict[Path, Shard] = {}
     for source in corpus.shards():
         target = output / source.path.relative_to(root)
-        named = SUFFIXES.get(target.suffix.lower())
-        kind = source.format or named
-        if kind == "text" or kind != named:
-            suffix = "jsonl" if kind == "text" else kind
-            target = target.with_name(f"{target.name}.{suffix}")
+        kind = source.named_format
+        if kind == "text" or kind not in WRITABLE.values():
+            kind = "jsonl"
+        if kind != WRITABLE.get(inner_suffix(target)):
+            target = target.with_name(f"{target.name}.{kind}")
         if target in shards:
             raise ValueError(
                 f"'{shards[target].source.path}' and '{source.path}' would both be written "
                 f"to '{target}'. Rename one."
             )
         shards[target] = Shard(source, target)
+    refuse_overwriting(shards, [shard.source.path for shard in shards.values()])
     return list(shards.values())
 
 
@@ -124,9 +126,12 @@ def _read(
     for shard in shards:
         with shard.source.open() as table:
             kind = output_format(shard.output, table.format)
+            if not (table.is_whole and kind == table.format):
+                refuse_overwriting([shard.output], [shard.source.path])
             if kind == "text":
                 raise ValueError(
-                    "Plain text has no room for more columns. Write .jsonl, .csv or .tsv."
+                    f"'{shard.output}' is plain text, which has no room for more columns. "
+                    "Write .jsonl, .csv or .tsv."
                 )
             for rows in corpus.batches(table.rows):
                 for row in rows:
@@ -148,11 +153,12 @@ def _check_free(row: Row, settings: AddedColumns) -> None:
 def _with_columns(
     corpus: Corpus, row: Row, result: Sequence[Any], settings: AddedColumns
 ) -> Row:
-    values = dict(row.values)
+    values, notes = dict(row.values), note_guards(row.values)
     for column, (text, *more), names in zip(
         corpus.columns(row), result, settings.columns, strict=False
     ):
-        cells = [text, *({**slots, "column": column} for slots in more)]
+        cells = [text, *({**slots, "column": column, **notes} for slots in more)]
+        notes = {}  # Once is enough for a pair.
         values.update(zip(names, cells, strict=True))
     return row._replace(values=values)
 

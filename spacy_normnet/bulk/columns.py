@@ -4,7 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from ..pipelines import DEFAULT_PIPELINE, Settings, find_component, fingerprint, given
+from ..pipelines import (
+    DEFAULT_PIPELINE,
+    Settings,
+    find_component,
+    fingerprint,
+    given,
+    load_saved,
+)
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -52,10 +59,10 @@ class LexNormSettings:
             config.setdefault("lang", "en")
             nlp = _blank(config["lang"])
         elif (name := find_component(self.pipeline, "lexnorm")[0]) is None:
-            nlp = spacy.load(self.pipeline)
+            nlp = load_saved(self.pipeline)
         else:
             overrides = spacy.util.dict_to_dot({"components": {name: config}})
-            return spacy.load(self.pipeline, config=overrides)
+            return load_saved(self.pipeline, config=overrides)
         nlp.add_pipe("lexnorm", first=True, config=config)
         return nlp
 

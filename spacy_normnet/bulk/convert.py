@@ -5,9 +5,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from ..files import inner_suffix, show_path
 from ..formats.bio import TaggedSentence
 from ..formats.labelled import LabelledRow, to_input
-from ..formats.labelled_files import Columns, label_rows, read_rows, show_path
+from ..formats.labelled_files import Columns, label_rows, read_rows
 from ..formats.multilexnorm import Post, read_annotated
 from ..formats.rows import check_size
 from ..inputs import TextInput
@@ -23,13 +24,8 @@ T = TypeVar("T")
 def read_docs(
     path: Path, columns: Columns, lang: str, encoding: str | None
 ) -> list["Doc"]:
-    import spacy
-
-    from ..lexnorm.evaluation import make_post
-
-    if path.suffix.lower() == ".norm":
-        vocab = spacy.blank(lang).vocab
-        return [make_post(vocab, post) for post in read_annotated(path, encoding)]
+    if inner_suffix(path) == ".norm":
+        return make_posts(read_annotated(path, encoding), lang)
     rows = read_rows(path, columns, encoding)
     if tagged := [row.tagged for row in rows if row.tagged]:
         return list(make_tagged_docs(tagged, lang))
@@ -67,6 +63,15 @@ def make_docs(
         doc.cats = example.values or {x: float(x == example.label) for x in labels}
         keep_columns(doc, example.row)
         yield doc
+
+
+def make_posts(posts: Sequence[Post], lang: str) -> list["Doc"]:
+    import spacy
+
+    from ..lexnorm.evaluation import make_post
+
+    vocab = spacy.blank(lang).vocab
+    return [make_post(vocab, post) for post in posts]
 
 
 def make_tagged_docs(sentences: Sequence[TaggedSentence], lang: str) -> Iterator["Doc"]:

@@ -17,7 +17,7 @@ from ..formats.rows import (
     progress,
     require_column,
 )
-from ..formats.tables import SUFFIXES, Source
+from ..formats.tables import Source
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -55,7 +55,7 @@ class Corpus:
         if not files:
             raise ValueError(f"The folder '{folder}' holds no files.")
         for file in files:
-            if file.suffix.lower() not in SUFFIXES and self.source.format is None:
+            if replace(self.source, path=file).named_format is None:
                 raise ValueError(
                     f"Cannot tell the format of '{file}' from its name. Move it out of "
                     "the folder, or give --format."
@@ -74,7 +74,7 @@ class Corpus:
             return own[:1] or [
                 "doc_text" if match_column(row.values, "text") else "text"
             ]
-        names = [self.source.column, *filter(None, [self.pair_column])]
+        names = [self.source.column or "", *filter(None, [self.pair_column])]
         columns = [require_column(row, name) for name in names]
         if len(set(columns)) < len(columns):
             raise ValueError(f"--column and --pair-column both name '{columns[0]}'.")

@@ -1,11 +1,12 @@
 """Train a `lexnorm` pipeline on posts, and apply one to a .norm file."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..files import open_output
+from ..files import open_output, refuse_overwriting
 from ..formats.multilexnorm import Post, read_norm, write_norm
 from ..formats.rows import progress
 from .columns import LexNormSettings
@@ -39,7 +40,12 @@ def apply_to_posts(
 def apply_to_file(
     path: Path, output: Path | None, settings: LexNormSettings, encoding: str | None
 ) -> None:
-    total = sum(1 for _ in read_norm(path, encoding)) if path.is_file() else None
+    total, has_forms = None, True
+    if path.is_file():
+        counts = Counter(post.forms is not None for post in read_norm(path, encoding))
+        total, has_forms = counts.total(), True in counts
+    if has_forms:
+        refuse_overwriting([output], [path])
     nlp = settings.load_pipeline()
     with open_output(output) as stream, progress(total) as bar:
         for post in apply_to_posts(nlp, read_norm(path, encoding), settings.idle(nlp)):

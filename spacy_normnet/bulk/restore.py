@@ -1,14 +1,14 @@
 """Undoing `normalize`, row for row."""
 
-import json
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..files import open_output
+from ..files import open_output, refuse_overwriting
+from ..formats.delimited import guard, undo_guards, unguard
+from ..formats.jsonl import parse_json
 from ..formats.rows import Row, Verbatim, match_column, progress, require_column
-from ..formats.spreadsheet import guard, unguard
 from ..formats.tables import Source, output_format, write_rows
 from ..slots import SlotMap
 from .columns import ADDED_COLUMNS
@@ -21,6 +21,7 @@ def restore_file(source: Source, output: Path | None, column: str | None) -> Non
     """
     if source.path.is_dir():
         raise ValueError(f"'{source.path}' is a folder. Restore its files one by one.")
+    refuse_overwriting([output], [source.path])
     columns: dict[str, None] = {}
     total = None
     if source.is_file:
@@ -50,18 +51,24 @@ def restore_file(source: Source, output: Path | None, column: str | None) -> Non
 def _restore(row: Row, column: str | None) -> Row:
     if row.doc is not None and column is None:
         return row  # A doc's own text is never changed.
+    slots, stored = _read_slots(row, "slots")
+    row = row._replace(values=undo_guards(row.values, stored))
     values = dict(row.values)
     if column is not None:
         name = require_column(row, column)
-        _fill(values, name, values[name], _read_slots(row, "slots")[0], row.place)
+        text = values[name]
+        is_answer = isinstance(text, Verbatim) and name not in stored.get("bare", ())
+        _fill(values, name, unguard(text) if is_answer else text, slots, row.place)
         return row._replace(values=values)
     for i, (text_column, slots_column) in enumerate(ADDED_COLUMNS):
-        if i > 0 and match_column(row.values, slots_column) is None:
-            break
-        slots, target = _read_slots(row, slots_column)
+        if i > 0:
+            if match_column(row.values, slots_column) is None:
+                break
+            slots, stored = _read_slots(row, slots_column)
         del values[require_column(row, slots_column)]
         text = values.pop(require_column(row, text_column))
-        target = target or ("text", "pair")[i]
+        target = stored.get("column") or ("text", "pair")[i]
+        # Version 0.1.0 did not note that it had guarded a heading.
         own = match_column(values, target) or match_column(values, guard(target))
         _fill(values, own or target, text, slots, row.place)
     return row._replace(values=values)
@@ -75,13 +82,13 @@ def _fill(
             f"{place}: the text to restore must be a string, not {text!r:.40}."
         )
     if text is not None:
-        text = slots.restore(unguard(text) if isinstance(text, Verbatim) else text)
+        text = slots.restore(str(text))
     if column not in values or values[column] != text:
         values[column] = text
 
 
-def _read_slots(row: Row, name: str) -> tuple[SlotMap, str | None]:
-    """Read a row's SlotMap, and the name of the column that its text came from."""
+def _read_slots(row: Row, name: str) -> tuple[SlotMap, dict[str, Any]]:
+    """Read a row's SlotMap, and the JSON that also holds its column and guards."""
     column = match_column(row.values, name)
     if column is None:
         raise ValueError(
@@ -89,8 +96,15 @@ def _read_slots(row: Row, name: str) -> tuple[SlotMap, str | None]:
             "`spacy-normnet normalize` wrote."
         )
     data = row.values[column]
+    if isinstance(data, str):
+        data = parse_json(data, f"{row.place}, '{column}'")
     try:
-        data = json.loads(data) if isinstance(data, str) else data
-        return SlotMap.from_json(data), data.get("column")
+        slots = SlotMap.from_json(data)
+        match {"column": None, "bare": [], "guarded": []} | data:
+            case {"column": str() | None, "bare": [*bare], "guarded": [*guarded]} if (
+                all(isinstance(x, str) for x in bare + guarded)
+            ):
+                return slots, data
+        raise ValueError("Its 'column', 'bare' and 'guarded' must name columns.")
     except ValueError as error:
         raise ValueError(f"{row.place}: cannot read '{column}'. {error}") from None

@@ -4,7 +4,8 @@ import logging
 import os
 import sys
 import warnings
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 
@@ -41,6 +42,27 @@ for command in (
 app.add_typer(lexnorm.app, name="lexnorm")
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        typer.echo(f"spacy-normnet {version('spacy-normnet')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _take_global_flags(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            callback=_print_version,
+            is_eager=True,
+            help="Print the version.",
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
 class _NoRepeats(logging.Filter):
     """Drops repeated log messages, since files are read twice."""
 
@@ -68,7 +90,9 @@ def main() -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             app(prog_name="spacy-normnet")
-    except (ValueError, OSError, ImportError, MemoryError) as error:
+    except MemoryError as error:
+        sys.exit(f"Error: {str(error) or 'Out of memory. Split the input.'}")
+    except (ValueError, OSError, ImportError) as error:
         if isinstance(error, OSError) and error.filename is not None:
             sys.exit(f"Error: {error.strerror}: '{os.fsdecode(error.filename)}'")
         sys.exit(f"Error: {str(error).strip()}")

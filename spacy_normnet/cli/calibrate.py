@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from typer import Option, echo
 
 from ..bulk.corpus import Corpus
+from ..files import refuse_overwriting
 from ..formats.tables import Source
 from ..normnet.calibration import check_ratio
 from ..pipelines import DEFAULT_PIPELINE, Settings, check_pipeline_output, save_pipeline
@@ -31,6 +32,7 @@ def calibrate(
     """Save a pipeline whose threshold is fitted to a corpus."""
     check_ratio(ratio)
     check_pipeline_output(output)
+    refuse_overwriting([output], [path])
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     rows = corpus.sample(sample)
     settings = Settings(pipeline, model, None, replace, device, precision, cache)

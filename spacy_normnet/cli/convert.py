@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from ..bulk.convert import read_docs, split_off_dev
-from ..files import replacing_file
+from ..files import refuse_overwriting, replacing_file
 from ..formats.docbin import docs_to_bytes
 from ..formats.labelled_files import Columns
 from . import options
@@ -37,13 +37,13 @@ def convert(
     missing: options.Missing = None,
 ) -> None:
     """Turn labelled data into spaCy's format. Common columns are found without flags."""
-    from ..base.doc_inputs import read_input
-
     outputs = [output] if dev is None else [output, dev]
-    if any(file.suffix != ".spacy" for file in outputs):
-        raise ValueError("spaCy reads only files whose names end in .spacy.")
-    if dev is not None and dev.resolve() == output.resolve():
-        raise ValueError("--output and --dev name the same file.")
+    for file in outputs:
+        if file.suffix != ".spacy":
+            raise ValueError(
+                f"End the name '{file}' in .spacy, or spaCy cannot read it."
+            )
+    refuse_overwriting(outputs, [path])
     columns = Columns(
         column,
         label_column,
@@ -55,6 +55,9 @@ def convert(
         options.split_names(missing),
     )
     docs = read_docs(path, columns, lang, encoding)
+
+    from ..base.doc_inputs import read_input
+
     parts = [docs] if dev is None else split_off_dev(docs, read_input)
     with ExitStack() as stack:
         for file, part in zip(outputs, parts, strict=True):

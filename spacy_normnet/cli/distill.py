@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from ..bulk.corpus import Corpus
+from ..files import refuse_overwriting
 from ..formats.tables import Source
 from ..pipelines import DEFAULT_PIPELINE, Settings, check_pipeline_output, save_pipeline
 from . import options
@@ -35,6 +36,7 @@ def distill(
     With --cache, a repeated or interrupted run keeps the masked LM's work.
     """
     check_pipeline_output(output)
+    refuse_overwriting([output], [path])
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     # A text that is repeated could otherwise be trained on and held out at once.
     distinct = {repr(corpus.texts(x)).casefold(): x for x in corpus.sample(sample)}

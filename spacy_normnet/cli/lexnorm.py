@@ -7,8 +7,9 @@ from ..bulk.annotate import annotate_corpus
 from ..bulk.columns import LexNormSettings
 from ..bulk.corpus import Corpus
 from ..bulk.lexnorm import apply_to_file, train_pipeline
+from ..files import refuse_overwriting
 from ..formats.multilexnorm import read_annotated
-from ..formats.tables import FORMATS, Source
+from ..formats.tables import Source
 from ..lexnorm.evaluation import compare, read_aligned
 from ..lexnorm.model.metrics import leave_as_is, replace_most_frequent
 from ..pipelines import check_pipeline_output, save_pipeline
@@ -35,6 +36,7 @@ def train(
 ) -> None:
     """Train a lexical normalizer, and save it as a pipeline."""
     check_pipeline_output(output)
+    refuse_overwriting([output], [path])
     posts = read_annotated(path, encoding)
     echo(f"Training on {sum(len(post.words) for post in posts):,} words ...", err=True)
     save_pipeline(train_pipeline(posts, lang, model), output)
@@ -55,21 +57,16 @@ def apply(
     ] = None,
     column: options.Column = "text",
     pair_column: options.PairColumn = None,
-    format: Annotated[
-        str | None,
-        Option(
-            help=f"The input's format: norm, {', '.join(FORMATS)}. Default: detected."
-        ),
-    ] = None,
+    format: options.Format = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Fill the second column of a .norm file, or add standard_text to any other's rows."""
     settings = LexNormSettings(pipeline, lang, boldness)
-    if format == "norm" or (format is None and path.suffix.lower() == ".norm"):
+    source = Source(path, column, format, encoding)
+    if source.named_format == "norm":
         apply_to_file(path, output, settings, encoding)
     else:
-        corpus = Corpus(Source(path, column, format, encoding), pair_column)
-        annotate_corpus(corpus, output, settings)
+        annotate_corpus(Corpus(source, pair_column), output, settings)
 
 
 @app.command()

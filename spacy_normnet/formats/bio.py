@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 logger = logging.getLogger(__name__)
@@ -25,10 +25,8 @@ class TaggedSentence(NamedTuple):
 
 
 def is_bio(lines: Iterable[str]) -> bool:
-    rows = list(
-        islice((_cells(x) for x in lines if x.strip() and not _is_comment(x)), 5)
-    )
-    return bool(rows) and all(len(x) > 1 and _TAG.fullmatch(x[-1]) for x in rows)
+    rows = [_cells(x) for x in lines if x.strip() and not _is_comment(x)][:5]
+    return len(rows) > 1 and all(len(x) > 1 and _TAG.fullmatch(x[-1]) for x in rows)
 
 
 def read_bio(lines: Iterable[str], name: str) -> Iterator[TaggedSentence]:

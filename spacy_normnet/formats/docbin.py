@@ -1,11 +1,12 @@
 """Read and write spaCy's DocBin, which cannot stream: a file is held in memory whole."""
 
 import json
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from ..files import reading
 from ..versions import check_version
+from .delimited import note_guards, undo_guards
 from .jsonl import to_json
 from .rows import Row
 
@@ -19,33 +20,18 @@ _COLUMNS = "normnet_columns"
 
 
 def read_docbin(stream: BinaryIO, name: str) -> Iterator[Row]:
-    try:
-        docs = docs_from_bytes(stream.read())
-    except (ValueError, KeyError, TypeError, zlib.error):
-        raise ValueError(f"{name} is not a spaCy DocBin, or it is damaged.") from None
-    for number, doc in enumerate(docs, 1):
-        values = read_columns(doc)
-        if doc.cats:
-            values.setdefault("cats", doc.cats)
-        yield Row(f"{name}, doc {number}", values, doc)
-
-
-def write_docbin(rows: Iterable[Row], stream: BinaryIO) -> None:
-    def docs() -> Iterator["Doc"]:
-        for row in rows:
-            if row.doc is None:
-                raise ValueError(
-                    "This output has no docs to put in a .spacy file. Write .jsonl."
-                )
-            yield row.doc
-
-    stream.write(docs_to_bytes(docs()))
+    with reading(name, Exception):
+        for number, doc in enumerate(docs_from_bytes(stream.read()), 1):
+            values = read_columns(doc)
+            if doc.cats:
+                values.setdefault("cats", doc.cats)
+            yield Row(f"{name}, doc {number}", values, doc)
 
 
 def keep_columns(doc: "Doc", row: Row) -> None:
     # msgpack, which stores user data, takes no dates and no very large numbers.
-    content = to_json(row.values).encode("utf-8", "backslashreplace")
-    doc.user_data[_COLUMNS] = {"version": FORMAT_VERSION, "json": content}
+    stored = {"version": FORMAT_VERSION, "json": to_json(row.values)}
+    doc.user_data[_COLUMNS] = stored | note_guards(row.values)
 
 
 def read_columns(doc: "Doc") -> dict[str, Any]:
@@ -53,7 +39,7 @@ def read_columns(doc: "Doc") -> dict[str, Any]:
     if (stored := doc.user_data.get(_COLUMNS)) is None:
         return {"text": doc.text}
     check_version(stored["version"], FORMAT_VERSION, "Doc's source row")
-    return dict(json.loads(stored["json"]))
+    return undo_guards(json.loads(stored["json"]), stored)
 
 
 def docs_to_bytes(docs: Iterable["Doc"]) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .rows import match_column
+from .rows import fold
 
 
 class Layout(NamedTuple):
@@ -23,24 +23,21 @@ class Layout(NamedTuple):
     flags: tuple[str, ...] = ()
     doubles_quotes: bool = False
 
+    @property
+    def columns(self) -> list[str]:
+        return [
+            x for x in (self.text, self.label, self.pair, self.aspect, *self.flags) if x
+        ]
+
     def fits(self, columns: Iterable[str]) -> bool:
-        names = filter(
-            None, (self.text, self.label, self.pair, self.aspect, *self.flags)
-        )
-        return all(match_column(columns, name) is not None for name in names)
+        return set(map(fold, columns)).issuperset(map(fold, self.columns))
 
 
 _BINARY = ("0", "1")
 _POLARITIES = ("negative", "neutral", "positive")
 _INFERENCE = ("contradiction", "entailment", "neutral")
-IRONY = (
-    "sarcasm",
-    "irony",
-    "satire",
-    "understatement",
-    "overstatement",
-    "rhetorical_question",
-)
+IRONY: tuple[str, ...] = ("sarcasm", "irony", "satire", "understatement")
+IRONY += ("overstatement", "rhetorical_question")
 
 # The first that fits is taken.
 LAYOUTS = [

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..inputs import TextInput
 from .known_datasets import Layout
-from .rows import Row, check_text, fold, match_column
+from .rows import Row, check_size, check_text, fold, match_column, report_left_out
 
 logger = logging.getLogger(__name__)
 
@@ -56,24 +56,18 @@ def read_labelled(
         if label in _NO_LABEL and layout.labels and label not in layout.labels:
             left_out.setdefault(f"the label '{label}'", []).append(row.place)
         elif not label or not (text + (pair or "")).strip():
-            left_out.setdefault("no text" if label else "no label", []).append(
-                row.place
-            )
+            reason = "no text" if label else "no label"
+            left_out.setdefault(reason, []).append(row.place)
         elif layout.labels and fold(label) not in spellings:
             raise ValueError(
                 f"{row.place}: the label {label!r:.40} is none of {', '.join(layout.labels)}. "
                 "Correct it, or give all labels with --labels."
             )
         else:
-            aspect = (
-                None if layout.aspect is None else _aspect(row, text, layout.aspect)
-            )
-            kept.append(
-                LabelledRow(row, text, pair, aspect, label, _values(row, layout))
-            )
-    for reason, places in left_out.items():
-        shown = "; ".join(places[:3]) + "; ..." * (len(places) > 3)
-        logger.warning("%d row(s) with %s are left out: %s", len(places), reason, shown)
+            check_size((text, pair), row.place)
+            span = _aspect(row, text, layout.aspect) if layout.aspect else None
+            kept.append(LabelledRow(row, text, pair, span, label, _values(row, layout)))
+    report_left_out(left_out)
     return _spell_alike(kept, spellings)
 
 
@@ -83,9 +77,7 @@ def _spell_alike(
     """Give labels that differ only in case their commonest spelling."""
     for label, _ in Counter(example.label for example in kept).most_common():
         if spellings.setdefault(fold(label), label) != label:
-            logger.warning(
-                "The label '%s' is read as '%s'.", label, spellings[fold(label)]
-            )
+            logger.warning("The label %r is read as %r.", label, spellings[fold(label)])
     return [example._replace(label=spellings[fold(example.label)]) for example in kept]
 
 
@@ -105,9 +97,7 @@ def _text(row: Row, name: str) -> str:
 def _label(row: Row, name: str) -> str:
     cell = _cell(row, name)
     if isinstance(cell, list | dict):
-        raise ValueError(
-            f"{row.place}: '{name}' must be one label, but it is {cell!r:.40}."
-        )
+        raise ValueError(f"{row.place}: '{name}' must be one label, not {cell!r:.40}.")
     return clean_label(cell)
 
 
@@ -137,22 +127,21 @@ def _values(row: Row, layout: Layout) -> dict[str, float] | None:
 def _aspect(row: Row, text: str, name: str) -> tuple[int, int]:
     term = _text(row, name).strip()
     found = [m.span() for m in re.finditer(re.escape(term), text, re.I)] if term else []
-    given = _offsets(row)
+    words = [
+        (a, b)
+        for a, b in found
+        if not (text[a - 1 : a].isalnum() or text[b : b + 1].isalnum())
+    ]
+    found, given = words or found, _offsets(row)
     if given is None:
-        words = [
-            (a, b)
-            for a, b in found
-            if not any(map(str.isalnum, text[a - 1 : a] + text[b : b + 1]))
-        ]
         if not found:
             raise ValueError(
                 f"{row.place}: the aspect {term!r:.40} is not in the text."
             )
-        if len(words or found) > 1:
-            logger.warning(
-                "%s: %r comes more than once; the first is taken.", row.place, term
-            )
-        return (words or found)[0]
+        if len(found) > 1:
+            message = "%s: %r comes more than once; the first is taken."
+            logger.warning(message, row.place, term)
+        return found[0]
     start, end = given
     is_inside = 0 <= start < end <= len(text)
     if is_inside and text[start:end].strip() == term:
@@ -165,7 +154,8 @@ def _aspect(row: Row, text: str, name: str) -> tuple[int, int]:
         nearest = min(found, key=lambda span: abs(span[0] - start))
         logger.warning("%s; %d to %d are taken.", problem, *nearest)
         return nearest
-    if is_inside and SequenceMatcher(None, text[start:end], term).ratio() >= _MISSPELT:
+    likeness = SequenceMatcher(None, text[start:end][:200], term[:200]).ratio()
+    if is_inside and likeness >= _MISSPELT:
         logger.warning("%s; the offsets are kept.", problem)
         return given
     raise ValueError(f"{problem}, and the aspect is nowhere else in the text.")

@@ -1,28 +1,23 @@
-"""Reading a labelled file, whatever its format and layout."""
+"""Read labelled examples from a file or from Python, whatever the layout."""
 
-import io
 import logging
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .bio import is_bio, read_bio
-from .delimited import HEADER_WITHIN, find_header, first_cells, read_delimited
-from .json_document import read_json_document
-from .jsonl import read_jsonl
+from ..files import show_path
 from .known_datasets import LAYOUTS, Layout
 from .labelled import LabelledRow, clean_label, read_labelled
-from .lines import read_lines
 from .objects import read_objects
-from .parquet import read_parquet
-from .rows import Row, check_size, match_column, require_column, show_columns
-from .semeval import read_semeval
+from .rows import Row, fold, match_column, require_column, show_columns
 from .tables import Source
 
-_MAX_BYTES = 1024**3
+logger = logging.getLogger(__name__)
+
+# More labels than this, with so few rows each, are taken for IDs or texts.
+_MANY_LABELS, _FEW_ROWS = 1000, 20
 
 
 @dataclass(frozen=True)
@@ -75,84 +70,53 @@ def read_examples(
     return label_rows(read_rows(path, columns, encoding), show_path(path), columns)
 
 
-def show_path(path: Path) -> str:
-    return "standard input" if str(path) == "-" else str(path)
-
-
 def label_rows(rows: Sequence[Row], name: str, columns: Columns) -> list[LabelledRow]:
     if not rows:
         raise ValueError(f"{name} holds no labelled rows.")
-    layout = next((x for x in columns.layouts() if x.fits(rows[0].values)), None)
-    if layout is None:
-        raise _no_layout(name, list(rows[0].values))
-    examples = read_labelled(rows, layout, columns.missing)
-    if not examples:
+    layout = _find_layout(rows[0].values, name, columns)
+    if not (examples := read_labelled(rows, layout, columns.missing)):
         raise ValueError(f"{name} has no row with both a text and a label.")
-    for example in examples:
-        check_size((example.text, example.pair), example.row.place)
+    labels = set() if layout.labels else {x.label for x in examples if not x.values}
+    if len(labels) > max(_MANY_LABELS, len(examples) / _FEW_ROWS):
+        raise ValueError(
+            f"{name}: '{layout.label}' has {len(labels):,} labels in {len(examples):,} "
+            "rows. Is that the right column? Name another with --label-column, or list "
+            "the labels with --labels."
+        )
+    if odd := sorted(x for x in labels if fold(x) in ("na", "<na>", "null", "none")):
+        logger.warning(
+            f"{name}: the labels {', '.join(odd)} look like missing values. To leave "
+            f"their rows out, give --missing '{','.join(odd)}'."
+        )
     return examples
 
 
 def read_rows(path: Path, columns: Columns, encoding: str | None) -> list[Row]:
-    return list(_read(path, show_path(path), columns.layouts(), encoding))
+    """Read all rows. Those of dev.csv get any labels that it lacks from dev_gold.csv."""
+    gold = path.parent / f"{path.stem}_gold{path.suffix}"
+    headers = [x.columns for x in columns.layouts()] + [["ID"]] * gold.is_file()
+    with Source(path, None, None, encoding, headers).open(in_memory=True) as table:
+        if names := table.columns:
+            is_labelled = any(layout.fits(names) for layout in columns.layouts())
+            if not is_labelled and gold.is_file() and match_column(names, "ID"):
+                return list(_join(table.rows, gold, encoding))
+            _find_layout(names, show_path(path), columns)
+        return list(map(_label_doc, table.rows))
 
 
-def _read(
-    path: Path, name: str, layouts: Sequence[Layout], encoding: str | None
-) -> Iterator[Row]:
-    """Read rows, telling the format by content, since data sets name their files freely."""
-    if str(path) == "-":
-        data = sys.stdin.buffer.read(_MAX_BYTES + 1)
-    else:
-        data = path.read_bytes() if path.stat().st_size <= _MAX_BYTES else None
-    if data is None or len(data) > _MAX_BYTES:
-        raise ValueError(
-            f"{name} is larger than 1 GB, and DocBin cannot stream. Split it."
-        )
-    if path.suffix.lower() == ".conllu":
-        raise ValueError(
-            f"{name} is CoNLL-U. Use spaCy's converter: python -m spacy convert"
-        )
-    stream: Any = io.BufferedReader(io.BytesIO(data))
-    if path.suffix.lower() == ".parquet":
-        return read_parquet(stream, name).rows
-    lines = list(read_lines(stream, name, encoding))
-    if path.suffix.lower() in (".bio", ".conll", ".iob") and is_bio(lines):
-        return _read_tagged(lines, name)
-    opening = next((line.lstrip()[0] for line in lines if line.strip()), "")
-    if path.suffix.lower() not in (".csv", ".tsv"):
-        if opening == "<":
-            return read_semeval("".join(lines), name)
-        if opening in ("{", "["):
-            is_lines = path.suffix.lower() in (".jsonl", ".ndjson")
-            rows = None if is_lines else read_json_document("".join(lines), name)
-            return read_jsonl(lines, name) if rows is None else iter(rows)
-    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-    for layout in layouts:
-        header = find_header(lines[:HEADER_WITHIN], delimiter, layout.text)
-        if header is not None and layout.fits(header.cells):
-            return read_delimited(iter(lines), name, delimiter, layout.text)[1]
-    if is_bio(lines):
-        return _read_tagged(lines, name)
-    if not opening:
-        return iter(())
-    if (gold := path.with_stem(f"{path.stem}_gold")).is_file():
-        return _join(
-            read_delimited(iter(lines), name, delimiter, "ID")[1], gold, encoding
-        )
-    raise _no_layout(name, first_cells(lines))
-
-
-def _read_tagged(lines: Sequence[str], name: str) -> Iterator[Row]:
-    for x in read_bio(lines, name):
-        cells = {"text": " ".join(x.words), "label": x.intent}
-        yield Row(x.place, cells, tagged=x)
+def _label_doc(row: Row) -> Row:
+    """Give a Doc that was not made from a row the label that its `cats` hold."""
+    if row.doc is None or row.values.keys() != {"text", "cats"}:
+        return row
+    true = [label for label, value in row.doc.cats.items() if value >= 0.5]
+    return row._replace(
+        values=row.values | {"label": true if true[1:] else "".join(true)}
+    )
 
 
 def _join(rows: Iterator[Row], gold: Path, encoding: str | None) -> Iterator[Row]:
-    """Add labels from a gold file by ID, as SemEval-2022 has dev_gold.csv for dev.csv."""
-    logging.getLogger(__name__).warning("The labels are taken from %s, by ID.", gold)
-    with Source(gold, "ID", encoding=encoding).open() as table:
+    logger.warning("The labels are taken from %s, by ID.", gold)
+    with Source(gold, "ID", encoding=encoding).open(in_memory=True) as table:
         labels = {x.values[require_column(x, "ID")]: x.values for x in table.rows}
     for row in rows:
         if (key := row.values[require_column(row, "ID")]) not in labels:
@@ -160,10 +124,13 @@ def _join(rows: Iterator[Row], gold: Path, encoding: str | None) -> Iterator[Row
         yield row._replace(values=labels[key] | row.values)
 
 
-def _no_layout(name: str, columns: Sequence[str]) -> ValueError:
-    return ValueError(
-        f"{name}: cannot find the text and the label among its columns ({show_columns(columns)}). "
-        "Name them with --column and --label-column."
+def _find_layout(names: Iterable[str], name: str, columns: Columns) -> Layout:
+    for layout in columns.layouts():
+        if layout.fits(names):
+            return layout
+    raise ValueError(
+        f"{name}: cannot find the text and the label among its columns "
+        f"({show_columns(names)}). Name them with --column and --label-column."
     )
 
 

@@ -1,95 +1,89 @@
-"""Decoding a byte stream into lines, in one pass, so that pipes work too."""
+"""Decode a byte stream into lines, in one pass, so that pipes work too."""
 
 import codecs
 import io
 import logging
-import re
+import math
 from collections.abc import Iterator
+from typing import BinaryIO
+
+from charset_normalizer import from_bytes
+
+from ..files import reading
 
 MAX_LINE = 10_000_000
 
 logger = logging.getLogger(__name__)
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+_BLOCK = 65_536
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
+# charset-normalizer's measure of garbled text, which other scripts read as 1252 pass.
+_GARBLED = 0.5
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as CSV or plain text",
-    b"\x1f\x8b": "compressed with gzip. Unpack it, or pipe it through zcat",
+    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or end its name in .xlsx",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as .xlsx, CSV or plain text",
+    b"\x1f\x8b": "compressed with gzip. End its name in .gz",
+    b"BZh91AY&SY": "compressed with bzip2. End its name in .bz2",
+    b"\xfd7zXZ": "compressed with xz. End its name in .xz",
     b"%PDF-": "a PDF. Save its text as a plain text file",
-    b"PAR1\x15": "a Parquet file. Give it as a file whose name ends in .parquet",
+    b"PAR1\x15": "a Parquet file. End its name in .parquet",
 }
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_MEND = "Save it as UTF-8, or name its encoding with --encoding."
 
 
-def read_lines(
-    stream: io.BufferedReader, name: str, encoding: str | None
-) -> Iterator[str]:
-    """Yield lines with their ends, which may be LF, CRLF or CR.
-
-    encoding (str | None): If None, it is taken from a byte-order mark or the zero
-        bytes of UTF-16. Failing that, the first line beyond ASCII decides between
-        UTF-8 and Windows-1252.
-    """
-    head = stream.peek(512)[:512]
-    for magic, description in _NOT_TEXT.items():
-        if head.startswith(magic):
-            raise ValueError(f"{name} is not text: it is {description}.")
-    known = encoding or _detect(head)
-    try:
-        text = io.TextIOWrapper(stream, known or "utf-8", "surrogateescape", newline="")
-    except LookupError:
-        raise ValueError(
-            f"Unknown encoding '{encoding}'. Try utf-8 or cp1252."
-        ) from None
-    number = 0
-    is_legacy: bool | None = None
-    try:
-        while line := text.readline(MAX_LINE + 1):
-            number += 1
-            place = f"{name}, line {number}"
+def read_lines(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[str]:
+    """Yield lines with their ends: LF, CRLF or CR. An encoding of None is guessed."""
+    number, rest, decoder, block = 0, "", None, b"start"
+    while block:
+        with reading(name):
+            block = stream.read(_BLOCK) + stream.readline(MAX_LINE)
+        for magic, description in _NOT_TEXT.items():
+            if not (number or rest) and block.startswith(magic):
+                raise ValueError(f"{name} is not text: it is {description}.")
+        try:
+            # ASCII reads alike in UTF-8 and Windows-1252, so the guess can wait.
+            if not decoder and (encoding or not block.isascii() or b"\0" in block):
+                encoding = encoding or _guess_encoding(block, name)
+                "".encode(encoding)  # Refuses codecs that are not for text.
+                decoder = codecs.getincrementaldecoder(encoding)()
+            text = decoder.decode(block, not block) if decoder else block.decode()
+        except LookupError:
+            raise ValueError(f"Unknown encoding '{encoding}' for {name}.") from None
+        except UnicodeError as error:
+            number += rest.count("\n") + block.count(10, 0, getattr(error, "start", 0))
+            place = f"{name}, line {number + 1}"
+            raise ValueError(f"{place}: this is not {encoding}. {_MEND}") from None
+        text = rest + text if number or rest else text.removeprefix("\ufeff")
+        lines = io.StringIO(text, newline="").readlines()
+        for i, line in enumerate(lines, number + 1):
             if len(line) > MAX_LINE:
-                raise ValueError(
-                    f"{place}: a line may have {MAX_LINE:,} characters at most."
-                )
-            if not line.isascii():
-                undecoded = _UNDECODED.search(line) is not None
-                if is_legacy is None:
-                    is_legacy = undecoded and not known
-                    if is_legacy:
-                        logger.warning(
-                            "%s is not UTF-8, so it is read as Windows-1252. If that is "
-                            "wrong, give --encoding.",
-                            name,
-                        )
-                if undecoded != is_legacy:
-                    raise _undecodable(place, known)
-                if is_legacy:
-                    line = line.encode("utf-8", "surrogateescape").decode("cp1252")
-            yield line.removeprefix("\ufeff") if number == 1 else line
-    except UnicodeError:
-        raise _undecodable(f"{name}, from line {max(number, 1)}", known) from None
+                limit = f"a line may have {MAX_LINE:,} characters at most"
+                raise ValueError(f"{name}, line {i}: {limit}. Split it.")
+        rest = lines.pop() if block and lines else ""
+        number += len(lines)
+        yield from lines
 
 
-def _detect(head: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if head[high::2].count(0) > max(len(head) // 8, 4 * head[low::2].count(0), 1):
-            return encoding
-    return None
-
-
-def _undecodable(place: str, encoding: str | None) -> ValueError:
-    expected = encoding or "all UTF-8 or all Windows-1252"
-    return ValueError(
-        f"{place}: the file's encoding is not {expected}. Save it as UTF-8, or name "
-        "its encoding with --encoding."
+def _guess_encoding(block: bytes, name: str) -> str:
+    """Ask charset-normalizer about whole characters. Valid UTF-8 beats its other answers."""
+    sample = block + bytes(-len(block) % 4)
+    if b"\0" not in block:
+        sample = next(line for line in block.splitlines() if not line.isascii())
+    matches = from_bytes(
+        sample,
+        threshold=math.inf,
+        cp_isolation=_ENCODINGS if b"\0" in block else _ENCODINGS[:4],
+        preemptive_behaviour=False,
     )
+    is_wide = 8 * block.count(0) > len(block)
+    best = min(
+        matches, key=lambda x: (is_wide or x.encoding != "utf_8", x), default=None
+    )
+    if best is None or (best.encoding == "cp1252" and best.chaos >= _GARBLED):
+        raise ValueError(f"{name} is neither Unicode nor Windows-1252. {_MEND}")
+    if best.encoding == "cp1252":
+        message = (
+            "%s is read as Windows-1252: %.80r. If that is wrong, give --encoding."
+        )
+        logger.warning(message, name, str(best))
+    return best.encoding.replace("_", "-")

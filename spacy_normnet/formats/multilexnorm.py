@@ -3,13 +3,12 @@
 A blank line ends a post. An empty standard form is a merge into the word before.
 """
 
-import io
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from ..files import open_input, show_path
 from .lines import read_lines
 
 MAX_WORDS = 100_000
@@ -25,15 +24,9 @@ class Post(NamedTuple):
 
 def read_norm(path: Path, encoding: str | None = None) -> Iterator[Post]:
     """Read the posts of a file, or of standard input if the path is "-"."""
-    with ExitStack() as stack:
-        stream: Any = sys.stdin.buffer
-        if str(path) == "-":
-            lines = read_lines(io.BufferedReader(stream), "standard input", encoding)
-        else:
-            lines = read_lines(
-                stack.enter_context(path.open("rb")), str(path), encoding
-            )
-        yield from _parse(lines, str(path))
+    with open_input(path) as stream:
+        name = show_path(path)
+        yield from parse_norm(read_lines(stream, name, encoding), name)
 
 
 def read_annotated(path: Path, encoding: str | None = None) -> list[Post]:
@@ -56,10 +49,10 @@ def write_norm(posts: Iterable[Post], stream: BinaryIO) -> None:
         stream.write("".join([*(f"{a}\t{b}\n" for a, b in pairs), "\n"]).encode())
 
 
-def _parse(lines: Iterable[str], name: str) -> Iterator[Post]:
+def parse_norm(lines: Iterable[str], name: str) -> Iterator[Post]:
     rows: list[list[str]] = []
     first = 0
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(chain(lines, [""]), 1):
         if not line.strip(" \t\r\n"):
             if rows:
                 yield _post(rows, name, first)
@@ -79,8 +72,6 @@ def _parse(lines: Iterable[str], name: str) -> Iterator[Post]:
                 "a blank line after each post."
             )
         rows.append(cells[:2])
-    if rows:
-        yield _post(rows, name, first)
 
 
 def _post(rows: list[list[str]], name: str, first: int) -> Post:

@@ -8,18 +8,14 @@ from .rows import Row
 
 def read_objects(data: Any) -> Iterator[Row]:
     """Yield rows of plain values. The numbers of a ClassLabel become its names."""
-    names = (
-        {
-            column: dict(enumerate(feature.names))
-            for column, feature in (getattr(data, "features", None) or {}).items()
-            if hasattr(feature, "int2str")
-        }
-        if hasattr(type(data), "with_format")
-        else {}
-    )
+    names = {}
     if hasattr(type(data), "itertuples"):
         data = data.to_dict("records")
-    elif hasattr(type(data), "with_format"):
+    elif hasattr(type(data), "features"):
+        classes = {
+            x: y for x, y in (data.features or {}).items() if hasattr(y, "int2str")
+        }
+        names = {x: dict(enumerate(y.names)) for x, y in classes.items()}
         data = data.with_format(None)
     for number, item in enumerate(data, 1):
         if not isinstance(item, Mapping):

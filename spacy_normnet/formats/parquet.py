@@ -1,64 +1,71 @@
 """Parquet, through the optional pyarrow."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from ..extras import require
-from .jsonl import to_json
+from ..files import reading
+from .jsonl import to_text
 from .rows import Row, Table
 
 _GROUP_ROWS = 4096
 
 
+class _ArrowCell(str):
+    """A value that Python has no type for: its text, with the value itself for Parquet."""
+
+    scalar: Any
+
+
 def read_parquet(stream: BinaryIO, name: str) -> Table:
-    arrow, parquet = _import()
-    try:
+    parquet = require("pyarrow.parquet", "Parquet", "parquet")
+    with reading(name, Exception):
         file = parquet.ParquetFile(stream)
-    except (arrow.ArrowException, OSError) as error:
-        raise ValueError(
-            f"{name} is not a Parquet file, or it is damaged: {error}"
-        ) from None
+    names = file.schema_arrow.names
 
     def rows() -> Iterator[Row]:
         batches = file.iter_batches(_GROUP_ROWS)
-        for number, values in enumerate((v for b in batches for v in b.to_pylist()), 1):
-            yield Row(f"{name}, row {number}", values)
+        records = (zip(*map(_to_python, x.columns), strict=True) for x in batches)
+        with reading(name, Exception):
+            for number, cells in enumerate(chain.from_iterable(records), 1):
+                yield Row(f"{name}, row {number}", dict(zip(names, cells, strict=True)))
 
-    return Table("parquet", file.schema_arrow.names, rows(), file.schema_arrow)
+    return Table("parquet", names, rows(), file.schema_arrow, is_whole=True)
+
+
+def _to_python(column: Any) -> Iterator[Any]:
+    if "[ns" not in str(column.type):  # Python's times end at microseconds.
+        yield from column.to_pylist()
+        return
+    for i, scalar in enumerate(column):
+        if column.type.num_fields:
+            cell = _ArrowCell(column[i : i + 1].to_string(container_window=2**30))
+        else:
+            cell = _ArrowCell(scalar.cast("string").as_py())
+        cell.scalar = scalar
+        yield cell if scalar.is_valid else None
 
 
 def write_parquet(
-    rows: Iterable[Row], stream: BinaryIO, columns: Sequence[str], source_schema: Any
+    rows: Iterator[Row], stream: BinaryIO, columns: Sequence[str], source_schema: Any
 ) -> None:
     """Write rows as Parquet. Columns of a Parquet input keep their types.
 
     Others hold strings or JSON, since a stream's first rows cannot tell the later types.
-
-    The first rows of a stream cannot vouch for the types of the later ones.
     """
-    arrow, parquet = _import()
+    parquet = require("pyarrow.parquet", "Parquet", "parquet")
+    arrow = require("pyarrow", "Parquet", "parquet")
     typed = {field.name: field for field in source_schema or []}
-    schema = arrow.schema(typed.get(c, arrow.field(c, arrow.string())) for c in columns)
-    if source_schema is not None:
-        schema = schema.with_metadata(source_schema.metadata or {})
-    remaining = iter(rows)
+    fields = [typed.get(x, arrow.field(x, arrow.string())) for x in columns]
+    schema = arrow.schema(fields, source_schema and source_schema.metadata)
+
+    def to_cell(value: Any, column: str) -> Any:
+        if value is None or column in typed:
+            return getattr(value, "scalar", value)
+        return to_text(value).encode("utf-8", "backslashreplace")
+
     with parquet.ParquetWriter(stream, schema) as writer:
-        while group := list(islice(remaining, _GROUP_ROWS)):
-            cells = {c: [row.values.get(c) for row in group] for c in columns}
-            for column in cells.keys() - typed.keys():
-                cells[column] = list(map(_to_string, cells[column]))
+        while group := list(islice(rows, _GROUP_ROWS)):
+            cells = {x: [to_cell(y.values.get(x), x) for y in group] for x in columns}
             writer.write_table(arrow.table(cells, schema))
-
-
-def _to_string(value: Any) -> bytes | None:
-    if value is None:
-        return None
-    text = value if isinstance(value, str) else to_json(value)
-    return text.encode("utf-8", "backslashreplace")
-
-
-def _import() -> tuple[Any, Any]:
-    return tuple(
-        require(m, "Parquet", "parquet") for m in ("pyarrow", "pyarrow.parquet")
-    )

@@ -1,8 +1,8 @@
 """Rows and tables of any format, with column lookup, text checks and a progress bar."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tqdm import tqdm
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 # spaCy's parser holds a whole text in memory, and a batch of them at once.
 MAX_CHARACTERS = 100_000
+MAX_DEPTH = 100
+# spaCy's tokenizer reads a word anew for each symbol that it takes off either end.
+MAX_SYMBOLS = 2_000
+_PREFIXES = re.compile(r"(?:[A-Z]{1,2}\$|[\W_])*+")
+_REVERSED_SUFFIXES = re.compile("(?:[sS]['\u2019]|[\\W_])*+")
 
 Texts = tuple[str | None, ...]
 
@@ -34,18 +39,19 @@ class Row(NamedTuple):
     tagged: TaggedSentence | None = None
 
 
-@dataclass
-class Table:
+class Table(NamedTuple):
     """An open file.
 
     columns (list[str] | None): None where each row names its own, as in JSONL.
     schema (Any): Parquet's column types, which a Parquet output keeps.
+    is_whole (bool): Whether the rows hold all that the file does.
     """
 
     format: str
     columns: list[str] | None
     rows: Iterator[Row]
     schema: Any = None
+    is_whole: bool = False
 
 
 class Verbatim(str):
@@ -63,48 +69,59 @@ def match_column(columns: Iterable[str], name: str) -> str | None:
 
 
 def require_column(row: Row, name: str) -> str:
-    column = match_column(row.values, name)
-    if column is None:
-        raise missing_column(row.place, name, list(row.values))
+    if (column := match_column(row.values, name)) is None:
+        raise ValueError(
+            f"{row.place}: there is no column '{name}' (found: "
+            f"{show_columns(row.values)}). Name the column to use with --column."
+        )
     return column
 
 
-def show_columns(columns: Sequence[str]) -> str:
-    return ", ".join(repr(column[:40]) for column in columns[:12]) or "none"
+def show_columns(columns: Iterable[str]) -> str:
+    return ", ".join(repr(column[:40]) for column in list(columns)[:12]) or "none"
 
 
-def missing_column(place: str, name: str, columns: Sequence[str]) -> ValueError:
-    return ValueError(
-        f"{place}: there is no column '{name}' (found: {show_columns(columns)}). "
-        "Name the column to use with --column."
-    )
+def report_left_out(places_by_reason: Mapping[str, Sequence[str]]) -> None:
+    for reason, places in places_by_reason.items():
+        shown = "; ".join(places[:3]) + "; ..." * (len(places) > 3)
+        message = "%d row(s) with %s are left out: %s"
+        logging.getLogger(__name__).warning(message, len(places), reason, shown)
 
 
 def check_text(cell: object, subject: str) -> None:
     if not isinstance(cell, str | None):
         raise ValueError(f"{subject} must be a string, but it is {cell!r:.40}.")
-    try:
-        (cell or "").encode()
-    except UnicodeEncodeError as error:
+    if half := re.search("[\ud800-\udfff]", cell or ""):
         raise ValueError(
-            f"{subject} has half of a surrogate pair at character {error.start}, as when "
+            f"{subject} has half of a surrogate pair at character {half.start()}, as when "
             "an emoji is cut in two. Remove it."
-        ) from None
+        )
 
 
-@contextmanager
-def progress(total: int | None) -> Iterator[tqdm]:
-    """Show a progress bar on standard error, after a delay that keeps small jobs quiet."""
-    with tqdm(total=total, unit=" rows", delay=2, mininterval=1) as bar:
-        yield bar
+def progress(total: int | None) -> tqdm:
+    """Make a progress bar on standard error, with a delay that keeps small jobs quiet."""
+    return tqdm(total=total, unit=" rows", delay=2, mininterval=1)
 
 
 def check_size(texts: Texts, place: str) -> None:
+    """Refuse texts that would take too much memory, or stall spaCy's tokenizer."""
     if (size := count_characters(texts)) > MAX_CHARACTERS:
         raise ValueError(
             f"{place}: the text has {size:,} characters, and the limit is "
             f"{MAX_CHARACTERS:,}. Split it, for instance at paragraphs."
         )
+    words = [x for text in texts for x in (text or "").split() if len(x) > 100]
+    if sum(len(word) * _count_passes(word) for word in words) > MAX_SYMBOLS**2:
+        raise ValueError(
+            f"{place}: {max(words, key=len)[:20]!r}... has too many symbols without a "
+            f"space; the limit is {MAX_SYMBOLS:,} in a row. Shorten it, or add spaces."
+        )
+
+
+def _count_passes(word: str) -> int:
+    inner = _REVERSED_SUFFIXES.sub("", _PREFIXES.sub("", word, 1)[::-1], 1)
+    # The tokenizer's pattern for URLs also starts anew at each colon, but is quicker.
+    return len(word) - len(inner) + inner.count(":") // 10
 
 
 def count_characters(texts: Texts) -> int:

@@ -2,25 +2,39 @@
 
 import logging
 from collections.abc import Iterator
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
-from .rows import Row
+from .rows import MAX_DEPTH, Row
 
 logger = logging.getLogger(__name__)
 
 
 def read_semeval(content: str, name: str) -> Iterator[Row]:
+    parser, builder = expat.ParserCreate(), TreeBuilder()
+    opened: list[Element] = []
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        opened.append(builder.start(tag, attributes))
+        if len(opened) > MAX_DEPTH:
+            place = f"{name}, line {parser.CurrentLineNumber}"
+            raise ValueError(
+                f"{place}: the tags are nested more than {MAX_DEPTH} deep."
+            )
+
+    parser.StartElementHandler, parser.CharacterDataHandler = start, builder.data
+    parser.EndElementHandler = lambda _: builder.end(opened.pop().tag)
     try:
-        root = ElementTree.fromstring(content.lstrip())
-    except ElementTree.ParseError as error:
+        parser.Parse(content.lstrip(), True)
+    except (expat.ExpatError, UnicodeError) as error:
         raise ValueError(f"{name} is not well-formed XML: {error}.") from None
-    without_terms = 0
-    for number, sentence in enumerate(root.iter("sentence"), 1):
-        terms = list(sentence.iter("aspectTerm"))
-        without_terms += not terms
-        for i, term in enumerate(terms, 1):
-            values = {"sentence": sentence.findtext("text")}
-            values |= {key: term.get(key) for key in ("term", "polarity", "from", "to")}
-            yield Row(f"{name}, sentence {number}, aspect {i}", values)
-    if without_terms:
-        logger.warning("%s: %d sentence(s) have no aspect term.", name, without_terms)
+    if not (sentences := list(builder.close().iter("sentence"))):
+        raise ValueError(f"{name} has no <sentence>. Only SemEval-2014's XML is read.")
+    terms = [list(sentence.iter("aspectTerm")) for sentence in sentences]
+    for number, sentence in enumerate(sentences):
+        text = {"sentence": sentence.findtext("text")}
+        for i, term in enumerate(terms[number], 1):
+            values = {key: term.get(key) for key in ("term", "polarity", "from", "to")}
+            yield Row(f"{name}, sentence {number + 1}, aspect {i}", text | values)
+    if [] in terms:
+        logger.warning("%s: %d sentence(s) have no aspect term.", name, terms.count([]))

@@ -1,37 +1,40 @@
-"""Opening and writing a file of any supported format."""
+"""Open a file of any supported format, for every command, and write one."""
 
-import io
-import json
-import sys
+import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .delimited import has_header, read_delimited
-from .docbin import read_docbin, write_docbin
-from .jsonl import read_jsonl, write_jsonl
+from ..files import COMPRESSIONS, inner_suffix, open_input, show_path
+from .bio import is_bio, read_bio
+from .delimited import read_records, write_delimited
+from .docbin import docs_to_bytes, read_docbin
+from .excel import read_excel, write_excel
+from .headers import Wanted, choose_header, find_header, make_table
+from .jsonl import read_json_document, read_jsonl, to_json
+from .known_datasets import LAYOUTS
 from .lines import read_lines
+from .multilexnorm import parse_norm
 from .parquet import read_parquet, write_parquet
-from .plain import read_plain, write_plain
-from .rows import Row, Table
-from .spreadsheet import write_delimited
+from .rows import Row, Table, fold, require_column
+from .semeval import read_semeval
 
-SUFFIXES = {
-    ".txt": "text",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".spacy": "spacy",
-    ".parquet": "parquet",
-}
+WRITABLE = {".txt": "text", ".csv": "csv", ".tsv": "tsv", ".tab": "tsv"}
+WRITABLE |= {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+WRITABLE |= {".xlsx": "xlsx", ".spacy": "spacy", ".parquet": "parquet"}
+SUFFIXES = WRITABLE | {".xml": "xml", ".norm": "norm"}
+SUFFIXES |= {".bio": "bio", ".iob": "bio", ".conll": "bio"}
 FORMATS = tuple(dict.fromkeys(SUFFIXES.values()))
 DELIMITERS = {"csv": ",", "tsv": "\t"}
+
+_TOP_LINES = 100
+# UTF-8 and Latin-1 are often declared wrongly, so those are left to the guess.
+_DECLARED = re.compile(rb"(?i)<\?xml[^>]*encoding=.(?!utf|iso-8859-1\b)([\w.-]+)")
 
 
 @dataclass(frozen=True)
@@ -39,73 +42,131 @@ class Source:
     """A file to read.
 
     path (Path): "-" is standard input.
-    column (str): A column that it must have.
+    column (str | None): A column that it must have.
     format, encoding (str | None): None detects them.
+    headers (Wanted): Other columns by which to know its header.
     """
 
     path: Path
-    column: str
+    column: str | None
     format: str | None = None
     encoding: str | None = None
+    headers: Wanted = ()
 
     @property
     def is_file(self) -> bool:
         """Whether it is a regular file, which can be read twice, unlike a pipe."""
         return str(self.path) != "-" and self.path.is_file()
 
-    @contextmanager
-    def open(self) -> Iterator[Table]:
-        if self.format not in (None, *FORMATS):
-            raise ValueError(
-                f"Unknown format '{self.format}'. Use one of: {', '.join(FORMATS)}."
-            )
-        with ExitStack() as stack:
-            if str(self.path) == "-":
-                stream: Any = sys.stdin.buffer
-                yield self._read(io.BufferedReader(stream), "standard input")
-            else:
-                yield self._read(
-                    stack.enter_context(self.path.open("rb")), str(self.path)
-                )
+    @property
+    def named_format(self) -> str | None:
+        return self.format or SUFFIXES.get(inner_suffix(self.path))
 
-    def _read(self, stream: io.BufferedReader, name: str) -> Table:
-        kind = self.format or SUFFIXES.get(self.path.suffix.lower())
+    @contextmanager
+    def open(self, *, in_memory: bool = False) -> Iterator[Table]:
+        """Open the file. One that will be held in memory must meet the limit for that."""
+        name, kind = show_path(self.path), self.named_format
+        if kind not in (None, *FORMATS):
+            raise ValueError(f"Unknown format '{kind}'. Use: {', '.join(FORMATS)}.")
+        if inner_suffix(self.path) == ".conllu" and kind is None:
+            raise ValueError(f"{name} is CoNLL-U. Use: python -m spacy convert")
+        with open_input(self.path, in_memory or kind in ("xlsx", "bio")) as stream:
+            table = self._read(stream, name, kind)
+            if table.columns is not None and self.column is not None:
+                require_column(Row(name, dict.fromkeys(table.columns)), self.column)
+            yield table
+
+    def _read(self, stream: BufferedReader, name: str, kind: str | None) -> Table:
+        own = [*self.headers, *([[self.column]] if self.column is not None else [])]
+        wanted = [*own, *(layout.columns for layout in LAYOUTS)]
         if kind == "spacy":
-            return Table(kind, None, read_docbin(stream, name))
+            return Table(kind, None, read_docbin(stream, name), is_whole=True)
         if kind == "parquet":
             return read_parquet(stream, name)
-        lines = read_lines(stream, name, self.encoding)
-        if kind is None:
-            top = list(islice(lines, 1))
-            kind, lines = self._guess_format("".join(top)), chain(top, lines)
-        if kind == "jsonl":
-            return Table(kind, None, read_jsonl(lines, name))
-        if kind == "text":
-            return Table(kind, ["text"], read_plain(lines, name))
-        return Table(kind, *read_delimited(lines, name, DELIMITERS[kind], self.column))
+        if kind == "xlsx":
+            return read_excel(stream, name, wanted, chain(*own))
+        declared = _DECLARED.match(stream.peek())
+        encoding = self.encoding or (declared[1].decode() if declared else None)
+        lines = read_lines(stream, name, encoding)
+        top = list(islice(lines, _TOP_LINES))
+        if self.format is None:
+            kind = _guess_format(top, kind, wanted) or self._last_guess(top, name)
+        lines = chain(top, lines)
+        if kind in DELIMITERS:
+            header = choose_header(top, name, DELIMITERS[kind], wanted)
+            records = read_records(islice(lines, header.line, None), name, header)
+            return make_table(kind, name, header, records)
+        if kind == "jsonl" and _is_json_lines(top):
+            return Table(kind, None, read_jsonl(lines, name), is_whole=True)
+        if kind in ("jsonl", "xml"):
+            if self.is_file:
+                with open_input(self.path, in_memory=True):
+                    pass  # Only now is it known that the file cannot be streamed.
+            read = read_semeval if kind == "xml" else read_json_document
+            return Table(kind, None, read("".join(lines), name))
+        if kind in ("bio", "norm"):
+            return Table(kind, None, _read_words(lines, name, kind))
+        texts = enumerate((line.rstrip("\r\n") for line in lines), 1)
+        rows = (Row(f"{name}, line {i}", {"text": text}) for i, text in texts)
+        return Table("text", ["text"], rows)
 
-    def _guess_format(self, line: str) -> str:
-        try:
-            if isinstance(json.loads(line), dict):
-                return "jsonl"
-        except (json.JSONDecodeError, RecursionError):
-            if line.startswith('{"'):
-                return "jsonl"  # Broken, but that is for the JSONL reader to say.
-        if has_header(line, self.column):
-            return "tsv" if "\t" in line else "csv"
+    def _last_guess(self, top: list[str], name: str) -> str:
+        if fold(self.column or "") != "text":
+            return "csv" if top else "jsonl"  # So that an error shows the first cells.
+        if len(top) > 1 and all("\t" in line for line in top):
+            message = "%s is read as one text a line. If it is a table, give --column."
+            logging.getLogger(__name__).warning(message, name)
         return "text"
+
+
+def _guess_format(top: list[str], kind: str | None, wanted: Wanted) -> str | None:
+    """Tell the format from the first lines, since data sets name their files freely."""
+    if kind not in (None, "text", *DELIMITERS):
+        return kind
+    header, start = find_header(top, ",", wanted), "".join(top).lstrip()
+    if kind in DELIMITERS:
+        return "bio" if header is None and is_bio(top) else kind
+    if re.match(r'(\[\s*)?\{\s*"|\{\}\s*\n', start):
+        return "jsonl"
+    if start.startswith("<") and re.search(r"^<\?xml|<sentences?\b", start):
+        return "xml"
+    if header and len(header.cells) > 1:
+        # In prose, as in "Call, text, or write", the lines below are no rows.
+        is_plain = not (header.above or header.has_spaces)
+        below = [x for x in top[header.line :] if x.strip()]
+        if is_plain or 2 * sum(map(header.fits, below)) > len(below):
+            return "tsv" if header.delimiter == "\t" else "csv"
+    return "bio" if is_bio(top) else None
+
+
+def _is_json_lines(top: Sequence[str]) -> bool:
+    """Tell JSON Lines from one document. A single line is one if it only holds objects."""
+    first, second, *_ = [*filter(None, map(str.strip, top)), "", ""]
+    if not second:
+        return not re.match(r'\[|\{\s*"[^"]*"\s*:\s*\{', first)
+    return not first.startswith("[") and (first.endswith("}") or second[0] == "{")
+
+
+def _read_words(lines: Iterable[str], name: str, kind: str) -> Iterator[Row]:
+    if kind == "bio":
+        for x in read_bio(lines, name):
+            yield Row(x.place, {"text": " ".join(x.words), "label": x.intent}, tagged=x)
+    else:
+        for words, forms, line in parse_norm(lines, name):
+            yield Row(f"{name}, line {line}", {"text": " ".join(words), "forms": forms})
 
 
 def output_format(path: Path | None, input_format: str) -> str:
     """Choose the format by suffix. Standard output gets the input's CSV or TSV, else JSONL."""
     if path is None:
         return input_format if input_format in DELIMITERS else "jsonl"
-    if path.suffix.lower() not in SUFFIXES:
+    kind = WRITABLE.get(inner_suffix(path))
+    if kind is None or (kind == "xlsx" and path.suffix.lower() in COMPRESSIONS):
         raise ValueError(
             f"Cannot tell which format to write from the name '{path}'. End it in one "
-            f"of: {', '.join(SUFFIXES)}."
+            f"of: {', '.join(WRITABLE)}."
         )
-    return SUFFIXES[path.suffix.lower()]
+    return kind
 
 
 def write_rows(
@@ -115,27 +176,35 @@ def write_rows(
     columns: Sequence[str],
     schema: Any,
 ) -> None:
-    """Write rows in a format, in UTF-8 whatever the locale.
-
-    columns (Sequence[str]): For formats with a header.
-    schema (Any): The input's, if it was Parquet.
-    """
+    """Write rows in UTF-8. `columns` make the header; `schema` is a Parquet input's."""
+    fitting = _fitting(rows, kind, set(columns))
     if kind in DELIMITERS:
-        write_delimited(_fitting(rows, columns), stream, columns, DELIMITERS[kind])
+        write_delimited(fitting, stream, columns, DELIMITERS[kind])
     elif kind == "parquet":
-        write_parquet(_fitting(rows, columns), stream, columns, schema)
+        write_parquet(fitting, stream, columns, schema)
+    elif kind == "xlsx":
+        write_excel(fitting, stream, columns)
+    elif kind == "spacy":
+        stream.write(docs_to_bytes(x.doc for x in fitting if x.doc is not None))
+    elif kind == "jsonl":
+        stream.writelines(to_json(row.values) + b"\n" for row in rows)
     else:
-        {"jsonl": write_jsonl, "spacy": write_docbin, "text": write_plain}[kind](
-            rows, stream
-        )
+        texts = (cell or "" for row in fitting for cell in row.values.values())
+        stream.writelines(f"{text}\n".encode() for text in texts)
 
 
-def _fitting(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[Row]:
-    known = set(columns)
+def _fitting(rows: Iterable[Row], kind: str, columns: set[str]) -> Iterator[Row]:
+    """Pass rows on, and refuse any of which the format would lose a part."""
     for row in rows:
-        if extra := row.values.keys() - known:
-            raise ValueError(
-                f"{row.place}: the key '{min(extra)}' is not in the first rows, so the "
-                "header lacks it. Write .jsonl, or give the input as a file."
-            )
+        cells, problem = row.values, None
+        if kind == "spacy":
+            problem = row.doc is None and "there is no doc to put in a .spacy file"
+        elif kind == "text" and len(cells) != 1:
+            problem = f"plain text holds one column, not these: {', '.join(cells)}"
+        elif kind == "text" and re.search("[\r\n]", str(*cells.values())):
+            problem = "the text has a line break, so plain text would split the row"
+        elif kind != "text" and (extra := cells.keys() - columns):
+            problem = f"the key '{min(extra)}' is not in a pipe's first rows or header"
+        if problem:
+            raise ValueError(f"{row.place}: {problem}. Write .jsonl instead.")
         yield row

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import torch
 
 from ..encoders.devices import check_settings, enter_worker, resolve_device
-from ..files import capture_folder, replacing_folder, replay_folder
+from ..files import capture_folder, read_saved_json, replacing_folder, replay_folder
 from .types import Passage, Scores
 
 WeightsT = TypeVar("WeightsT")
@@ -113,7 +113,7 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
 
     def from_disk(self, path: Path) -> None:
         """Load at once, as spaCy does, so that the folder need not outlive the call."""
-        saved = json.loads((path / "scorer.json").read_text(encoding="utf-8"))
+        saved = read_saved_json(path / "scorer.json", "kind", "name")
         if saved["kind"] != self.kind:
             raise ValueError(
                 f"The saved model is a {saved['kind']}, but the config asks for a "

@@ -173,9 +173,9 @@ def test_a_bad_row_is_refused_before_any_model_loads(cli, last, message):
     ("arguments", "message"),
     [
         (["normalize", "nothing.csv"], "No such file or directory: 'nothing.csv'"),
-        (["normalize", "in.txt", "-o", "out.xlsx"], "Cannot tell which format"),
+        (["normalize", "in.txt", "-o", "out.docx"], "Cannot tell which format"),
         (["normalize", "in.txt", "-o", "out.txt"], "no room for more"),
-        (["normalize", "in.txt", "--format", "xml"], "Unknown format 'xml'"),
+        (["normalize", "in.txt", "--format", "pdf"], "Unknown format 'pdf'"),
         (["normalize", "in.txt", "--encoding", "klingon"], "Unknown encoding"),
         (["normalize", "in.txt", "--pipeline", "none"], "'none' is neither"),
         (["normalize", "in.txt", "--device", "tpu"], "Unknown device"),

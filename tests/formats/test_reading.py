@@ -30,15 +30,39 @@ def test_encodings(read, encoding):
     assert read(CLEAN.encode(encoding)) == ROWS
 
 
-def test_a_guessed_encoding_is_announced_and_can_be_overruled(
-    read, caplog, monkeypatch
-):
-    monkeypatch.setattr(lines.logger, "handlers", [caplog.handler])
-    content = "text\nЩи\n".encode("cp1251")
-    assert read(content, encoding="cp1251") == [["Щи"]]
+@pytest.mark.parametrize("text", ["£5", "¿Qué?", "😀😀!!!", "a\0b é", "Ã©"])
+def test_utf8_is_never_taken_for_another_encoding(read, text):
+    assert read(f"{text}, or so\n", "f.txt") == [[f"{text}, or so"]]
+    assert read(text.replace("\0", ""), "f.txt") == [[text.replace("\0", "")]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
+def test_a_file_whose_first_accent_comes_late(read, encoding):
+    rows = read(("Tea\r\n" * 30_000 + "Café\r\n").encode(encoding), "f.txt")
+    assert rows == [["Tea"]] * 30_000 + [["Café"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-32"])
+def test_no_block_ends_within_a_character(read, encoding):
+    assert (
+        read(("😀😀 tea\n" * 7000).encode(encoding), "f.txt") == [["😀😀 tea"]] * 7000
+    )
+
+
+def test_a_guessed_encoding_is_announced_and_can_be_overruled(read, caplog):
+    assert read("text\nЩи\n".encode("cp1251"), encoding="cp1251") == [["Щи"]]
     assert not caplog.text
-    read(content)
-    assert "read as Windows-1252" in caplog.text
+    read("text\nCafé\n".encode("cp1252"))
+    assert "file.csv is read as Windows-1252: 'Café'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Щи были холодные.", "cp1251"), ("Η σούπα ήταν κρύα.", "cp1253")],  # noqa: RUF001
+)
+def test_other_scripts_are_not_read_as_windows_1252(read, text, encoding):
+    with pytest.raises(ValueError, match=r"file\.csv.*--encoding"):
+        read(f"text,label\n{text},bad\n".encode(encoding))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +142,7 @@ def test_the_format_is_detected_without_a_suffix(read, content, rows):
             "f.csv",
             "no column 'text' .found: 'id', 'review'.*--column",
         ),
-        ("id,kind\n1,text\n2,image\n", "f.csv", "no column 'text'"),
+        ("id,kind\n1,text\n2,image\n", "f.csv", "header 'id,kind' lacks a column"),
         ("May,2024\nid,text\n1,a\n", "f.csv", "If line 2 is the header"),
         ("text\nDear Sir,\n", "f.csv", "line 2: this row has 2 field"),
         ("text,text\na,b\n", "f.csv", "two columns are named 'text'"),
@@ -128,16 +152,21 @@ def test_the_format_is_detected_without_a_suffix(read, content, rows):
         (
             "é\n".encode() + "é\n".encode("cp1252"),
             "f.txt",
-            "line 2: the file's encoding",
+            "line 2: this is not utf-8",
         ),
-        (b"a\x81\n", "f.txt", "line 1: the file's encoding"),
-        ("a\nb".encode("utf-16")[:-1], "f.txt", "encoding is not utf-16"),
-        ('{"text": "a"}\n{"text": "b"', "f.jsonl", "line 2: expected one JSON object"),
-        ('[{"text": "a"}]', "f.json", "JSON array"),
-        (b"PK\x03\x04", "f.xlsx", "save it as CSV"),
+        (b"a\x81\n", "f.txt", "f.txt is neither Unicode nor Windows-1252"),
+        ("a\nb".encode("utf-16")[:-1], "f.txt", "f.txt.*--encoding"),
+        ('{"text": "a"}\n{"text": "b"', "f.jsonl", "line 2: cannot read this as JSON"),
+        ('{"text": "a"}\n[1]', "f.jsonl", "line 2: expected a JSON object"),
+        ('[\n{"text": "a"},\n]', "f.json", "f.json, line 3: cannot read this"),
+        (b"PK\x03\x04", "f.csv", "end its name in .xlsx"),
         (gzip.compress(b"a", mtime=0), "f.txt", "gzip"),
-        ("a", "f.spacy", "not a spaCy DocBin"),
-        ("a", "f.parquet", "not a Parquet file"),
+        (gzip.compress(b"a" * 99, mtime=0)[:-9], "f.txt.gz", "Cannot read .*f.txt.gz"),
+        *(
+            ("Tea and soup", f"f.{x}", f"Cannot read .*f.{x}, which may be damaged")
+            for x in ("spacy", "parquet", "xlsx", "csv.gz", "csv.bz2", "csv.xz")
+        ),
+        ("<a><b/></a>", "f.xml", "f.xml has no <sentence>"),
     ],
 )
 def test_bad_files_name_the_cause(read, content, name, message):

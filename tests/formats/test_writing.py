@@ -5,8 +5,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from spacy_normnet.formats.delimited import guard, unguard
 from spacy_normnet.formats.rows import Row, Verbatim
-from spacy_normnet.formats.spreadsheet import guard, unguard
 from spacy_normnet.formats.tables import Source, write_rows
 
 
@@ -55,6 +55,8 @@ def test_what_is_written_reads_back(tmp_path_factory, kind, texts):
         ("csv", [{"text": "a"}, {"text": "b", "late": 1}], "the key 'late'"),
         ("text", [{"text": "a", "id": 1}], "holds one column"),
         ("text", [{"text": "a\nb"}], "line break"),
+        ("xlsx", [{"text": "a" * 32_768}], "here: Excel holds 32,767 characters"),
+        ("spacy", [{"text": "a"}], "no doc"),
     ],
 )
 def test_nothing_is_dropped_to_fit_a_format(kind, records, message):

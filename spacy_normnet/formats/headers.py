@@ -1,0 +1,119 @@
+"""Find the header of a CSV file or a sheet, and turn the records below it into rows."""
+
+import csv
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .lines import MAX_LINE
+from .rows import Row, Table, Verbatim, fold, report_left_out
+
+logger = logging.getLogger(__name__)
+
+HEADER_WITHIN = 20
+_DELIMITERS = ",;\t|"
+
+# Sets of column names. A line that has all of one set is a header.
+Wanted = Sequence[Sequence[str]]
+
+
+class Header(NamedTuple):
+    """A header row, with the lines above it and the number of its own last line."""
+
+    above: Sequence[str]
+    line: int
+    cells: list[str]
+    delimiter: str
+    has_spaces: bool
+
+    def fits(self, line: str) -> bool:
+        """Check whether a line fills the table's width, as rows do and titles do not."""
+        cells = _split([line], self.delimiter).cells
+        return sum(1 for cell in cells if cell.strip()) >= len(self.cells) > 1
+
+
+def find_header(top: Sequence[str], delimiter: str, wanted: Wanted) -> Header | None:
+    """Find the first record of wanted columns, trying `delimiter` before the others."""
+    for i in range(min(len(top), HEADER_WITHIN)):
+        for candidate in dict.fromkeys(delimiter + _DELIMITERS):
+            header = _split(top, candidate, i)
+            names = set(map(fold, header.cells))
+            if any(names.issuperset(map(fold, columns)) for columns in wanted):
+                return header
+    return None
+
+
+def choose_header(
+    top: Sequence[str], name: str, delimiter: str, wanted: Wanted
+) -> Header:
+    """Find the header, or take the first line, so that errors can show its columns."""
+    if (header := find_header(top, delimiter, wanted)) is None:
+        if (i := next((i for i, x in enumerate(top) if x.strip()), None)) is None:
+            raise ValueError(f"{name} is empty: it has no header row.")
+        headers = (_split(top, x, i) for x in delimiter + _DELIMITERS)
+        return max(headers, key=lambda x: len(x.cells))
+    if wide := next(filter(header.fits, header.above), None):
+        raise ValueError(
+            f"{name}: the header {wide.strip()!r:.80} lacks a column; name one with "
+            f"--column. If line {len(header.above) + 1} is the header, remove the lines "
+            "above it: they are as wide as the table, and so pass for a part of it."
+        )
+    return header
+
+
+def _split(top: Sequence[str], delimiter: str, i: int = 0) -> Header:
+    """Read the record that starts at an index. A wrapped heading spans lines."""
+    csv.field_size_limit(MAX_LINE)
+    options: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
+    reader = csv.reader(top[i:HEADER_WITHIN] or top[i:], strict=True, **options)
+    try:
+        cells, end = next(reader), i + reader.line_num
+    except csv.Error:
+        cells, end = next(csv.reader([top[i]], **options)), i + 1
+    has_spaces = 0 < len(cells) - 1 <= top[i].count(f"{delimiter} ")
+    return Header(top[:i], end, cells, delimiter, has_spaces)
+
+
+def make_table(
+    kind: str, name: str, header: Header, records: Iterable[tuple[str, list[Any]]]
+) -> Table:
+    """Name the columns, and make a row of each (place, cells) on demand."""
+    if has_title := any(map(str.strip, header.above)):
+        message = "%s: the header is on line %d; the lines above it are left out."
+        logger.warning(message, name, len(header.above) + 1)
+    columns: dict[str, None] = {}
+    for i, column in enumerate(map(str.strip, header.cells), 1):
+        if (column := column or f"column {i}" * ("" in columns)) in columns:
+            place = f"{name}, line {header.line}"
+            raise ValueError(f"{place}: two columns are named '{column}'. Rename one.")
+        columns[column if kind == "xlsx" else Verbatim(column)] = None
+    rows = _make_rows(records, list(columns), header)
+    return Table(kind, list(columns), rows, is_whole=kind != "xlsx" and not has_title)
+
+
+def _make_rows(
+    records: Iterable[tuple[str, list[Any]]], columns: list[str], header: Header
+) -> Iterator[Row]:
+    width, headings = len(columns), list(map(str.strip, header.cells))
+    left_out: dict[str, list[str]] = {}
+    blank: list[Row] = []
+    for place, cells in records:
+        texts = [str(cell).strip().lstrip("\ufeff") for cell in cells]
+        if width == 1 and not cells:
+            # With one column, a blank line is an empty cell, unless it ends the file.
+            blank.append(Row(place, {columns[0]: ""}))
+        elif width > 1 and (texts == headings or not any(texts)):
+            if len(cells) > 1:
+                reason = "the header's cells" if any(texts) else "only empty cells"
+                left_out.setdefault(reason, []).append(place)
+        elif len(cells) < width or any(texts[width:]) or len(cells) > width == 1:
+            raise ValueError(
+                f"{place}: this row has {len(cells)} field(s), but the header has {width}. "
+                f"Name every column, and in CSV put double quotes around a text that "
+                f"holds {header.delimiter!r} or a line break."
+            )
+        else:
+            yield from blank
+            blank.clear()
+            yield Row(place, dict(zip(columns, cells, strict=False)))
+    report_left_out(left_out)
