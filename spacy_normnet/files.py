@@ -74,9 +74,16 @@ def check_unpacked_size(size: int, name: str) -> None:
 @contextmanager
 def reading(name: str, *more: type[Exception]) -> Iterator[None]:
     """Name the file in errors of reading and unpacking, and in those of `more`."""
+    errors: tuple[type[Exception], ...] = (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+    )
+    errors += more
     try:
         yield
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, *more) as error:
+    except errors as error:
         raise ValueError(
             f"Cannot read {name}, which may be damaged, or not what its name says: {error}"
         ) from error

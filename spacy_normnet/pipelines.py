@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from .files import check_writable, reading, replacing_folder
+from .files import check_writable, read_saved_json, reading, replacing_folder
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -23,6 +23,7 @@ def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, A
     from spacy.util import load_config
 
     file = _config_file(pipeline)
+    read_saved_json(file.with_name("meta.json"))
     with reading(str(file), ValueError):
         components = load_config(file).get("components", {})
     for name, config in components.items():

@@ -40,7 +40,8 @@ def apply_to_posts(
 def apply_to_file(
     path: Path, output: Path | None, settings: LexNormSettings, encoding: str | None
 ) -> None:
-    total, has_forms = None, True
+    total: int | None = None
+    has_forms = True
     if path.is_file():
         counts = Counter(post.forms is not None for post in read_norm(path, encoding))
         total, has_forms = counts.total(), True in counts

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _BLOCK = 65_536
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
-# charset-normalizer's measure of garbled text, which other scripts read as 1252 pass.
+# charset-normalizer's chaos, from which on a text is taken for another code page's.
 _GARBLED = 0.5
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or end its name in .xlsx",
@@ -33,7 +33,8 @@ _MEND = "Save it as UTF-8, or name its encoding with --encoding."
 
 def read_lines(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[str]:
     """Yield lines with their ends: LF, CRLF or CR. An encoding of None is guessed."""
-    number, rest, decoder, block = 0, "", None, b"start"
+    decoder: codecs.IncrementalDecoder | None = None
+    number, rest, block = 0, "", b"start"
     while block:
         with reading(name):
             block = stream.read(_BLOCK) + stream.readline(MAX_LINE)

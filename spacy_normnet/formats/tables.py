@@ -189,22 +189,24 @@ def write_rows(
     elif kind == "jsonl":
         stream.writelines(to_json(row.values) + b"\n" for row in rows)
     else:
-        texts = (cell or "" for row in fitting for cell in row.values.values())
-        stream.writelines(f"{text}\n".encode() for text in texts)
+        texts = (f"{x or ''}\n" for row in fitting for x in row.values.values())
+        stream.writelines(text.encode("utf-8", "backslashreplace") for text in texts)
 
 
 def _fitting(rows: Iterable[Row], kind: str, columns: set[str]) -> Iterator[Row]:
     """Pass rows on, and refuse any of which the format would lose a part."""
     for row in rows:
-        cells, problem = row.values, None
-        if kind == "spacy":
-            problem = row.doc is None and "there is no doc to put in a .spacy file"
+        cells, problem = row.values, ""
+        if kind == "spacy" and row.doc is None:
+            problem = "there is no doc to put in a .spacy file"
         elif kind == "text" and len(cells) != 1:
             problem = f"plain text holds one column, not these: {', '.join(cells)}"
         elif kind == "text" and re.search("[\r\n]", str(*cells.values())):
             problem = "the text has a line break, so plain text would split the row"
-        elif kind != "text" and (extra := cells.keys() - columns):
-            problem = f"the key '{min(extra)}' is not in a pipe's first rows or header"
+        elif kind not in ("text", "spacy") and (extra := cells.keys() - columns):
+            problem = (
+                f"the key '{min(extra)}' is not in the header, made from earlier rows"
+            )
         if problem:
             raise ValueError(f"{row.place}: {problem}. Write .jsonl instead.")
         yield row

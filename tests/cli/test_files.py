@@ -188,7 +188,9 @@ def test_a_full_disk_names_the_output(run, monkeypatch):
     assert not list(Path().glob("*out.spacy*"))
 
 
-@pytest.mark.parametrize("name", ["normnet/cfg", "**/scorer.json", "config.cfg"])
+@pytest.mark.parametrize(
+    "name", ["normnet/cfg", "**/scorer.json", "config.cfg", "meta.json"]
+)
 def test_a_truncated_file_of_a_pipeline_is_named(run, cli, constant, name):
     file = next(Path(shutil.copytree(constant, "saved")).glob(name))
     file.write_bytes(file.read_bytes()[:3])
