@@ -26,7 +26,7 @@ MOST_MEMORY_GROWTH = 1.1
 TIMED = """
 import sys, time
 from spacy_normnet.cli import main
-from spacy_normnet.jobs.worker import Worker, make_request
+from spacy_normnet.bulk.worker import Worker, make_request
 
 answer, seconds = Worker.__call__, []
 
