@@ -7,7 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from .files import check_writable, read_saved_json, reading, replacing_folder
+from .files import check_writable, read_saved_json, replacing_folder
+from .streams import reading
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -5,13 +5,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ..files import inner_suffix, show_path
 from ..formats.bio import TaggedSentence
 from ..formats.labelled import LabelledRow, to_input
 from ..formats.labelled_files import Columns, label_rows, read_rows
 from ..formats.multilexnorm import Post, read_annotated
 from ..formats.rows import check_size
 from ..inputs import TextInput
+from ..streams import inner_suffix, show_path
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc

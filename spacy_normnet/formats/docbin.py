@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ..files import reading
+from ..streams import reading
 from ..versions import check_version
 from .delimited import note_guards, undo_guards
 from .jsonl import to_json

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..files import show_path
+from ..streams import show_path
 from .known_datasets import LAYOUTS, Layout
 from .labelled import LabelledRow, clean_label, read_labelled
 from .objects import read_objects

@@ -4,12 +4,13 @@ import codecs
 import io
 import logging
 import math
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
-from ..files import reading
+from ..streams import reading
 
 MAX_LINE = 10_000_000
 
@@ -17,8 +18,8 @@ logger = logging.getLogger(__name__)
 
 _BLOCK = 65_536
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
-# charset-normalizer's chaos, from which on a text is taken for another code page's.
-_GARBLED = 0.5
+# Read as Windows-1252, other alphabets give whole words of accented letters.
+_GARBLED = re.compile(r"\b(?![þÞ].\b)[À-ÖØ-öø-ÿ]{2,}\b")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or end its name in .xlsx",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as .xlsx, CSV or plain text",
@@ -80,7 +81,7 @@ def _guess_encoding(block: bytes, name: str) -> str:
     best = min(
         matches, key=lambda x: (is_wide or x.encoding != "utf_8", x), default=None
     )
-    if best is None or (best.encoding == "cp1252" and best.chaos >= _GARBLED):
+    if best is None or (best.encoding == "cp1252" and _GARBLED.search(str(best))):
         raise ValueError(f"{name} is neither Unicode nor Windows-1252. {_MEND}")
     if best.encoding == "cp1252":
         message = (

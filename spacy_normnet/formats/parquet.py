@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from ..extras import require
-from ..files import reading
+from ..streams import reading
 from .jsonl import to_text
 from .rows import Row, Table
 

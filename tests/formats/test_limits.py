@@ -6,7 +6,7 @@ import json
 import openpyxl
 import pytest
 
-from spacy_normnet import files
+from spacy_normnet import streams
 from spacy_normnet.bulk.restore import restore_file
 from spacy_normnet.formats.labelled_files import Columns, read_examples
 from spacy_normnet.formats.rows import check_size
@@ -88,7 +88,7 @@ def test_a_damaged_slots_cell_is_named(tmp_path, slots):
 
 
 def test_limits_hold_for_the_unpacked_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(streams, "MAX_BYTES", 10_000)
     book = openpyxl.Workbook()
     book.active.append(["a" * 20_000])
     book.save(tmp_path / "f.xlsx")

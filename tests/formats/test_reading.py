@@ -56,9 +56,14 @@ def test_a_guessed_encoding_is_announced_and_can_be_overruled(read, caplog):
     assert "file.csv is read as Windows-1252: 'Café'" in caplog.text
 
 
+@pytest.mark.parametrize("text", ["€5", "Là, à côté", "þú átt það", "«Öl»"])
+def test_short_western_lines_are_read(read, text):
+    assert read(f'text\n"{text}"\n'.encode("cp1252")) == [[text]]
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Щи были холодные.", "cp1251"), ("Η σούπα ήταν κρύα.", "cp1253")],  # noqa: RUF001
+    [("Щи", "cp1251"), ("Η σούπα ήταν κρύα.", "cp1253")],  # noqa: RUF001
 )
 def test_other_scripts_are_not_read_as_windows_1252(read, text, encoding):
     with pytest.raises(ValueError, match=r"file\.csv.*--encoding"):

@@ -1,0 +1,81 @@
+"""Open an input: a file, packed or not, or standard input."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+MAX_BYTES = 1024**3
+COMPRESSIONS: dict[str, Callable[[Any, str], Any]] = {
+    # gzip.open would store the time, and the name of the temporary file.
+    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+
+
+def inner_suffix(path: Path) -> str:
+    """Get the suffix that tells the format: ".csv" for "A.CSV.gz"."""
+    is_packed = path.suffix.lower() in COMPRESSIONS
+    return (Path(path.stem) if is_packed else path).suffix.lower()
+
+
+def show_path(path: Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def open_input(path: Path, in_memory: bool = False) -> Iterator[io.BufferedReader]:
+    """Open a file, unpacking it if its suffix says so. "-" is standard input.
+
+    in_memory (bool): Refuse, before any parsing, a content too large to hold.
+    """
+    name = show_path(path)
+    with ExitStack() as stack:
+        stream: Any = sys.stdin.buffer if str(path) == "-" else None
+        stream = stream or stack.enter_context(path.open("rb"))
+        can_rewind = str(path) != "-" and path.is_file()
+        if unpack := COMPRESSIONS.get(path.suffix.lower()):
+            stream = stack.enter_context(unpack(stream, "rb"))
+        with reading(name):
+            if in_memory:
+                if not can_rewind:
+                    stream = io.BytesIO(stream.read(MAX_BYTES + 1))
+                stream.seek(MAX_BYTES)  # Unpacks up to there, and keeps nothing.
+                check_unpacked_size(MAX_BYTES + len(stream.read(1)), name)
+                stream.seek(0)
+            stream = io.BufferedReader(stream)
+            stream.peek()  # So that the callers' own peeks cannot fail.
+        yield stream
+
+
+def check_unpacked_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"{name} holds more than 1 GB, the limit for a file that is read into "
+            "memory. Split it."
+        )
+
+
+@contextmanager
+def reading(name: str, *more: type[Exception]) -> Iterator[None]:
+    """Name the file in errors of reading and unpacking, and in those of `more`."""
+    errors: tuple[type[Exception], ...] = (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+    )
+    errors += more
+    try:
+        yield
+    except errors as error:
+        raise ValueError(
+            f"Cannot read {name}, which may be damaged, or not what its name says: {error}"
+        ) from error
