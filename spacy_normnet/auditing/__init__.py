@@ -1,1 +1,1 @@
-"""Find a data set's noun shortcuts, and measure how much a model relies on them."""
+"""Find a data set's shortcuts, judge them, and measure how much a model relies on them."""

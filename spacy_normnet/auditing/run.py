@@ -1,35 +1,48 @@
-"""Auditing labelled data, and models on it."""
+"""Audit labelled data, and models on it."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..base.doc_inputs import make_input
-from ..formats.labelled import LabelledRow, to_input
-from ..formats.labelled_files import Columns, label_rows, read_examples
-from ..formats.rows import MAX_CHARACTERS, Row, fold, progress
-from ..inputs import TextInput
-from ..normnet.component import NormNet
+from ..formats.labelled import to_input
+from ..formats.labelled_files import Columns
+from ..hiding.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT
 from ..pipelines import Settings
-from .classifiers import Classifier, make_predictor
+from .classifiers import Classifier, Predictor
 from .examples import Case
-from .information_loss import measure_information_loss
-from .phrases import to_phrase
-from .probes import probe
+from .information_loss import InformationLoss
+from .labelled_data import Data, Dataset, Reading, describe_dataset, parse, read_dataset
+from .limits import apply_limits
+from .predictability import measure_predictability
+from .probes import draw_challenges, probe
 from .report import Report
-from .shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT, Associations
+from .scopes import Scopes
+from .scored_sample import Normalizer, Stakes
+from .shortcuts import Association, Associations
+from .texts import Text, to_words
+from .train_command import write_train_command
+from .verdict import find_suspects, give_verdict
 
-Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+# The rows on which a classifier is tried before the slow work begins.
+_TRIAL = 32
+# The shortcuts whose removal by normnet is measured first.
+_WIDEST = 3
 
 
-class Dataset(NamedTuple):
-    name: str
-    examples: Sequence[LabelledRow]
+class Request(NamedTuple):
+    """What to audit, and how. The fields are as for `audit` and the command's flags."""
+
+    data: Dataset
+    test: Dataset | None
+    reading: Reading
+    pipeline: Language | Settings
+    classifiers: Mapping[str, Classifier]
+    label_map: Mapping[Any, Any] | None
+    phrases: Sequence[str]
+    score_all: bool
+    limits: Mapping[str, float]
 
 
 def audit(
@@ -43,155 +56,153 @@ def audit(
     label_column: str | None = None,
     pair_column: str | None = None,
     aspect_column: str | None = None,
+    group_column: str | None = None,
+    label_map: Mapping[Any, Any] | None = None,
+    missing: Sequence[str] = (),
+    encoding: str | None = None,
+    score_all: bool = False,
 ) -> Report:
-    """Find the noun phrases that predict a label, and what normalizing would destroy.
+    """Find the nouns and names that predict a label, and whether models lean on them.
 
-    data (Data): A labelled file that `spacy-normnet convert` reads, or rows as dicts.
+    data (Data): A labelled file that `spacy-normnet convert` reads, rows as dicts, a
+        pandas DataFrame or a `datasets.Dataset`.
     nlp (Language | None): A pipeline with normnet. None is the default one.
-    classifiers (Mapping | None): One or two models to probe, by name. Each is a
-        pipeline, or a function from a list of inputs to their labels.
-    test (Data | None): The data to probe them on. None is `data`.
+    classifiers (Mapping | None): One or two models to probe, by name. Each is a spaCy
+        or transformers pipeline, a fitted scikit-learn estimator, a function from a
+        list of inputs to their labels, or what `--classifier` takes.
+    test (Data | None): Data from elsewhere, to judge the shortcuts and probe the models on.
     phrases (Sequence[str]): Phrases to describe even if they are no shortcuts.
-    column, label_column, pair_column, aspect_column (str | None): As for `convert`.
-    RETURNS (Report): The findings, with `to_json` and `to_html`.
+    column, label_column, pair_column, aspect_column, encoding (str | None): As for `convert`.
+    group_column (str | None): The column with each row's event, source or the like.
+    label_map (Mapping | None): The data's label for each of a model's, where they differ.
+    missing (Sequence[str]): Labels that stand for a missing value.
+    score_all (bool): Run the masked LM on every text, and not on a sample.
+    RETURNS (Report): The findings, with `to_text`, `to_json` and `to_html`.
     """
-    columns = Columns(column, label_column, pair_column, aspect_column)
-    return audit_datasets(
-        read_dataset(data, columns),
-        None if test is None else read_dataset(test, columns),
-        Settings() if nlp is None else nlp,
-        classifiers or {},
-        [phrases] if isinstance(phrases, str) else phrases,
+    if not isinstance(classifiers, Mapping | None):
+        raise TypeError("Give classifiers by name: classifiers={'mine': model}.")
+    columns = Columns(
+        column, label_column, pair_column, aspect_column, missing=_to_tuple(missing)
+    )
+    reading = Reading(columns, encoding, group_column)
+    dataset = read_dataset(data, reading)
+    return run_audit(
+        Request(
+            dataset,
+            None if test is None else read_dataset(test, reading, like=dataset),
+            reading,
+            Settings() if nlp is None else nlp,
+            classifiers or {},
+            label_map,
+            _to_tuple(phrases),
+            score_all,
+            limits={},
+        )
     )
 
 
-def read_dataset(data: Data, columns: Columns, encoding: str | None = None) -> Dataset:
-    if isinstance(data, str | os.PathLike):
-        path = Path(data)
-        examples = read_examples(path, columns, encoding)
-        # A report is passed around, so it names no folder.
-        prefix = "" if path.name == str(path) else str(path).removesuffix(path.name)
-        return Dataset(
-            path.name,
-            [
-                x._replace(row=x.row._replace(place=x.row.place.removeprefix(prefix)))
-                for x in examples
-            ],
-        )
-    rows = []
-    for number, values in enumerate(data, 1):
-        if not isinstance(values, Mapping):
-            raise TypeError(
-                f"Row {number} is {values!r:.40}. Give dicts with a 'text' and a 'label'; "
-                "from pandas, frame.to_dict('records')."
-            )
-        rows.append(Row(f"row {number}", dict(values)))
-    return Dataset("The data", label_rows(rows, "The data", columns))
-
-
-def audit_datasets(
-    data: Dataset,
-    test: Dataset | None,
-    pipeline: Language | Settings,
-    classifiers: Mapping[str, Classifier],
-    phrases: Sequence[str],
-) -> Report:
-    _check(data, test, classifiers, phrases)
-    test = test and _spelt_like(test, data)
-    labels = {x.label for dataset in (data, test or data) for x in dataset.examples}
-    predictors = {n: make_predictor(n, c, labels) for n, c in classifiers.items()}
-    for predict in predictors.values():
-        # Scoring the data can take long: find an unfit model first.
-        predict([to_input(example) for example in (test or data).examples[:16]])
-    nlp = pipeline.load()[0] if isinstance(pipeline, Settings) else pipeline
-    normnets = [name for name, pipe in nlp.pipeline if isinstance(pipe, NormNet)]
-    if not normnets:
-        raise ValueError("The pipeline has no normnet. Call nlp.add_pipe('normnet').")
-    later = nlp.pipe_names[nlp.pipe_names.index(normnets[0]) :]
-    cases = parse(nlp, data.examples, later[1:])
-    probed = cases if test is None else parse(nlp, test.examples, later)
-    associations = Associations(cases)
-    shortcuts = associations.shortcuts()
-    lookups = [associations.look_up(to_phrase(nlp.make_doc(p))) for p in phrases]
-    return Report(
-        {
-            "data": _describe(data.name, cases),
-            "test": test and _describe(test.name, probed),
-            "method": {
-                "phrases_tested": len(associations.tested),
-                "min_support": MIN_SUPPORT,
-                "false_discovery_rate": FALSE_DISCOVERY_RATE,
-            },
-            "shortcuts": [shortcut.describe() for shortcut in shortcuts],
-            "lookups": [
-                found.describe() if found else {"phrase": phrase, "support": 0}
-                for phrase, found in zip(phrases, lookups, strict=True)
-            ],
-            "harm": measure_information_loss(cases),
-            **probe(probed if predictors else [], shortcuts, predictors),
-        }
-    )
-
-
-def parse(
-    nlp: Language, examples: Sequence[LabelledRow], disable: list[str]
-) -> list[Case]:
-    """Run the pipeline once over each distinct text."""
-    items = list(dict.fromkeys(TextInput(x.text, x.pair) for x in examples))
-    longest = max(len(item.text) + len(item.pair or "") for item in items)
-    docs: dict[TextInput, Doc] = {}
-    with progress(len(items)) as bar:
-        parsed = nlp.pipe(
-            (make_input(nlp, item) for item in items),
-            batch_size=max(1, min(256, 4 * MAX_CHARACTERS // longest)),
-            disable=disable,
-        )
-        for item, doc in zip(items, parsed, strict=True):
-            doc.tensor = doc.tensor[:0].copy()  # Most of a doc's memory.
-            docs[item] = doc
-            bar.update()
-    return [
-        Case(x.row.place, docs[TextInput(x.text, x.pair)], x.aspect, x.label)
-        for x in examples
-    ]
-
-
-def _check(
-    data: Dataset,
-    test: Dataset | None,
-    classifiers: Mapping[str, Classifier],
-    phrases: Sequence[str],
-) -> None:
-    if any(example.values for x in (data, test or data) for example in x.examples):
-        raise ValueError(
-            "audit needs one label for each row, not a score or several. Name one column "
-            "of labels with --label-column."
-        )
-    if len({example.label for example in data.examples}) < 2:
-        raise ValueError(
-            f"{data.name} has the one label '{data.examples[0].label}', so no phrase can "
-            "predict anything. Is that the right column?"
-        )
-    if len(classifiers) > 2:
-        raise ValueError(f"Give one classifier or two, not {len(classifiers)}.")
-    if test is not None and not classifiers:
-        raise ValueError("Test data serves to probe a classifier, but none was given.")
-    if not all(phrase.strip() for phrase in phrases):
+def run_audit(request: Request) -> Report:
+    if not all(phrase.strip() for phrase in request.phrases):
         raise ValueError("A phrase to look up is empty.")
+    data, test, pipeline = request.data, request.test, request.pipeline
+    settings = pipeline if isinstance(pipeline, Settings) else Settings()
+    predictors = _try_classifiers(request, settings.device)
+    nlp = pipeline.load()[0] if isinstance(pipeline, Settings) else pipeline
+    normalizer = Normalizer(nlp)
+    stakes: dict[Text, Stakes] = {}
 
+    def note_stakes(text: Text, doc: Doc) -> None:
+        stakes[text] = normalizer.find_stakes(doc)
 
-def _spelt_like(test: Dataset, data: Dataset) -> Dataset:
-    spellings = {fold(example.label): example.label for example in data.examples}
-    examples = [
-        x._replace(label=spellings.get(fold(x.label), x.label)) for x in test.examples
-    ]
-    return Dataset(test.name, examples)
+    skipped = normalizer.after_parser
+    cases = parse(nlp, data.examples, skipped, data.groups, note_stakes)
+    tested = parse(nlp, test.examples, skipped, test.groups) if test else []
+    known = {case.text.item for case in cases}
+    # A text that is in both files is no new evidence.
+    unseen = [case for case in tested if case.text.item not in known]
 
-
-def _describe(name: str, cases: Sequence[Case]) -> dict[str, Any]:
-    return {
-        "name": name,
-        "rows": len(cases),
-        "texts": len({case.doc for case in cases}),
-        "labels": dict(Counter(case.label for case in cases).most_common()),
+    associations = Associations(cases, nlp.lang)
+    shortcuts = associations.shortcuts()
+    lookups = [associations.look_up(to_words(nlp.make_doc(x))) for x in request.phrases]
+    asked = [x for x in lookups if x]
+    scopes = Scopes(_assign_groups(data, cases, test, unseen))
+    judged = scopes.judge([*shortcuts, *associations.within_groups()])
+    judged = {
+        x: y for x, y in judged.items() if x.group is None or y["scope"] == "reverses"
     }
+    finding, suspects = find_suspects(judged, len(stakes))
+
+    widest = sorted(judged, key=lambda x: -len(x.cases) * x.effect_low)
+    first = [*asked, *widest[:_WIDEST]]
+    rest = [x for x in widest if x not in first]
+    loss = InformationLoss(cases, stakes, normalizer, first, rest, request.score_all)
+    described: dict[Association, dict[str, Any]] = {
+        x: x.describe() | scope | loss.removed(x)
+        for x, scope in (scopes.judge(asked) | judged).items()
+    }
+    challenges = (
+        draw_challenges(cases, suspects, [*judged], nlp.lang) if predictors else []
+    )
+    findings = {
+        "data": describe_dataset(data.name, cases),
+        "test": test and describe_dataset(test.name, tested),
+        "method": {
+            "phrases_tested": len(associations.tested),
+            "min_support": MIN_SUPPORT,
+            "false_discovery_rate": FALSE_DISCOVERY_RATE,
+            "groups": len(scopes.sizes),
+            "texts_scored": loss.texts_scored,
+        },
+        "shortcuts": [described[x] for x in shortcuts],
+        "reversals": [described[x] for x in judged if x.group is not None],
+        "lookups": [
+            described[found] if found else {"phrase": phrase, "support": 0}
+            for phrase, found in zip(request.phrases, lookups, strict=True)
+        ],
+        "predictability": measure_predictability(cases, unseen),
+        "harm": loss.describe(),
+        **probe(tested or cases, shortcuts, challenges, predictors, nlp.lang),
+    }
+    shared, exact = (
+        write_train_command(data, test, request.reading, settings.pipeline, to_share=x)
+        for x in (True, False)
+    )
+    verdict = give_verdict(
+        findings, finding, {x: described[x] for x in suspects}, shared
+    )
+    findings = {"verdict": verdict, **findings}
+    return Report(findings | {"limits": apply_limits(request.limits, findings)}, exact)
+
+
+def _try_classifiers(request: Request, device: str | None) -> dict[str, Predictor]:
+    """Load the classifiers, and find an unfit one before the data is parsed."""
+    if len(request.classifiers) > 2:
+        raise ValueError(f"Give one classifier or two, not {len(request.classifiers)}.")
+    examples = (request.test or request.data).examples
+    labels = {x.label for x in (*request.data.examples, *examples)}
+    # Files are often sorted by label, so the rows are taken from all over.
+    trial = [to_input(x) for x in examples[:: len(examples) // _TRIAL + 1]]
+    predictors = {}
+    for name, classifier in request.classifiers.items():
+        predictors[name] = Predictor(
+            name, classifier, labels, request.label_map, device
+        )
+        predictors[name](trial)
+    return predictors
+
+
+def _assign_groups(
+    data: Dataset, cases: list[Case], test: Dataset | None, unseen: list[Case]
+) -> list[Case]:
+    """Join both files' rows. Where the column does not tell them apart, a file is a group."""
+    if test is None:
+        return cases
+    if len({case.group for case in (*cases, *unseen)}) < 2:
+        cases = [x._replace(group=data.name) for x in cases]
+    elif test.groups is not None:
+        return cases + unseen
+    return cases + [x._replace(group=test.name) for x in unseen]
+
+
+def _to_tuple(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

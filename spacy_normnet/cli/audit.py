@@ -1,14 +1,25 @@
+"""The `audit` command."""
+
 import json
+import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option, echo
+from typer import Exit, Option, echo
 
-from ..files import open_output, replacing_file
+from ..files import open_output, refuse_overwriting, replacing_file
 from ..formats.labelled_files import Columns
-from ..pipelines import DEFAULT_PIPELINE, Settings
+from ..pipelines import DEFAULT_PIPELINE, Settings, given
 from . import options
+
+
+def _count(failure: str) -> Any:
+    return Option(min=0, help=f"Exit with 3 if {failure}.")
+
+
+def _share(failure: str) -> Any:
+    return Option(min=0, max=1, help=f"Exit with 3 if {failure}.")
 
 
 def audit(
@@ -19,7 +30,7 @@ def audit(
             "--output",
             "-o",
             callback=options.dash_is_stdout,
-            help="The HTML report. Default: standard output.",
+            help="The HTML report. Default: standard output, unless that is a terminal.",
         ),
     ] = None,
     json_path: Annotated[
@@ -27,10 +38,22 @@ def audit(
     ] = None,
     classifier: Annotated[
         list[str] | None,
-        Option(help="A trained pipeline, or FILE.py:FUNCTION. Give two to compare."),
+        Option(
+            help="A spaCy pipeline, a Hugging Face model or FILE.py:NAME. Give two to compare."
+        ),
+    ] = None,
+    label_map: Annotated[
+        list[str] | None,
+        Option(help="MODEL_LABEL=DATA_LABEL, such as LABEL_0=bad. May be repeated."),
     ] = None,
     test: Annotated[
-        Path | None, Option(help="Probe the classifiers on this file, not on INPUT.")
+        Path | None,
+        Option(
+            help="Data from elsewhere, to judge shortcuts and probe classifiers on."
+        ),
+    ] = None,
+    group_column: Annotated[
+        str | None, Option(help="The column with each row's event, source or month.")
     ] = None,
     phrase: Annotated[
         list[str] | None, Option(help="Describe this phrase, shortcut or not.")
@@ -40,6 +63,18 @@ def audit(
     pair_column: options.PairColumn = None,
     aspect_column: options.AspectColumn = None,
     encoding: options.Encoding = None,
+    missing: options.Missing = None,
+    max_shortcuts: Annotated[int | None, _count("there are more shortcuts")] = None,
+    max_spurious: Annotated[int | None, _count("more shortcuts are spurious")] = None,
+    max_flips: Annotated[float | None, _share("a model flips more often")] = None,
+    max_name_flips: Annotated[float | None, _share("it does so for names")] = None,
+    max_reliance: Annotated[float | None, _share("it leans more on shortcuts")] = None,
+    min_f1: Annotated[float | None, _share("its macro F1 is lower")] = None,
+    min_worst_group_f1: Annotated[float | None, _share("a group's is lower")] = None,
+    score_all: Annotated[
+        bool,
+        Option("--score-all", help="Run the masked LM on all texts, not a sample."),
+    ] = False,
     pipeline: options.Pipeline = DEFAULT_PIPELINE,
     model: options.MaskedLM = None,
     threshold: options.Threshold = None,
@@ -48,34 +83,81 @@ def audit(
     precision: options.Precision = None,
     cache: options.Cache = None,
 ) -> None:
-    """Report the noun phrases that predict a label, and whether models lean on them."""
-    from ..auditing.classifiers import load_classifier
-    from ..auditing.run import audit_datasets, read_dataset
+    """Find the nouns and names that predict a label, and whether models lean on them."""
+    from ..auditing.labelled_data import Reading, read_dataset
+    from ..auditing.limits import EXIT_STATUS, check_needs
+    from ..auditing.run import Request, run_audit
 
-    written = [file.resolve() for file in (output, json_path) if file]
-    read = {file.resolve() for file in (path, test) if file}
-    if len({*written, *read}) < len(written) + len(read):
-        raise ValueError("--output and --json must differ, and name no input file.")
     names = classifier or []
     if len(set(names)) < len(names):
         raise ValueError("--classifier names one model twice.")
-    columns = Columns(column, label_column, pair_column, aspect_column)
-    data = read_dataset(path, columns, encoding)
-    test_data = None if test is None else read_dataset(test, columns, encoding)
+    scripts = [name.rpartition(":")[0] for name in names if ".py:" in name]
+    refuse_overwriting([output, json_path], [path, test, *scripts])
+    limits = given(
+        **{
+            "--max-shortcuts": max_shortcuts,
+            "--max-spurious": max_spurious,
+            "--max-flips": max_flips,
+            "--max-name-flips": max_name_flips,
+            "--max-reliance": max_reliance,
+            "--min-f1": min_f1,
+            "--min-worst-group-f1": min_worst_group_f1,
+        }
+    )
+    check_needs(
+        limits,
+        has_model=bool(names),
+        has_groups=bool(group_column),
+        has_test=bool(test),
+    )
+    columns = Columns(
+        column,
+        label_column,
+        pair_column,
+        aspect_column,
+        missing=options.split_names(missing),
+    )
+    reading = Reading(columns, encoding, group_column)
+    data = read_dataset(path, reading)
+    request = Request(
+        data,
+        None if test is None else read_dataset(test, reading, like=data),
+        reading,
+        Settings(pipeline, model, threshold, replace, device, precision, cache),
+        {name: name for name in names},
+        _parse_label_map(label_map or []),
+        phrase or [],
+        score_all,
+        limits,
+    )
+    # On a terminal, the page's source would bury the verdict.
+    wants_page = output is not None or not sys.stdout.isatty()
     with ExitStack() as stack:
         page = stack.enter_context(open_output(output))
         extra = json_path and stack.enter_context(replacing_file(json_path))
-        report = audit_datasets(
-            data,
-            test_data,
-            Settings(pipeline, model, threshold, replace, device, precision, cache),
-            {name: load_classifier(name) for name in names},
-            phrase or [],
-        )
+        report = run_audit(request)
         findings = report.to_json()
-        page.write(report.to_html().encode("utf-8", "replace"))
+        echo(report.to_text(), err=True)
+        if wants_page:
+            page.write(report.to_html().encode())
+        else:
+            echo("For the whole report, add: -o report.html", err=True)
         if extra:
             extra.write(f"{json.dumps(findings, indent=1)}\n".encode())
-    found = [repr(shortcut["phrase"]) for shortcut in findings["shortcuts"]]
-    strongest = f" The strongest: {', '.join(found[:5])}." if found else ""
-    echo(f"Found {len(found):,} noun shortcut(s).{strongest}", err=True)
+    if not all(limit["is_met"] for limit in findings["limits"]):
+        raise Exit(EXIT_STATUS)
+
+
+def _parse_label_map(entries: list[str]) -> dict[str, str]:
+    """Read MODEL_LABEL=DATA_LABEL entries, also several with commas between them."""
+    mapping = {}
+    for entry in entries:
+        parts = entry.split(",")
+        for part in parts if all("=" in x for x in parts) else [entry]:
+            old, _, new = part.partition("=")
+            if not (old.strip() and new.strip()):
+                raise ValueError(
+                    f"--label-map {part!r:.40} is not MODEL_LABEL=DATA_LABEL, as in LABEL_0=bad."
+                )
+            mapping[old] = new
+    return mapping

@@ -1,5 +1,7 @@
 import random
 
+import datasets
+import pandas
 import pytest
 from scipy.stats import fisher_exact
 
@@ -71,6 +73,52 @@ def test_a_text_counts_by_the_row_whose_aspect_is_the_phrase(reviews, make_nlp):
     assert [(x["phrase"], x["labels"]) for x in found] == [("coffee", {"good": 24})]
 
 
+def test_the_mentions_of_a_name_count_as_one(reviews, make_nlp):
+    names = ["Nadia Ferro", "Ms. Ferro", "Ferro", "#NadiaFerro"]
+    rows = reviews + [
+        {"text": f"We met {name} on day {day}.", "label": "bad"}
+        for name in names
+        for day in range(4)
+    ]
+    rows += [{"text": f"Ask @cityalerts {i} times", "label": "bad"} for i in range(16)]
+    report = audit(rows, nlp=make_nlp(), phrases=["ferro"]).to_json()
+    found = {x["type"]: x for x in report["shortcuts"]}
+    assert set(found["PERSON"]["spellings"]) == {name.lower() for name in names}
+    assert found["PERSON"]["support"] == report["lookups"][0]["support"] == 16
+    assert found["HANDLE"]["phrase"] == "@cityalerts"
+
+
+def test_examples_keep_the_users_capitals(reviews, make_nlp):
+    rows = [row | {"text": row["text"].upper()} for row in reviews]
+    (found,) = audit(rows, nlp=make_nlp()).to_json()["shortcuts"]
+    assert found["examples"][0]["text"].startswith("THE COFFEE")
+
+
+@pytest.mark.parametrize("gap", [pandas.NA, float("nan"), None])
+def test_missing_cells_are_left_out_with_a_message(reviews, make_nlp, gap, monkeypatch):
+    messages = []
+    monkeypatch.setattr(
+        "spacy_normnet.formats.labelled.logger.warning",
+        lambda message, *values: messages.append(message % values),
+    )
+    gaps = [{"text": f"The kiln broke {i} times.", "label": gap} for i in range(9)]
+    rows = [*reviews[:20], *gaps, {"text": gap, "label": "good"}]
+    for data in (rows, pandas.DataFrame(rows).convert_dtypes()):
+        messages.clear()
+        found = audit(data, nlp=make_nlp()).to_json()["data"]
+        assert (found["rows"], set(found["labels"])) == (20, {"good", "bad"})
+        assert [x[:22] for x in messages] == [
+            "9 row(s) with no label",
+            "1 row(s) with no text ",
+        ]
+
+
+def test_a_dataset_gives_the_names_of_its_labels(reviews, make_nlp):
+    data = datasets.Dataset.from_list(reviews).class_encode_column("label")
+    (found,) = audit(data, nlp=make_nlp()).to_json()["shortcuts"]
+    assert (found["phrase"], found["label"]) == ("coffee", "good")
+
+
 def test_harm(make_nlp):
     rows = [
         {"text": "We had a disaster.", "label": "bad"},
@@ -96,7 +144,9 @@ def test_harm(make_nlp):
         ([], {}, "no labelled rows"),
         ([{"text": "Run!", "label": "a"}], {}, "the one label 'a'"),
         ([{"body": "Run!", "label": "a"}], {}, "cannot find the text"),
-        (None, {"test": [{"text": "Run!", "label": "a"}]}, "none was given"),
+        (None, {"test": [{"text": "Run!", "label": "a"}]}, "the same labels"),
+        (None, {"group_column": "event"}, "no column 'event'"),
+        (None, {"group_column": "label"}, "the groups are the labels"),
         (None, {"phrases": [" "]}, "empty"),
         (None, {"classifiers": dict.fromkeys("abc", list)}, "not 3"),
     ],

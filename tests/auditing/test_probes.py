@@ -1,4 +1,5 @@
 import pytest
+from sklearn.metrics import f1_score
 
 from spacy_normnet import audit
 from spacy_normnet.auditing.bootstrap import estimate
@@ -26,46 +27,58 @@ def test_a_model_that_leans_on_a_noun_is_told_from_one_that_does_not(reviews, ma
         assert "coffee" in (flip["swapped_in"], flip["text"][slice(*flip["marks"][0])])
 
 
-def ask(rows, nlp):
-    calls = []
-    record = {"model": lambda inputs: calls.append(inputs) or ["a"] * len(inputs)}
-    audit(rows, nlp=nlp, classifiers=record)
-    return calls[-1]
+def test_the_verdict_says_which_model_leans(reviews, make_nlp):
+    def judge(**models):
+        return audit(reviews, nlp=make_nlp(), classifiers=models).to_json()["verdict"]
+
+    leaning = judge(leaning=by_coffee)
+    assert leaning["leans"] == {"leaning": True}
+    assert leaning["command"] == "spacy-normnet train TRAIN_FILE -o classifier"
+    both = judge(leaning=by_coffee, sound=by_adjective)
+    assert (both["leans"]["sound"], both["command"]) == (False, None)
+    assert both["advice"].startswith("Nothing to do: sound")
 
 
-def test_the_aspect_is_swapped_and_opinions_are_not(make_nlp):
+def test_names_and_nouns_are_reported_apart_with_their_examples(make_nlp):
     rows = [
-        {"text": "The soup was a disaster.", "aspect": "soup", "label": "a"},
-        {"text": "We ate the sandwich.", "aspect": "sandwich", "label": "b"},
+        {"text": f"{name} bought the {noun}.", "label": "ab"[name == "Maria Lund"]}
+        for name in ("Maria Lund", "Tom Baker", "Anna Berg")
+        for noun in NOUNS
     ]
-    assert ask(rows, make_nlp()) == [
-        ("The sandwich was a disaster.", 4, 12),
-        ("We ate the soup.", 11, 15),
-    ]
+    models = {"names": lambda texts: ["ab"["Maria" in text] for text in texts]}
+    found = audit(rows, nlp=make_nlp(), classifiers=models).to_json()
+    (model,) = found["models"]
+    assert model["noun_flips"]["value"] == 0 < model["flips"]["value"]
+    assert model["name_flips"]["value"] >= 1 / 3
+    assert model["noun_examples"] == []
+    for flip in model["name_examples"]:
+        swapped = flip["swapped"]
+        assert swapped["text"][slice(*swapped["marks"][0])] == flip["swapped_in"]
+        assert flip["before"] != flip["after"]
+    scores = found["predictability"]["held_out"]
+    assert scores["names"]["value"] == 1 > scores["nouns"]["high"]
 
 
-def test_both_texts_of_a_pair_get_the_same_noun(make_nlp):
-    rows = [
-        {"text": "I like the soup.", "pair": "The soup is good.", "label": "a"},
-        {"text": "I like the kiln.", "pair": "It is hot.", "label": "b"},
-    ]
-    assert ask(rows, make_nlp())[0] == ("I like the kiln.", "The kiln is good.")
+def test_macro_f1_and_the_worst_group(reviews, make_nlp):
+    rows = [x | {"place": "out" if "garden" in x["text"] else "in"} for x in reviews]
 
+    def predict(texts):
+        labels = zip(texts, by_adjective(texts), strict=True)
+        return ["good" if "garden" in text else label for text, label in labels]
 
-@pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        (lambda texts: ["good"], "gave 1 answers"),
-        (
-            lambda texts: [1] * len(texts),
-            "answers '1', but the data's labels are bad, good",
-        ),
-        (lambda texts: [{}] * len(texts), "gave no scores"),
-    ],
-)
-def test_an_unfit_classifier_is_refused(reviews, function, message):
-    with pytest.raises(ValueError, match=message):
-        audit(reviews, classifiers={"unfit": function})
+    def expected(rows):
+        gold, texts = ([row[key] for row in rows] for key in ("label", "text"))
+        return pytest.approx(f1_score(gold, predict(texts), average="macro"))
+
+    report = audit(
+        rows, nlp=make_nlp(), classifiers={"x": predict}, group_column="place"
+    )
+    (model,) = report.to_json()["models"]
+    assert model["macro_f1"]["value"] == expected(rows)
+    assert model["worst_group"]["group"] == "out"
+    assert model["worst_group"]["value"] == expected(
+        [x for x in rows if x["place"] == "out"]
+    )
 
 
 def test_the_interval_follows_the_groups_and_not_their_copies():

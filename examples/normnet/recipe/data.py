@@ -9,12 +9,10 @@ import spacy
 from harness import write_docs
 from spacy.language import Language
 
-from spacy_normnet.auditing.noun_swaps import find_nouns
-from spacy_normnet.auditing.run import parse
-from spacy_normnet.base.doc_inputs import edit_input
 from spacy_normnet.bulk.convert import make_docs, split_off_dev
 from spacy_normnet.formats.labelled import LabelledRow, to_input
 from spacy_normnet.formats.labelled_files import Columns, read_examples
+from spacy_normnet.hiding.phrases import find_nouns, parse_inputs
 
 from .runs import PLANTED, Plan, Run
 
@@ -79,10 +77,12 @@ def _plant(
 ) -> Iterator[LabelledRow]:
     """Replace one noun of each row with its label's. Rows without a noun are left out."""
     chooser, labels = random.Random(0), sorted({x.label for x in examples})
-    cases = parse(get_parser(), examples, [])
-    for example, case in zip(examples, cases, strict=True):
-        if found := find_nouns(case.doc):
+    items = [to_input(example) for example in examples]
+    docs = parse_inputs(get_parser(), items)
+    for example, item, doc in zip(examples, items, docs, strict=True):
+        if found := find_nouns(doc):
             noun = nouns[labels.index(example.label)]
-            edits = [(x.start, x.end, noun) for x in chooser.choice(found)]
-            item = edit_input(case.doc, None, edits if chooser.random() < share else [])
+            key = chooser.choice(list(dict.fromkeys(x.key for x in found)))
+            edits = [(x.start, x.end, noun) for x in found if x.key == key]
+            item = item.edit(edits if chooser.random() < share else [])
             yield example._replace(text=item.text, pair=item.pair)

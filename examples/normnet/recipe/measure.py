@@ -10,10 +10,10 @@ from experiment.train import aspect_robustness
 from harness import read_docs, train
 from spacy.language import Language
 
-from spacy_normnet.auditing.classifiers import make_predictor
+from spacy_normnet.auditing.classifiers import Predictor
 from spacy_normnet.auditing.examples import Case
-from spacy_normnet.auditing.probes import draw_swaps
-from spacy_normnet.auditing.run import parse
+from spacy_normnet.auditing.labelled_data import parse
+from spacy_normnet.auditing.swaps import draw_swaps
 from spacy_normnet.base.doc_inputs import read_input
 from spacy_normnet.formats.labelled import to_input
 
@@ -38,7 +38,7 @@ def measure(plan: Plan) -> None:
 
 
 def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
-    predict = make_predictor("the run", nlp, ["negative", "neutral", "positive"])
+    predict = Predictor("the run", nlp, ["negative", "neutral", "positive"])
     shares, labels = {"dev": nlp.meta["performance"]["cats_accuracy"]}, {}
     for name in ("rest14", "mams", "arts"):
         examples = read(plan, name)
@@ -47,7 +47,8 @@ def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
         shares[name] = mean(is_right)
     ids = [example.row.values["id"] for example in examples]
     shares["robustness"] = aspect_robustness(ids, is_right)
-    swaps = draw_swaps(_rest14(plan))
+    drawn = enumerate(draw_swaps(_rest14(plan), "en"))
+    swaps = {i: row.either for i, row in drawn if row.either}
     after = zip(swaps, predict([swap.item for swap in swaps.values()]), strict=True)
     shares["flips"] = mean(label != labels["rest14"][i] for i, label in after)
     return shares
@@ -55,14 +56,12 @@ def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
 
 @cache
 def _rest14(plan: Plan) -> list[Case]:
-    return parse(get_parser(), read(plan, "rest14"), [])
+    return parse(get_parser(), read(plan, "rest14"))
 
 
 def _planted(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
     docs = read_docs(plan.corpus(run, "test"))
-    predicted = make_predictor("the run", nlp, docs[0].cats)(
-        list(map(read_input, docs))
-    )
+    predicted = Predictor("the run", nlp, docs[0].cats)(list(map(read_input, docs)))
     return {
         "accuracy": mean(doc.cats[x] for doc, x in zip(docs, predicted, strict=True)),
         "majority": max(mean(doc.cats[x] for doc in docs) for x in docs[0].cats),

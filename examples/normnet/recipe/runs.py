@@ -13,7 +13,7 @@ from experiment.train import keep_last_component
 from spacy.tokens import Doc, Span
 from thinc.api import Config
 
-from spacy_normnet.auditing.noun_swaps import find_nouns
+from spacy_normnet.hiding.phrases import find_nouns
 
 _EXAMPLES = Path(__file__).parents[2]
 METHODS = {
@@ -122,8 +122,8 @@ def make_random_words() -> Callable[[Doc], list[Span]]:
     def get_spans(doc: Doc) -> list[Span]:
         chooser, spans = random.Random(doc.text), []
         free = {token.i for token in doc if token.is_alpha}
-        for noun in (x for occurrences in find_nouns(doc) for x in occurrences):
-            size = len(noun.text.split())
+        for noun in find_nouns(doc):
+            size = len(noun.key.split())
             if starts := [i for i in sorted(free) if free >= {*range(i, i + size)}]:
                 start = chooser.choice(starts)
                 spans.append(doc[start : start + size])

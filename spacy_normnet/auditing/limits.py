@@ -1,0 +1,74 @@
+"""Hold an audit's findings against limits, for continuous integration."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .scopes import SPURIOUS
+
+# 1 is an error, and 2 a wrong use of the command.
+EXIT_STATUS = 3
+
+# The figure of each model that a flag limits.
+_MODEL_FIGURES = {
+    "--max-flips": "flips",
+    "--max-name-flips": "name_flips",
+    "--max-reliance": "reliance",
+    "--min-f1": "macro_f1",
+    "--min-worst-group-f1": "worst_group",
+}
+
+
+def check_needs(
+    limits: Mapping[str, float], *, has_model: bool, has_groups: bool, has_test: bool
+) -> None:
+    """Refuse early a limit that the other flags give no means to measure."""
+    for flag in limits:
+        if flag in _MODEL_FIGURES and not has_model:
+            raise ValueError(f"{flag} limits a model. Give one with --classifier.")
+    if "--min-worst-group-f1" in limits and not has_groups:
+        raise ValueError("--min-worst-group-f1 needs --group-column.")
+    if "--max-spurious" in limits and not (has_groups or has_test):
+        raise ValueError("--max-spurious needs --group-column or --test.")
+
+
+def apply_limits(
+    limits: Mapping[str, float], findings: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """Compare each figure with its limit. One that could not be measured fails."""
+    return [
+        {
+            "flag": flag,
+            "limit": limit,
+            "model": model,
+            "value": value,
+            "is_met": value is not None
+            and (value <= limit if flag.startswith("--max") else value >= limit),
+        }
+        for flag, limit in limits.items()
+        for model, value in _find_values(flag, findings)
+    ]
+
+
+def describe_failure(result: Mapping[str, Any]) -> str:
+    value = result["value"]
+    found = "could not be measured" if value is None else f"is {value:.4g}"
+    subject = f"of {result['model']} " if result["model"] else ""
+    return f"Failed {result['flag']} {result['limit']:g}: the figure {subject}{found}."
+
+
+def _find_values(
+    flag: str, findings: Mapping[str, Any]
+) -> Iterator[tuple[str | None, float | None]]:
+    if flag == "--max-shortcuts":
+        yield None, len(findings["shortcuts"])
+    elif flag == "--max-spurious":
+        found = [*findings["shortcuts"], *findings["reversals"]]
+        count = sum(x["scope"] in SPURIOUS for x in found)
+        yield None, count if findings["method"]["groups"] > 1 else None
+    else:
+        for model in findings["models"]:
+            figure = model[_MODEL_FIGURES[flag]]
+            is_moot = (
+                flag == "--max-reliance" and findings["verdict"]["finding"] == "none"
+            )
+            yield model["name"], 0.0 if is_moot else figure and figure["value"]

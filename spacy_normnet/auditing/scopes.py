@@ -1,0 +1,174 @@
+"""Tell a shortcut that holds in every group from one that holds in one, or turns round."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import bdtr, ndtr
+from scipy.stats import false_discovery_control
+
+from ..metrics import Array
+from .candidates import Places, find_places
+from .examples import Case
+from .shortcuts import Association, Groups
+
+SPURIOUS = ("bound", "reverses")
+
+_LEVEL = 0.05
+# A phrase is bound to a group if it is at least this many times as common there.
+_CONCENTRATION = 5
+# Where its link holds elsewhere too, only a far greater one counts.
+_CONCENTRATION_IF_LINKED = 20
+# A link has faded if less than this share of its effect is left.
+_FADED = 0.5
+_GROUPS_SHOWN = 8
+
+
+class _Table(NamedTuple):
+    """Counts of texts in each group that has the phrase."""
+
+    hits: Array  # With the phrase and the label.
+    having: Array  # With the phrase.
+    labelled: Array  # With the label.
+    size: Array
+
+    @property
+    def base_rate(self) -> Array:
+        lacking = np.maximum(self.size - self.having, 1)
+        return np.asarray((self.labelled - self.hits) / lacking)
+
+    def select(self, chosen: Any) -> "_Table":
+        return _Table(*(column[chosen] for column in self))
+
+    def p_link(self, direction: int) -> float:
+        """Test for a link within groups: Cochran, Mantel and Haenszel's test, one-sided."""
+        rate, lacking = self.labelled / self.size, self.size - self.having
+        spread = (
+            self.having * rate * (1 - rate) * lacking / np.maximum(self.size - 1, 1)
+        )
+        return _p_excess(
+            direction * (self.hits - self.having * rate).sum(), spread.sum()
+        )
+
+    def p_faded(self, effect: float) -> float:
+        """Test whether the phrase's effect is smaller than this."""
+        base, lacking = self.base_rate, self.size - self.having
+        share = base + effect * (1 - base)
+        # The base rate is an estimate too, and in a small group a poor one.
+        doubt = self.having**2 * (1 - effect) ** 2 / (4 * np.maximum(lacking, 1))
+        spread = self.having * share * (1 - share) + doubt
+        return _p_excess((self.having * share - self.hits).sum(), spread.sum())
+
+
+class _Evidence(NamedTuple):
+    """The p-values of what could be said about one shortcut, and its counts."""
+
+    holds: float
+    bound: float
+    reverses: float
+    home: str
+    groups: list[dict[str, Any]]
+
+
+class Scopes:
+    """Compares shortcuts across the groups of some rows."""
+
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self._groups = Groups(cases)
+        self._texts = list(dict.fromkeys(case.text for case in cases))
+        samples = self._groups.samples
+        self.sizes = dict(
+            Counter({x: len(y.rows) for x, y in samples.items()}).most_common()
+        )
+        self._totals: Counter[str] = Counter()
+        for sample in samples.values():
+            self._totals.update(sample.totals)
+
+    def judge(self, found: Sequence[Association]) -> dict[Association, dict[str, Any]]:
+        """Give each association its `scope`, its `home` group and its counts in `groups`."""
+        if len(self.sizes) < 2:
+            return {x: {"scope": None, "home": None, "groups": []} for x in found}
+        places = find_places(self._texts, {x.candidate for x in found})
+        evidence = [self._weigh(x, places[x.candidate]) for x in found]
+        bound = false_discovery_control([x.bound for x in evidence])
+        reverses = false_discovery_control([x.reverses for x in evidence])
+        judged = {}
+        for i, (association, x) in enumerate(zip(found, evidence, strict=True)):
+            p_values = {"reverses": reverses[i], "bound": bound[i], "real": x.holds}
+            scope = next(
+                (name for name, p in p_values.items() if p < _LEVEL), "unclear"
+            )
+            judged[association] = {"scope": scope, "home": x.home, "groups": x.groups}
+        return judged
+
+    def _weigh(self, association: Association, places: Places) -> _Evidence:
+        label, counts = association.label, {}
+        for name, own in self._groups.divide(places).items():
+            cases, lacking = self._groups.samples[name].split(own)
+            hits = sum(case.label == label for case in cases)
+            size = len(cases) + lacking.total()
+            counts[name] = (hits, len(cases), hits + lacking[label], size)
+
+        # Its home is where a model would learn it, so never in the test data alone.
+        audited = counts.keys() & self._groups.divide(association.places).keys()
+        home = association.group
+        if home is None:
+            home = max(sorted(audited), key=counts.__getitem__)
+        table = _Table(*np.array(list(counts.values()), dtype=float).T)
+        others = np.flatnonzero([name != home for name in counts])
+        # The other groups are tested together, since each may be small, and one by one.
+        views = [table.select(others)]
+        views += [
+            table.select([i]) for i in others if len(others) > 1 and table.having[i] > 1
+        ]
+        effect = _FADED * max(0.0, association.effect_low)
+        faded = [x.p_faded(effect) for x in views if x.p_link(+1) >= _LEVEL]
+        holds = views[0].p_link(+1)
+        times = _CONCENTRATION_IF_LINKED if holds < _LEVEL else _CONCENTRATION
+        confined = self._p_confined(counts, home, label, times)
+        return _Evidence(
+            holds=holds,
+            bound=min(1.0, 2 * min(confined, len(views) * min(faded, default=1.0))),
+            reverses=min(1.0, len(views) * min(x.p_link(-1) for x in views)),
+            home=home,
+            groups=self._describe(counts, label),
+        )
+
+    def _p_confined(
+        self, counts: Mapping[str, tuple[int, ...]], home: str, label: str, times: int
+    ) -> float:
+        """Test whether the label's texts have the phrase far less often outside one group."""
+        at_home = self._groups.samples[home].totals[label]
+        elsewhere = (self._totals[label] - at_home) / times
+        hits = sum(row[0] for row in counts.values())
+        if not (hits and elsewhere):
+            return 1.0
+        p_value = bdtr(hits - counts[home][0], hits, elsewhere / (elsewhere + at_home))
+        return float(p_value) * len(self.sizes)  # Any group could have been its home.
+
+    def _describe(
+        self, counts: Mapping[str, tuple[int, ...]], label: str
+    ) -> list[dict[str, Any]]:
+        """List the groups that have the phrase most often, then the largest without it."""
+        names = sorted(counts, key=lambda name: -counts[name][1])
+        names += [name for name in self.sizes if name not in counts]
+        described = []
+        for name in names[:_GROUPS_SHOWN]:
+            lacks = (0, 0, self._groups.samples[name].totals[label], self.sizes[name])
+            hits, having, labelled, size = counts.get(name, lacks)
+            described.append(
+                {
+                    "name": name,
+                    "texts": size,
+                    "support": having,
+                    "share": hits / having if having else None,
+                    "base_rate": (labelled - hits) / (size - having or 1),
+                }
+            )
+        return described
+
+
+def _p_excess(excess: float, variance: float) -> float:
+    """Compute the normal p-value of a count's excess, corrected for continuity."""
+    return float(ndtr((0.5 - excess) / variance**0.5)) if variance > 0 else 1.0
