@@ -62,9 +62,13 @@ def find_swappable(case: Case, lang: str | None) -> list[list[Occurrence]]:
     """List the mentions of each name and noun of a row."""
     phrases: dict[tuple[bool, str], list[Occurrence]] = defaultdict(list)
     for x in case.text.occurrences:
-        if can_be_swapped(x, case.text.item.joined, lang):
-            phrases[x.is_name, x.phrase.key].append(x)
-    return list(phrases.values())
+        phrases[x.is_name, x.phrase.key].append(x)
+    text = case.text.item.joined
+    return [
+        mentions
+        for mentions in phrases.values()
+        if any(can_be_swapped(x, text, lang) for x in mentions)
+    ]
 
 
 def replace(

@@ -3,6 +3,9 @@ from itertools import product
 
 import pytest
 
+from spacy_normnet.auditing import labelled_data, scored_sample
+from spacy_normnet.hiding.phrases import parse_inputs
+
 NOUNS = ["soup", "bread", "salad", "table", "waiter", "garden", "window", "kitchen"]
 VERDICTS = {"good": ["good", "nice", "fine"], "bad": ["bad", "poor", "awful"]}
 
@@ -22,6 +25,28 @@ def reviews():
     ]
     random.Random(0).shuffle(rows)
     return rows
+
+
+_PIPELINES, _DOCS = {}, {}
+
+
+@pytest.fixture
+def quick_nlp(make_nlp, monkeypatch):
+    """Like `make_nlp`, but pipelines and parses are shared, and the scored sample is small."""
+
+    def parse_once(nlp, items, disable):
+        new = [item for item in items if item not in _DOCS]
+        _DOCS.update(zip(new, parse_inputs(nlp, new, disable), strict=True))
+        return [_DOCS[item] for item in items]
+
+    def make(**config):
+        if repr(config) not in _PIPELINES:
+            _PIPELINES[repr(config)] = make_nlp(**config)
+        return _PIPELINES[repr(config)]
+
+    monkeypatch.setattr(labelled_data, "parse_inputs", parse_once)
+    monkeypatch.setattr(scored_sample, "PIECES", 200)
+    return make
 
 
 def by_adjective(texts):

@@ -67,7 +67,7 @@ def test_a_map_to_a_label_that_the_data_lacks_is_refused():
         Predictor("x", list, LABELS, {"good": "LABEL_1"})
 
 
-def test_labels_that_fit_badly_are_pointed_out(reviews, make_nlp):
+def test_labels_that_fit_badly_are_pointed_out(reviews, quick_nlp):
     def answer(**names):
         return lambda texts: [names[label] for label in by_adjective(texts)]
 
@@ -75,7 +75,7 @@ def test_labels_that_fit_badly_are_pointed_out(reviews, make_nlp):
         "a": answer(good="bad", bad="good"),
         "b": answer(good="good", bad="neutral"),
     }
-    report = audit(reviews[:30], nlp=make_nlp(), classifiers=models)
+    report = audit(reviews[:30], nlp=quick_nlp(), classifiers=models)
     assert report.to_text().count("--label-map") == 2
     assert list(report.to_json()["models"][1]["unknown_labels"]) == ["neutral"]
 

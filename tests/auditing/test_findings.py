@@ -14,8 +14,8 @@ def phrases(report):
     return [shortcut["phrase"] for shortcut in report.to_json()["shortcuts"]]
 
 
-def test_a_planted_shortcut_is_found_and_described(reviews, make_nlp):
-    (found,) = audit(reviews, nlp=make_nlp()).to_json()["shortcuts"]
+def test_a_planted_shortcut_is_found_and_described(reviews, quick_nlp):
+    (found,) = audit(reviews, nlp=quick_nlp()).to_json()["shortcuts"]
     assert (found["phrase"], found["label"]) == ("coffee", "good")
     assert (found["support"], found["labels"]) == (24, {"good": 24})
     assert (found["base_rate"], found["effect"], found["removed"]) == (0.5, 1, 1)
@@ -26,54 +26,54 @@ def test_a_planted_shortcut_is_found_and_described(reviews, make_nlp):
     assert example["text"][slice(*example["marks"][0])] == "coffee"
 
 
-def test_what_is_not_normalized_is_not_removed(reviews, make_nlp):
-    report = audit(reviews, nlp=make_nlp(protected_phrases=["coffee"]))
+def test_what_is_not_normalized_is_not_removed(reviews, quick_nlp):
+    report = audit(reviews, nlp=quick_nlp(protected_phrases=["coffee"]))
     assert report.to_json()["shortcuts"][0]["removed"] == 0
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_shuffled_labels_give_nothing(reviews, make_nlp, seed):
+def test_shuffled_labels_give_nothing(reviews, quick_nlp, seed):
     labels = random.Random(seed).sample([row["label"] for row in reviews], len(reviews))
     rows = [row | {"label": label} for row, label in zip(reviews, labels, strict=True)]
-    assert phrases(audit(rows, nlp=make_nlp())) == []
+    assert phrases(audit(rows, nlp=quick_nlp())) == []
 
 
-def test_a_repeated_text_counts_once(reviews, make_nlp):
+def test_a_repeated_text_counts_once(reviews, quick_nlp):
     rows = reviews + [{"text": "The kiln was bad.", "label": "bad"}] * 50
-    report = audit(rows, nlp=make_nlp(), phrases=["Kiln", "tea"])
+    report = audit(rows, nlp=quick_nlp(), phrases=["Kiln", "tea"])
     assert phrases(report) == ["coffee"]
     kiln, tea = report.to_json()["lookups"]
     assert (kiln["support"], kiln["is_shortcut"], tea["support"]) == (1, False, 0)
 
 
-def test_the_first_of_several_labels_for_a_text_is_not_favoured(reviews, make_nlp):
+def test_the_first_of_several_labels_for_a_text_is_not_favoured(reviews, quick_nlp):
     others = [row | {"label": "bad"} for row in reviews if "coffee" in row["text"]]
-    assert phrases(audit(reviews + others, nlp=make_nlp())) == []
+    assert phrases(audit(reviews + others, nlp=quick_nlp())) == []
 
 
-def test_a_compound_is_listed_without_its_parts(reviews, make_nlp):
+def test_a_compound_is_listed_without_its_parts(reviews, quick_nlp):
     rows = [r | {"text": r["text"].replace("coffee", "cheese cake")} for r in reviews]
-    assert phrases(audit(rows, nlp=make_nlp())) == ["cheese cake"]
+    assert phrases(audit(rows, nlp=quick_nlp())) == ["cheese cake"]
 
 
-def test_the_second_text_of_a_pair_is_searched(reviews, make_nlp):
+def test_the_second_text_of_a_pair_is_searched(reviews, quick_nlp):
     rows = [row | {"text": "We came.", "pair": row["text"]} for row in reviews]
-    (found,) = audit(rows, nlp=make_nlp()).to_json()["shortcuts"]
+    (found,) = audit(rows, nlp=quick_nlp()).to_json()["shortcuts"]
     assert (found["phrase"], found["examples"][0]["pair_start"]) == ("coffee", 9)
 
 
-def test_a_text_counts_by_the_row_whose_aspect_is_the_phrase(reviews, make_nlp):
+def test_a_text_counts_by_the_row_whose_aspect_is_the_phrase(reviews, quick_nlp):
     rows = []
     for i, row in enumerate(reviews):
         words = row["text"].split()
         if words[1] != words[4]:
             rows.append(row | {"aspect": words[4], "label": ("good", "bad")[i % 2]})
             rows.append(row | {"aspect": words[1]})
-    found = audit(rows, nlp=make_nlp()).to_json()["shortcuts"]
+    found = audit(rows, nlp=quick_nlp()).to_json()["shortcuts"]
     assert [(x["phrase"], x["labels"]) for x in found] == [("coffee", {"good": 24})]
 
 
-def test_the_mentions_of_a_name_count_as_one(reviews, make_nlp):
+def test_the_mentions_of_a_name_count_as_one(reviews, quick_nlp):
     names = ["Nadia Ferro", "Ms. Ferro", "Ferro", "#NadiaFerro"]
     rows = reviews + [
         {"text": f"We met {name} on day {day}.", "label": "bad"}
@@ -81,21 +81,23 @@ def test_the_mentions_of_a_name_count_as_one(reviews, make_nlp):
         for day in range(4)
     ]
     rows += [{"text": f"Ask @cityalerts {i} times", "label": "bad"} for i in range(16)]
-    report = audit(rows, nlp=make_nlp(), phrases=["ferro"]).to_json()
+    report = audit(rows, nlp=quick_nlp(), phrases=["ferro"]).to_json()
     found = {x["type"]: x for x in report["shortcuts"]}
     assert set(found["PERSON"]["spellings"]) == {name.lower() for name in names}
     assert found["PERSON"]["support"] == report["lookups"][0]["support"] == 16
     assert found["HANDLE"]["phrase"] == "@cityalerts"
 
 
-def test_examples_keep_the_users_capitals(reviews, make_nlp):
+def test_examples_keep_the_users_capitals(reviews, quick_nlp):
     rows = [row | {"text": row["text"].upper()} for row in reviews]
-    (found,) = audit(rows, nlp=make_nlp()).to_json()["shortcuts"]
+    (found,) = audit(rows, nlp=quick_nlp()).to_json()["shortcuts"]
     assert found["examples"][0]["text"].startswith("THE COFFEE")
 
 
 @pytest.mark.parametrize("gap", [pandas.NA, float("nan"), None])
-def test_missing_cells_are_left_out_with_a_message(reviews, make_nlp, gap, monkeypatch):
+def test_missing_cells_are_left_out_with_a_message(
+    reviews, quick_nlp, gap, monkeypatch
+):
     messages = []
     monkeypatch.setattr(
         "spacy_normnet.formats.labelled.logger.warning",
@@ -105,7 +107,7 @@ def test_missing_cells_are_left_out_with_a_message(reviews, make_nlp, gap, monke
     rows = [*reviews[:20], *gaps, {"text": gap, "label": "good"}]
     for data in (rows, pandas.DataFrame(rows).convert_dtypes()):
         messages.clear()
-        found = audit(data, nlp=make_nlp()).to_json()["data"]
+        found = audit(data, nlp=quick_nlp()).to_json()["data"]
         assert (found["rows"], set(found["labels"])) == (20, {"good", "bad"})
         assert [x[:22] for x in messages] == [
             "9 row(s) with no label",
@@ -113,13 +115,13 @@ def test_missing_cells_are_left_out_with_a_message(reviews, make_nlp, gap, monke
         ]
 
 
-def test_a_dataset_gives_the_names_of_its_labels(reviews, make_nlp):
+def test_a_dataset_gives_the_names_of_its_labels(reviews, quick_nlp):
     data = datasets.Dataset.from_list(reviews).class_encode_column("label")
-    (found,) = audit(data, nlp=make_nlp()).to_json()["shortcuts"]
+    (found,) = audit(data, nlp=quick_nlp()).to_json()["shortcuts"]
     assert (found["phrase"], found["label"]) == ("coffee", "good")
 
 
-def test_harm(make_nlp):
+def test_harm(quick_nlp):
     rows = [
         {"text": "We had a disaster.", "label": "bad"},
         {"text": "We had a feast.", "label": "good"},
@@ -128,7 +130,7 @@ def test_harm(make_nlp):
         {"text": "Run!", "label": "good"},
     ]
     core, chunk = (
-        audit(rows, nlp=make_nlp(replace=rule)).to_json()["harm"]
+        audit(rows, nlp=quick_nlp(replace=rule)).to_json()["harm"]
         for rule in ("core", "chunk")
     )
     assert (core["collisions"]["groups"], core["collisions"]["rows"]) == (1, 2)
@@ -161,12 +163,12 @@ def test_a_pipeline_without_normnet_is_refused(reviews, parser):
         audit(reviews, nlp=parser)
 
 
-def test_hard_inputs(make_nlp):
+def test_hard_inputs(quick_nlp):
     import srsly
 
     texts = [row["text"] for row in srsly.read_jsonl(HARD_INPUTS)]
     rows = [{"text": text[:2000], "label": i % 2} for i, text in enumerate(texts)]
     classifiers = {"length": lambda texts: [len(text) % 2 for text in texts]}
-    report = audit(rows, nlp=make_nlp(), classifiers=classifiers)
+    report = audit(rows, nlp=quick_nlp(), classifiers=classifiers)
     assert report.to_json()["data"]["rows"] == sum(bool(t.strip()) for t in texts)
     assert "Flips of" in report.to_html()

@@ -7,12 +7,14 @@ from spacy_normnet.auditing.bootstrap import estimate
 from .conftest import NOUNS, by_adjective, by_coffee
 
 
-def test_a_model_that_leans_on_a_noun_is_told_from_one_that_does_not(reviews, make_nlp):
+def test_a_model_that_leans_on_a_noun_is_told_from_one_that_does_not(
+    reviews, quick_nlp
+):
     test = reviews[:40] + [
         {"text": f"The coffee by the {noun} was bad.", "label": "BAD"} for noun in NOUNS
     ]
     models = {"leaning": by_coffee, "sound": by_adjective}
-    found = audit(reviews, nlp=make_nlp(), classifiers=models, test=test).to_json()
+    found = audit(reviews, nlp=quick_nlp(), classifiers=models, test=test).to_json()
     leaning, sound = found["models"]
     assert (leaning["agreeing"]["value"], leaning["contradicting"]["value"]) == (1, 0)
     assert (sound["accuracy"]["value"], sound["flips"]["value"]) == (1, 0)
@@ -27,9 +29,9 @@ def test_a_model_that_leans_on_a_noun_is_told_from_one_that_does_not(reviews, ma
         assert "coffee" in (flip["swapped_in"], flip["text"][slice(*flip["marks"][0])])
 
 
-def test_the_verdict_says_which_model_leans(reviews, make_nlp):
+def test_the_verdict_says_which_model_leans(reviews, quick_nlp):
     def judge(**models):
-        return audit(reviews, nlp=make_nlp(), classifiers=models).to_json()["verdict"]
+        return audit(reviews, nlp=quick_nlp(), classifiers=models).to_json()["verdict"]
 
     leaning = judge(leaning=by_coffee)
     assert leaning["leans"] == {"leaning": True}
@@ -39,14 +41,14 @@ def test_the_verdict_says_which_model_leans(reviews, make_nlp):
     assert both["advice"].startswith("Nothing to do: sound")
 
 
-def test_names_and_nouns_are_reported_apart_with_their_examples(make_nlp):
+def test_names_and_nouns_are_reported_apart_with_their_examples(quick_nlp):
     rows = [
         {"text": f"{name} bought the {noun}.", "label": "ab"[name == "Maria Lund"]}
         for name in ("Maria Lund", "Tom Baker", "Anna Berg")
         for noun in NOUNS
     ]
     models = {"names": lambda texts: ["ab"["Maria" in text] for text in texts]}
-    found = audit(rows, nlp=make_nlp(), classifiers=models).to_json()
+    found = audit(rows, nlp=quick_nlp(), classifiers=models).to_json()
     (model,) = found["models"]
     assert model["noun_flips"]["value"] == 0 < model["flips"]["value"]
     assert model["name_flips"]["value"] >= 1 / 3
@@ -59,7 +61,7 @@ def test_names_and_nouns_are_reported_apart_with_their_examples(make_nlp):
     assert scores["names"]["value"] == 1 > scores["nouns"]["high"]
 
 
-def test_macro_f1_and_the_worst_group(reviews, make_nlp):
+def test_macro_f1_and_the_worst_group(reviews, quick_nlp):
     rows = [x | {"place": "out" if "garden" in x["text"] else "in"} for x in reviews]
 
     def predict(texts):
@@ -71,7 +73,7 @@ def test_macro_f1_and_the_worst_group(reviews, make_nlp):
         return pytest.approx(f1_score(gold, predict(texts), average="macro"))
 
     report = audit(
-        rows, nlp=make_nlp(), classifiers={"x": predict}, group_column="place"
+        rows, nlp=quick_nlp(), classifiers={"x": predict}, group_column="place"
     )
     (model,) = report.to_json()["models"]
     assert model["macro_f1"]["value"] == expected(rows)

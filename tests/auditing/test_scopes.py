@@ -98,9 +98,9 @@ def events():
     ]
 
 
-def test_groups_or_a_test_file_tell_spurious_from_real(events, make_nlp):
+def test_groups_or_a_test_file_tell_spurious_from_real(events, quick_nlp):
     north, south = ([x for x in events if x["event"] == y] for y in ("north", "south"))
-    found = audit(north, test=south, nlp=make_nlp()).to_json()
+    found = audit(north, test=south, nlp=quick_nlp()).to_json()
     scopes = {x["phrase"]: x["scope"] for x in found["shortcuts"]}
     assert scopes["flood"] == "real"
     assert scopes["tom baker"] in ("bound", "reverses")
@@ -108,20 +108,20 @@ def test_groups_or_a_test_file_tell_spurious_from_real(events, make_nlp):
     assert found["verdict"]["command"].endswith("--test TEST_FILE")
     assert found["predictability"]["shifted"]["names"]["value"] < 0.5
 
-    found = audit(events, group_column="event", nlp=make_nlp()).to_json()
+    found = audit(events, group_column="event", nlp=quick_nlp()).to_json()
     assert [x["phrase"] for x in found["shortcuts"] if x["scope"] == "real"] == [
         "flood"
     ]
 
 
-def test_real_shortcuts_leave_nothing_to_do(events, make_nlp):
+def test_real_shortcuts_leave_nothing_to_do(events, quick_nlp):
     rows = [x for x in events if "Tom" not in x["text"]]
-    verdict = audit(rows, group_column="event", nlp=make_nlp()).to_json()["verdict"]
+    verdict = audit(rows, group_column="event", nlp=quick_nlp()).to_json()["verdict"]
     assert (verdict["finding"], verdict["command"]) == ("real", None)
 
 
-def test_a_copy_of_the_data_is_no_evidence(reviews, make_nlp):
-    found = audit(reviews, test=reviews, nlp=make_nlp()).to_json()
+def test_a_copy_of_the_data_is_no_evidence(reviews, quick_nlp):
+    found = audit(reviews, test=reviews, nlp=quick_nlp()).to_json()
     assert (found["verdict"]["finding"], found["shortcuts"][0]["scope"]) == (
         "unjudged",
         None,

@@ -7,7 +7,7 @@ from spacy_normnet.auditing.scored_sample import Stakes, draw_samples, extrapola
 JUDGING = ("disaster", "mess")
 
 
-def test_a_sample_brackets_the_exact_figures(reviews, make_nlp, monkeypatch):
+def test_a_sample_brackets_the_exact_figures(reviews, quick_nlp, monkeypatch):
     monkeypatch.setattr(scored_sample, "PIECES", 400)
     rows = [
         *reviews,
@@ -18,7 +18,7 @@ def test_a_sample_brackets_the_exact_figures(reviews, make_nlp, monkeypatch):
         ),
         {"text": "We had a feast at 3.", "label": "good"},
     ]
-    nlp = make_nlp(protected_phrases=["mess"])
+    nlp = quick_nlp(protected_phrases=["mess"])
     sampled, again, exact = (
         audit(rows, nlp=nlp, score_all=flag).to_json() for flag in (False, False, True)
     )

@@ -9,6 +9,7 @@ import pytest
 
 from spacy_normnet.pipelines import Settings
 
+from ..auditing.conftest import quick_nlp  # noqa: F401  (a fixture)
 from .conftest import to_jsonl
 
 MODELS = """
@@ -34,16 +35,16 @@ class Page(HTMLParser):
 
 
 @pytest.fixture
-def audit(cli, make_nlp, reviews, monkeypatch):
+def audit(cli, quick_nlp, reviews, monkeypatch):  # noqa: F811
     """Run the command on the parser that is already loaded."""
-    monkeypatch.setattr(Settings, "load", lambda settings: (make_nlp(), None))
+    monkeypatch.setattr(Settings, "load", lambda settings: (quick_nlp(), None))
     Path("data.jsonl").write_text(to_jsonl(reviews))
     Path("models.py").write_text(MODELS)
     return lambda *arguments: cli("audit", *arguments)
 
 
 def test_a_saved_pipeline_is_used_and_passed_on(cli, saved_pipeline, reviews):
-    Path("data.jsonl").write_text(to_jsonl(reviews))
+    Path("data.jsonl").write_text(to_jsonl(reviews[:90]))
     result = cli("audit", "data.jsonl", "--pipeline", saved_pipeline, "--score-all")
     assert result.err.endswith(f"--pipeline {saved_pipeline}\n")
     assert str(saved_pipeline.parent) not in result.out
