@@ -10,7 +10,6 @@ Array = NDArray[Any]
 # Gives a model's score in each resample, from the [resamples, rows] weights of the rows.
 Measure = Callable[[Array], Array]
 
-_RESAMPLES = 1000
 _AT_ONCE = 50
 
 
@@ -60,7 +59,9 @@ def score(measure: Measure, rows: int) -> float:
     return float(measure(np.ones((1, rows)))[0])
 
 
-def bootstrap(measure: Measure, texts: Sequence[Hashable]) -> Interval:
+def bootstrap(
+    measure: Measure, texts: Sequence[Hashable], resamples: int = 1000
+) -> Interval:
     """Take a measure with its percentile interval. The same texts give the same draws.
 
     texts (Sequence[Hashable]): Each row's text. The rows of one are drawn together.
@@ -75,7 +76,7 @@ def bootstrap(measure: Measure, texts: Sequence[Hashable]) -> Interval:
         measure(
             generator.multinomial(len(numbers), chances, _AT_ONCE)[:, members] * 1.0
         )
-        for _ in range(_RESAMPLES // _AT_ONCE)
+        for _ in range(resamples // _AT_ONCE)
     ]
     low, high = np.percentile(values, [2.5, 97.5]).tolist()
     return Interval(score(measure, len(members)), low, high)

@@ -33,12 +33,16 @@ def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, A
     return None, {}
 
 
-def read_language(pipeline: str) -> str:
+def read_language(pipeline: "str | Language") -> str:
     """Get a pipeline's language without loading it."""
     from spacy.util import load_config
 
+    if not isinstance(pipeline, str):
+        return pipeline.lang or "xx"
     if pipeline == DEFAULT_PIPELINE:
         return "en"
+    if pipeline.startswith("blank:"):
+        return pipeline.removeprefix("blank:")
     return str(load_config(_config_file(pipeline))["nlp"]["lang"])
 
 

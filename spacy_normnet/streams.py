@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 MAX_BYTES = 1024**3
+# No real text packs fifty times, so a smaller packed file must meet that limit too.
+SMALL_BYTES = 20 * 1024**2
 COMPRESSIONS: dict[str, Callable[[Any, str], Any]] = {
     # gzip.open would store the time, and the name of the temporary file.
     ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
@@ -43,6 +45,7 @@ def open_input(path: Path, in_memory: bool = False) -> Iterator[io.BufferedReade
         can_rewind = str(path) != "-" and path.is_file()
         if unpack := COMPRESSIONS.get(path.suffix.lower()):
             stream = stack.enter_context(unpack(stream, "rb"))
+            in_memory |= can_rewind and path.stat().st_size < SMALL_BYTES
         with reading(name):
             if in_memory:
                 if not can_rewind:
@@ -59,7 +62,7 @@ def check_unpacked_size(size: int, name: str) -> None:
     if size > MAX_BYTES:
         raise ValueError(
             f"{name} holds more than 1 GB, the limit for a file that is read into "
-            "memory. Split it."
+            "memory or packed this small. Split it."
         )
 
 

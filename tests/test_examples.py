@@ -97,7 +97,7 @@ def test_the_project_for_users_data_audits_trains_and_compares(
     monkeypatch.chdir(tmp_path)
     shutil.copy(EXAMPLES / "own_data/project.yml", ".")
     Path("my data.csv").write_text("".join(cli("example").out.splitlines(True)[:60]))
-    overrides = {"vars.data": "my data.csv", "vars.columns": "--group-column event"}
+    overrides = {"vars.data": "my data.csv", "vars.learner": "linear"}
     config = load_project_config(tmp_path, overrides=overrides)
     scripts = {command["name"]: command["script"] for command in config["commands"]}
     for command in (x for name in config["workflows"]["all"] for x in scripts[name]):

@@ -99,7 +99,7 @@ class Predictor:
                 f"The classifier '{self.name}' is a {type(classifier).__name__}. Give a spaCy "
                 "or transformers pipeline, a fitted estimator, a function or a model's name."
             )
-        answers = classifier([_plain(item) for item in items])
+        answers = classifier([item.to_plain() for item in items])
         if not isinstance(answers, Iterable) or isinstance(answers, str | Mapping):
             raise ValueError(
                 f"The classifier '{self.name}' returns {answers!r:.40}. Return a list with "
@@ -193,12 +193,6 @@ def _to_scores(answer: Sequence[Any]) -> Mapping[Any, float]:
     if len(answer) == 1:
         return {answer[0]: 1.0}
     return {i: x + 0 for i, x in enumerate(answer)}
-
-
-def _plain(item: TextInput) -> str | tuple[str, str] | tuple[str, int, int]:
-    if item.pair is not None:
-        return item.text, item.pair
-    return item.text if item.aspect is None else (item.text, *item.aspect)
 
 
 def _for_transformers(item: TextInput) -> str | dict[str, str]:

@@ -49,7 +49,7 @@ def read_dataset(data: Data, reading: Reading, like: Dataset | None = None) -> D
             "audit needs one label for each row, not a score or several. Name one column "
             "of labels with --label-column."
         )
-    column, groups = reading.group_column, None
+    column, groups = reading.group_column or None, None
     # Test data without the column is a group of its own.
     if column is not None and (
         not like or match_column(examples[0].row.values, column)

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from ..files import open_output
+from ..streams import inner_suffix
 from . import options
 
 
@@ -22,6 +23,8 @@ def example(
     """Write a small CSV file to try train and audit on: made-up posts about three storms."""
     if output is not None and output.exists():
         raise ValueError(f"'{output}' exists already. Choose another name.")
+    if output is not None and inner_suffix(output) != ".csv":
+        raise ValueError(f"The example is a CSV file. End the name '{output}' in .csv.")
     with open_output(output) as stream:
         stream.write(
             files("spacy_normnet.training").joinpath("storms.csv").read_bytes()

@@ -1,10 +1,11 @@
 """Read and write spaCy's DocBin, which cannot stream: a file is held in memory whole."""
 
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ..streams import reading
+from ..streams import MAX_BYTES, SMALL_BYTES, check_unpacked_size, reading
 from ..versions import check_version
 from .delimited import note_guards, undo_guards
 from .jsonl import to_json
@@ -20,8 +21,14 @@ _COLUMNS = "normnet_columns"
 
 
 def read_docbin(stream: BinaryIO, name: str) -> Iterator[Row]:
+    with reading(name):
+        data = stream.read()
+        if len(data) < SMALL_BYTES:  # A DocBin is packed with zlib.
+            check_unpacked_size(
+                len(zlib.decompressobj().decompress(data, MAX_BYTES + 1)), name
+            )
     with reading(name, Exception):
-        for number, doc in enumerate(docs_from_bytes(stream.read()), 1):
+        for number, doc in enumerate(docs_from_bytes(data), 1):
             values = read_columns(doc)
             if doc.cats:
                 values.setdefault("cats", doc.cats)

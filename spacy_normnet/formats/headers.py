@@ -96,12 +96,12 @@ def _make_rows(
 ) -> Iterator[Row]:
     width, headings = len(columns), list(map(str.strip, header.cells))
     left_out: dict[str, list[str]] = {}
-    blank: list[Row] = []
+    blank: list[str] = []
     for place, cells in records:
         texts = [str(cell).strip().lstrip("\ufeff") for cell in cells]
         if width == 1 and not cells:
             # With one column, a blank line is an empty cell, unless it ends the file.
-            blank.append(Row(place, {columns[0]: ""}))
+            blank.append(place)
         elif width > 1 and (texts == headings or not any(texts)):
             if len(cells) > 1:
                 reason = "the header's cells" if any(texts) else "only empty cells"
@@ -113,7 +113,7 @@ def _make_rows(
                 f"holds {header.delimiter!r} or a line break."
             )
         else:
-            yield from blank
+            yield from (Row(x, {columns[0]: ""}) for x in blank)
             blank.clear()
             yield Row(place, dict(zip(columns, cells, strict=False)))
     report_left_out(left_out)

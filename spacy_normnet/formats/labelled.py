@@ -10,8 +10,17 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from ..inputs import TextInput
+from .delimited import unguard
 from .known_datasets import Layout
-from .rows import Row, check_size, check_text, fold, match_column, report_left_out
+from .rows import (
+    Row,
+    Verbatim,
+    check_size,
+    check_text,
+    fold,
+    match_column,
+    report_left_out,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +107,7 @@ def _label(row: Row, name: str) -> str:
     cell = _cell(row, name)
     if isinstance(cell, list | dict):
         raise ValueError(f"{row.place}: '{name}' must be one label, not {cell!r:.40}.")
-    return clean_label(cell)
+    return clean_label(unguard(cell) if isinstance(cell, Verbatim) else cell)
 
 
 def clean_label(cell: object) -> str:

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 _BLOCK = 65_536
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
 # Read as Windows-1252, other alphabets give whole words of accented letters.
-_GARBLED = re.compile(r"\b(?![þÞ].\b)[À-ÖØ-öø-ÿ]{2,}\b")
+_GARBLED_WORD = re.compile(r"(?!þ.$)[à-öø-ÿ]{2,}", re.IGNORECASE)
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or end its name in .xlsx",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as .xlsx, CSV or plain text",
@@ -68,8 +68,10 @@ def read_lines(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[st
 
 def _guess_encoding(block: bytes, name: str) -> str:
     """Ask charset-normalizer about whole characters. Valid UTF-8 beats its other answers."""
-    sample = block + bytes(-len(block) % 4)
-    if b"\0" not in block:
+    if b"\0" in block:  # The block may end inside a character, but not at a zero byte.
+        sample = block[: block.rindex(0) // 2 * 2 + 2]
+        sample += bytes(-len(sample) % 4)
+    else:
         sample = next(line for line in block.splitlines() if not line.isascii())
     matches = from_bytes(
         sample,
@@ -81,7 +83,7 @@ def _guess_encoding(block: bytes, name: str) -> str:
     best = min(
         matches, key=lambda x: (is_wide or x.encoding != "utf_8", x), default=None
     )
-    if best is None or (best.encoding == "cp1252" and _GARBLED.search(str(best))):
+    if best is None or (best.encoding == "cp1252" and _is_garbled(block)):
         raise ValueError(f"{name} is neither Unicode nor Windows-1252. {_MEND}")
     if best.encoding == "cp1252":
         message = (
@@ -89,3 +91,13 @@ def _guess_encoding(block: bytes, name: str) -> str:
         )
         logger.warning(message, name, str(best))
     return best.encoding.replace("_", "-")
+
+
+def _is_garbled(block: bytes) -> bool:
+    words = (
+        x
+        for x in re.findall(r"\w+", block.decode("cp1252", "ignore"))
+        if not x.isascii()
+    )
+    accented = [word for word in words if any(map(str.isalpha, word))]
+    return 2 * sum(bool(_GARBLED_WORD.fullmatch(x)) for x in accented) > len(accented)

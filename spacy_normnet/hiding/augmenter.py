@@ -11,9 +11,9 @@ from spacy.util import registry
 
 from ..base.doc_inputs import copy_tokens, read_input
 from ..classify.corpus import Augmenter, replace_input
-from ..pipelines import DEFAULT_PIPELINE
+from ..pipelines import DEFAULT_PIPELINE, read_language
 from .phrases import Phrase
-from .writing import check_style, choose_stand_ins, write_hidden
+from .writing import check_style, invent_name, write_hidden
 
 _ANNOTATIONS = ("TAG", "POS", "MORPH", "DEP", "ENT_IOB", "SENT_START")
 
@@ -41,8 +41,14 @@ def make_hiding_augmenter(
             "'names' or 'nouns', or use `spacy-normnet train --hide shortcuts`."
         )
     finder = PhraseFinder(pipeline)
+    lang = None if hide in ("none", "random") else read_language(pipeline)
 
     def augment(nlp: Language, example: Example) -> Iterator[Example]:
+        if lang is not None and nlp.lang not in (lang, "xx"):
+            raise ValueError(
+                f"The augmenter finds phrases with '{pipeline}', which is not for the "
+                f"language '{nlp.lang}'. Set its `pipeline` to one that is."
+            )
         gold, phrases = example.reference, []
         item = read_input(gold)
         # `spacy train` seeds the module's generator.
@@ -51,7 +57,7 @@ def make_hiding_augmenter(
         if not phrases:
             yield example
         elif _has_token_annotation(gold):
-            reference = _replace_tokens(gold, phrases, style)
+            reference = _replace_tokens(gold, phrases)
             yield Example(copy_tokens(nlp.vocab, reference), reference)
         else:
             yield replace_input(
@@ -68,15 +74,17 @@ def _has_token_annotation(doc: Doc) -> bool:
     return bool(doc.spans) or any(map(doc.has_annotation, (*_ANNOTATIONS, "LEMMA")))
 
 
-def _replace_tokens(gold: Doc, phrases: Sequence[Phrase], style: str) -> Doc:
-    """Replace the phrases' words one for one, so that all annotation stays in place."""
-    words = [token.text for token in gold]
-    stand_ins = choose_stand_ins(phrases, "words" if style == "nothing" else style)
-    for phrase, stand_in in zip(phrases, stand_ins, strict=True):
-        span = gold.char_span(phrase.start, phrase.end, alignment_mode="expand")
-        for token in span or ():
-            if any(map(str.isalpha, token.text)):
-                words[token.i] = stand_in.lstrip("#@")
+def _replace_tokens(gold: Doc, phrases: Sequence[Phrase]) -> Doc:
+    """Replace the phrases' words one for one, so that all annotation stays in place.
+
+    They become invented words: "someone" with a name's tags would teach a wrong thing.
+    """
+    words, salt = [token.text for token in gold], str(random.getrandbits(32))
+    for phrase in phrases:
+        for token in (
+            gold.char_span(phrase.start, phrase.end, alignment_mode="expand") or ()
+        ):
+            words[token.i] = invent_name(token.text, salt)
     doc = Doc(gold.vocab, words, [bool(token.whitespace_) for token in gold])
     names: list[Any] = [name for name in _ANNOTATIONS if gold.has_annotation(name)]
     if "DEP" in names:

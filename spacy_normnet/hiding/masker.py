@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
+from spacy.language import Language
 
 from ..formats.rows import check_size
 from ..inputs import TextInput
@@ -29,7 +30,7 @@ class Masker(TransformerMixin, BaseEstimator):
     when (str): "always", or "training": only in `fit_transform`, so that `transform`
         changes nothing and needs no parser.
     share (float): With when="training", the share of the texts to hide phrases in.
-    pipeline (str): The spaCy pipeline that finds the phrases, by name or folder.
+    pipeline (str | Language): The spaCy pipeline that finds the phrases.
     random_state (int): Sets which texts and words are drawn. A text always fares the same.
     """
 
@@ -40,7 +41,7 @@ class Masker(TransformerMixin, BaseEstimator):
         style: str = "words",
         when: str = "always",
         share: float = 0.5,
-        pipeline: str = DEFAULT_PIPELINE,
+        pipeline: str | Language = DEFAULT_PIPELINE,
         random_state: int = 0,
     ) -> None:
         self.hide = hide

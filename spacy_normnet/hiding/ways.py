@@ -4,7 +4,7 @@ import json
 import random
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..inputs import TextInput
+from ..normnet.component import NormNet
 from ..normnet.records import read_records
 from ..pipelines import fingerprint, load_parser
 from .phrases import Phrase, combine, find_names, find_nouns, parse_inputs
@@ -62,11 +63,6 @@ class PhraseFinder:
     def _nlp(self) -> Language:
         pipeline = self._pipeline
         return self._load(pipeline) if isinstance(pipeline, str) else pipeline
-
-    @cached_property
-    def _normnet(self) -> Any:
-        own = [x for _, x in self._nlp.components if hasattr(x, "calibrate")]
-        return own[0] if own else self._nlp.create_pipe("normnet")
 
     def find(
         self,
@@ -130,7 +126,7 @@ class PhraseFinder:
         unneeded = [*nlp.pipe_names[last:], "lemmatizer"]
         docs: Iterable[Doc] = parse_inputs(nlp, items, unneeded)
         if is_scored:
-            for doc in self._normnet.pipe(docs):
+            for doc in _normnet_of(nlp).pipe(docs):
                 slots = sorted({Phrase(*x.cut) for x in read_records(doc) if x.cut})
                 yield _Found(slots, slots)
             return
@@ -160,6 +156,12 @@ def share_of_words(
         total += len(_WORD.findall(text))
         hidden += sum(len(_WORD.findall(text, x.start, x.end)) for x in some)
     return hidden / (total or 1)
+
+
+@lru_cache(maxsize=1)  # Each use of a Masker would otherwise load BERT again.
+def _normnet_of(nlp: Language) -> Any:
+    own = [x for _, x in nlp.components if isinstance(x, NormNet)]
+    return own[0] if own else nlp.create_pipe("normnet")
 
 
 def _keys(phrase: Phrase) -> set[str]:

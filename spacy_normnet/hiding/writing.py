@@ -1,5 +1,7 @@
 """What a hidden phrase is written as: an ordinary word, a letter, a typed slot or nothing."""
 
+import random
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -23,6 +25,9 @@ _WORDS = {
     "HASHTAG": ("#topic", "#subject"),
     NOUN: ("thing", "item", "object", "part"),
 }
+_SYLLABLES = [
+    a + b + c for a in "bdfgklmnprstvz" for b in "aeiou" for c in ("", "l", "n", "r")
+]
 _OTHER_WORDS = ("something", "anything")
 
 
@@ -40,6 +45,11 @@ def write_hidden(
     """Replace an input's phrases, which are in order."""
     stand_ins = choose_stand_ins(phrases, style)
     edits = [(x.start, x.end, new) for x, new in zip(phrases, stand_ins, strict=True)]
+    if item.aspect is not None:  # It must not vanish.
+        first, last = item.aspect
+        edits = [
+            (a, b, new or "thing" * (a < last and first < b)) for a, b, new in edits
+        ]
     agrees = lang == "en" and style != "nothing"
     return item.edit(agree_articles(item.joined, edits) if agrees else edits)
 
@@ -61,3 +71,13 @@ def choose_stand_ins(phrases: Sequence[Phrase], style: str) -> list[str]:
         else:
             chosen[key] = namer.wrapper.replace("{name}", namer.take(kind, ()))
     return [chosen[x.key] + "s" * (x.is_plural and namer is None) for x in phrases]
+
+
+def invent_name(wording: str, salt: str = "") -> str:
+    """Replace each word by one that no model has seen. One salt always gives the same."""
+
+    def word(old: re.Match[str]) -> str:
+        new = "".join(random.Random(old[0].lower() + salt).choices(_SYLLABLES, k=3))
+        return new if old[0].islower() else new.capitalize()
+
+    return re.sub(r"[^\W\d_]{2,}", word, wording)

@@ -33,21 +33,21 @@ def compare(
     examples: Sequence[Example],
     labels: Sequence[str],
     predictions: Mapping[str, Array],
-    baseline: str = "none",
 ) -> dict[str, Scores]:
-    """Score each model's [rows, labels] probabilities."""
+    """Score each model's [rows, labels] probabilities, and its gains over "none"."""
     gold = np.array([labels.index(example.label) for example in examples])
     texts = [example.text_key for example in examples]
     measures = {
         name: (macro_f1(gold, x.argmax(1)), macro_auc(gold, x))
         for name, x in predictions.items()
     }
+    resamples = 1000 if len(labels) <= 10 else 200  # AUC takes a pass for each label.
     results = {}
     for name, (f1, auc) in measures.items():
         gains = []
-        if name != baseline and baseline in measures:
-            pairs = zip((f1, auc), measures[baseline], strict=True)
-            gains = [bootstrap(difference(*pair), texts) for pair in pairs]
+        if name != "none" and "none" in measures:
+            pairs = zip((f1, auc), measures["none"], strict=True)
+            gains = [bootstrap(difference(*pair), texts, resamples) for pair in pairs]
         results[name] = Scores(score(f1, len(gold)), score(auc, len(gold)), *gains)
     return results
 

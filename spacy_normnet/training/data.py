@@ -95,6 +95,8 @@ def read_held_out(
     examples = [x._replace(label=spellings[fold(x.label)]) for x in examples]
     seen = {example.text_key for example in training}
     unseen = [example for example in examples if example.text_key not in seen]
+    if len({example.label for example in (role == "dev" and unseen) or examples}) < 2:
+        raise ValueError(f"{name} has only one label, so it cannot tell models apart.")
     overlap = (
         f"{name}: {len(examples) - len(unseen):,} of its {len(examples):,} rows have a text "
         "that is in the training data too"
@@ -110,8 +112,6 @@ def read_held_out(
         )
     if len(unseen) < len(examples):
         logger.warning("%s. They are not judged on.", overlap)
-    if len({example.label for example in unseen}) < 2:
-        raise ValueError(f"{name} has only one label, so it cannot tell models apart.")
     return unseen
 
 

@@ -3,12 +3,12 @@
 import logging
 import math
 import random
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..hiding.ways import PhraseFinder
+from ..hiding.writing import invent_name
 from .data import Example
 
 logger = logging.getLogger(__name__)
@@ -16,9 +16,6 @@ logger = logging.getLogger(__name__)
 _MOST_FOLDS = 4
 # Folds are added until this many rows have been held out.
 _ENOUGH_ROWS = 1000
-_SYLLABLES = [
-    a + b + c for a in "bdfgklmnprstvz" for b in "aeiou" for c in ("", "l", "n", "r")
-]
 
 
 class Fold(NamedTuple):
@@ -46,7 +43,7 @@ class Evidence(NamedTuple):
             return f"{len(self.folds[0].new):,} dev rows"
         if self.kind == "groups":
             return f"{rows:,} rows of groups left out of training"
-        return f"{rows:,} held-out rows whose names were replaced by invented ones"
+        return f"{rows:,} held-out rows with invented names in place of any real ones"
 
 
 def gather_evidence(
@@ -65,22 +62,26 @@ def gather_evidence(
     splits = splits[: min(_MOST_FOLDS, math.ceil(_ENOUGH_ROWS * parts / len(examples)))]
     groups = Counter(example.group for example in examples)
     if dev is not None:
-        kind = "dev"
-        folds = [Fold(*split, list(dev)) for split in splits]
-    elif len(groups) > 1:
-        kind = "groups"
-        folds = [
-            _leave_out(examples, bucket, parts, seed) for bucket in _share_out(groups)
-        ]
-    else:
-        if next(iter(groups)):
-            logger.warning("All rows are in one group, so none can be left out.")
-        kind = "invented names"
-        folds = [Fold(a, b, _rename(b, finder)) for a, b in splits]
-    usable = [
-        x for x in folds if x.same and x.new and len({y.label for y in x.train}) > 1
-    ]
-    return Evidence(kind, usable)
+        return Evidence("dev", _usable(Fold(*split, list(dev)) for split in splits))
+    if len(groups) > 1:
+        buckets = _share_out(groups)
+        if folds := _usable(_leave_out(examples, x, parts, seed) for x in buckets):
+            return Evidence("groups", folds)
+        logger.warning("No group can be left out: one side would have only one label.")
+    elif next(iter(groups)):
+        logger.warning("All rows are in one group, so none can be left out.")
+    renamed = (Fold(train, same, _rename(same, finder)) for train, same in splits)
+    return Evidence("invented names", _usable(x for x in renamed if x.new != x.same))
+
+
+def count_labels(examples: Iterable[Example]) -> int:
+    return len({example.label for example in examples})
+
+
+def _usable(folds: Iterable[Fold]) -> list[Fold]:
+    """Keep the folds that can be trained on, if together they can tell models apart."""
+    kept = [x for x in folds if x.same and x.new and count_labels(x.train) > 1]
+    return kept if count_labels(x for fold in kept for x in fold.new) > 1 else []
 
 
 def sample_texts(examples: Sequence[Example], rows: int, seed: int) -> list[Example]:
@@ -144,14 +145,6 @@ def _rename(examples: Sequence[Example], finder: PhraseFinder) -> list[Example]:
     renamed = []
     for example, some in zip(examples, names, strict=True):
         text = example.item.joined
-        edits = [(x.start, x.end, _invent(text[x.start : x.end])) for x in some]
+        edits = [(x.start, x.end, invent_name(text[x.start : x.end])) for x in some]
         renamed.append(example._replace(item=example.item.edit(edits)))
     return renamed
-
-
-def _invent(wording: str) -> str:
-    def word(old: re.Match[str]) -> str:
-        new = "".join(random.Random(old[0].lower()).choices(_SYLLABLES, k=3))
-        return new if old[0].islower() else new.capitalize()
-
-    return re.sub(r"[^\W\d_]{2,}", word, wording)

@@ -48,11 +48,7 @@ class Training(NamedTuple):
     ) -> Language:
         """Train a pipeline, and report on each set of test examples under its name."""
         pipeline, task = self.pipeline, examples[0].task
-        lang = (
-            read_language(pipeline)
-            if isinstance(pipeline, str)
-            else pipeline.lang or "xx"
-        )
+        lang = read_language(pipeline)
         finder, tfidf = PhraseFinder(pipeline, folder), LinearLearner(lang, task)
         trainer = linear = Trainer(tfidf, finder, lang, self.seed)
         settings: dict[str, Any] = {"learner": self.learner, "seed": self.seed}
@@ -72,12 +68,15 @@ class Training(NamedTuple):
             selection = select(trainer, linear, examples, dev)
         # The baseline and the control are tested too, where they cost only seconds.
         is_compared = self.hide == "auto" and bool(tests) and trainer is linear
+        shares = {
+            way: x["share"] for way, x in selection.findings.get("ways", {}).items()
+        }
         for way in ["none", "random"] * is_compared + [selection.way]:
             if way not in selection.models:
                 logger.info(
                     "Training with --hide %s on %d rows ...", way, len(examples)
                 )
-                selection.models[way] = trainer.fit(way, examples)[0]
+                selection.models[way], shares[way] = trainer.fit(way, examples)
 
         labels = sorted({example.label for example in examples})
         reported = {"dev": dev, **tests} if dev and not selection.findings else tests
@@ -87,6 +86,7 @@ class Training(NamedTuple):
             "rows": len(examples),
             "requested": self.hide,
             "hide": selection.way,
+            "share": shares[selection.way],
             **{"evidence": None, "ways": {}, "gain_over_random": None}
             | selection.findings,
             "scores": {

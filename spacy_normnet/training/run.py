@@ -67,11 +67,15 @@ def train(
     path = None if output is None else Path(output)
     if path is not None:
         check_pipeline_output(path)
-        files = [x for x in (data, dev, test) if isinstance(x, str | os.PathLike)]
+        files = [
+            x
+            for x in (data, dev, test, pipeline, encoder)
+            if isinstance(x, str | os.PathLike)
+        ]
         refuse_overwriting([path], files)
     missing = (missing,) if isinstance(missing, str) else tuple(missing)
     columns = Columns(column, label_column, pair_column, aspect_column, missing=missing)
-    examples = read_training_data(data, columns, encoding, group_column)
+    examples = read_training_data(data, columns, encoding, group_column or None)
     dev_rows, test_rows = (
         None if x is None else read_held_out(x, role, examples, columns, encoding)
         for role, x in (("dev", dev), ("test", test))

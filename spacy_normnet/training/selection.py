@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from .comparison import choose
 from .data import Example
-from .evidence import Evidence, gather_evidence, sample_texts
+from .evidence import Evidence, count_labels, gather_evidence, sample_texts
 from .learners import BATCH_ROWS, Model, TransformerLearner
 from .trials import PHRASE_WAYS, Trainer, Trials
 
 # The trials use a sample of a larger file, since parsing is most of their time.
-_TRIAL_WORDS = 120_000
+_TRIAL_WORDS, _DEV_ROWS = 120_000, 5000
 LINEAR_PARTS, _TRANSFORMER_PARTS = 5, 10
 
 
@@ -43,8 +43,9 @@ def select(
     sample = sample_texts(
         examples, len(examples) * _TRIAL_WORDS // max(1, words), trainer.seed
     )
+    judged = dev and sample_texts(dev, _DEV_ROWS, trainer.seed)
     evidence = gather_evidence(
-        sample, dev, trainer.finder, parts=LINEAR_PARTS, seed=trainer.seed
+        sample, judged, trainer.finder, parts=LINEAR_PARTS, seed=trainer.seed
     )
     if not evidence.folds:
         return Selection("none", {}, {})
@@ -55,8 +56,7 @@ def select(
     way = trials.leader()
     if isinstance(trainer.learner, TransformerLearner):
         # A linear model says little of close calls, and names help encoders most often.
-        lead = trials.score("new", baseline="names")[way].f1_gain
-        way = way if lead is not None and lead.low > 0 else "names"
+        way = way if trials.lead(way, "names").low > 0 else "names"
         trials = _plan_transformer(
             trainer, trainer.learner, examples, dev, evidence, labels
         )
@@ -66,7 +66,6 @@ def select(
 
     new, same = trials.score("new"), trials.score("same")
     chosen = choose(new, same, evidence.kind)
-    lead = trials.score("new", baseline="random")[chosen].f1_gain
     findings = {
         "evidence": {"kind": evidence.kind, "description": trials.evidence.description},
         "ways": {
@@ -77,7 +76,7 @@ def select(
             }
             for x in new
         },
-        "gain_over_random": lead and lead._asdict(),
+        "gain_over_random": trials.lead(chosen, "random")._asdict(),
     }
     is_final = trainer is not linear and evidence.kind == "dev"
     return Selection(
@@ -107,7 +106,10 @@ def _plan_transformer(
             trainer, learner=learner.with_steps(max(1, learner.steps * 2 // 3))
         )
         # Of the groups' folds, take the one that is best supplied on both sides.
-        fold = max(screening.folds, key=lambda x: min(len(x.train), 3 * len(x.new)))
+        fold = max(
+            screening.folds,
+            key=lambda x: (count_labels(x.new) > 1, min(len(x.train), 3 * len(x.new))),
+        )
         evidence = screening
     else:
         dev = sample_texts(dev, rows_seen // 3, seed)

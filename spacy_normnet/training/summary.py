@@ -23,17 +23,23 @@ def write_sentence(result: Mapping[str, Any]) -> str:
         if way == "none"
         else f"Hid {_WHAT[way]} in half of the training rows"
     )
+    if way != "none" and not result["share"]:
+        return f"Hid nothing: --hide {way} found nothing to hide."
     if result["requested"] != "auto":
         return f"{done}, as asked; --hide auto would measure whether hiding helps."
     if not ways:
         return (
-            f"{done}: there are too few distinct texts to measure whether hiding helps."
+            f"{done}: with too few texts, or no names to replace, hiding could not be "
+            "tested. Give --dev or --group-column."
         )
     if way == "none":
         best = max((x for x in ways if x != "none"), key=lambda x: ways[x]["new"]["f1"])
+        is_real = ways[best]["new"]["f1_gain"]["low"] > 0
         return (
             f"{done}, since hiding does not clearly help here: at best, hiding "
-            f"{_WHAT[best]} {_changes(ways[best], evidence)}."
+            f"{_WHAT[best]} {_changes(ways[best], evidence)}"
+            + ", which is too small a gain for its cost or for this evidence" * is_real
+            + "."
         )
     parts = [f"{done}, which {_changes(ways[way], evidence)}"]
     if ways[way]["new"]["auc_gain"]["low"] <= 0:
@@ -42,13 +48,13 @@ def write_sentence(result: Mapping[str, Any]) -> str:
         )
     if way == "random":
         parts.append(
-            "random words did best, so the gain is word dropout's, not any phrase's"
+            "random words did best of the ways that help, so the gain is word dropout's"
         )
-    elif (lead := result["gain_over_random"])["low"] > 0:
-        parts.append(f"it beat hiding as many random words by {_interval(lead)}")
     else:
+        lead, share = result["gain_over_random"], ways["random"]["share"]
+        verb = "beat" if lead["low"] > 0 else "did not clearly beat"
         parts.append(
-            f"it did not clearly beat hiding as many random words, {_interval(lead)}"
+            f"it {verb} hiding {share:.0%} of the words at random, by {_interval(lead)}"
         )
     return "; ".join(parts) + "."
 

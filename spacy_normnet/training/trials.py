@@ -9,7 +9,7 @@ import numpy as np
 from ..hiding.phrases import Phrase
 from ..hiding.ways import RANDOM_SHARE, PhraseFinder, share_of_words
 from ..hiding.writing import write_hidden
-from ..metrics import Array
+from ..metrics import Array, Interval, Measure, bootstrap, difference, macro_f1, score
 from .comparison import Scores, compare
 from .data import Example
 from .evidence import Evidence
@@ -89,15 +89,24 @@ class Trials:
         self.trainer.random_share = self.shares[way] or RANDOM_SHARE
         self.run("random")
 
-    def score(self, part: str, baseline: str = "none") -> Mapping[str, Scores]:
+    def score(self, part: str) -> Mapping[str, Scores]:
         """Score all ways on the folds' "same" or "new" rows."""
-        examples = [x for fold in self.evidence.folds for x in getattr(fold, part)]
         predictions = {way: x[part] for way, x in self._predictions.items()}
-        return compare(examples, self.labels, predictions, baseline)
+        return compare(self._rows(part), self.labels, predictions)
 
     def leader(self) -> str:
         """Name the way of hiding phrases that has the best macro F1 on new data."""
-        scores = self.score("new", baseline="")
-        return max(
-            (x for x in PHRASE_WAYS if x in scores), key=lambda way: scores[way].f1
-        )
+        rows = len(self._rows("new"))
+        return max(PHRASE_WAYS, key=lambda way: score(self._f1(way), rows))
+
+    def lead(self, way: str, other: str) -> Interval:
+        """Measure by how much macro F1 one way beats another on new data."""
+        texts = [example.text_key for example in self._rows("new")]
+        return bootstrap(difference(self._f1(way), self._f1(other)), texts)
+
+    def _f1(self, way: str) -> Measure:
+        gold = np.array([self.labels.index(x.label) for x in self._rows("new")])
+        return macro_f1(gold, self._predictions[way]["new"].argmax(1))
+
+    def _rows(self, part: str) -> list[Example]:
+        return [x for fold in self.evidence.folds for x in getattr(fold, part)]

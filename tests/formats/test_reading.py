@@ -56,14 +56,26 @@ def test_a_guessed_encoding_is_announced_and_can_be_overruled(read, caplog):
     assert "file.csv is read as Windows-1252: 'Café'" in caplog.text
 
 
-@pytest.mark.parametrize("text", ["€5", "Là, à côté", "þú átt það", "«Öl»"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_block_may_end_inside_an_emoji(read, encoding):
+    rows = [[f"Row {i} is fine 😊"] for i in range(3000)]
+    assert (
+        read("".join(f"{x}\n" for (x,) in [["text"], *rows]).encode(encoding)) == rows
+    )
+
+
+@pytest.mark.parametrize("text", ["€5", "Des déchets çà et là", "þú átt það", "«Öl»"])
 def test_short_western_lines_are_read(read, text):
     assert read(f'text\n"{text}"\n'.encode("cp1252")) == [[text]]
 
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Щи", "cp1251"), ("Η σούπα ήταν κρύα.", "cp1253")],  # noqa: RUF001
+    [
+        ("Щи", "cp1251"),
+        ("№,1\nЩи были вкусные", "cp1251"),
+        ("Η σούπα ήταν κρύα.", "cp1253"),
+    ],  # noqa: RUF001
 )
 def test_other_scripts_are_not_read_as_windows_1252(read, text, encoding):
     with pytest.raises(ValueError, match=r"file\.csv.*--encoding"):

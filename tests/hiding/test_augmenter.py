@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import spacy
 from spacy.cli.init_config import init_config
@@ -47,13 +49,21 @@ def test_token_annotation_stays_in_place(parser):
     gold = parser("Nadia Ferro left Lisbon. It rained.")
     gold.spans["sc"] = [Span(gold, 2, 4, "MOVE")]
     (new,) = make(share=1.0)(parser, Example(parser.make_doc(gold.text), gold))
-    assert new.predicted.text == "someone someone left somewhere. It rained."
+    assert re.fullmatch(
+        r"([A-Z][a-z]{5,} ){2}left [A-Z][a-z]+\. It rained\.", new.predicted.text
+    )
+    assert "Lisbon" not in new.predicted.text
     assert not new.predicted.has_annotation("TAG")
     columns = ["TAG", "POS", "DEP", "HEAD", "ENT_IOB", "ENT_TYPE", "SENT_START"]
     assert (new.reference.to_array(columns) == gold.to_array(columns)).all()
-    assert [(x.text, x.label_) for x in new.reference.spans["sc"]] == [
-        ("left somewhere", "MOVE")
+    assert [(x.start, x.end, x.label_) for x in new.reference.spans["sc"]] == [
+        (2, 4, "MOVE")
     ]
+
+
+def test_another_language_needs_its_own_pipeline():
+    with pytest.raises(ValueError, match="not for the language 'de'"):
+        list(make()(spacy.blank("de"), example(lambda: blank("Hallo"))))
 
 
 def test_shortcuts_are_refused():

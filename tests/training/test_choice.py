@@ -42,7 +42,13 @@ def test_random_words_win_where_they_do_best_and_are_called_that():
     ways = {x: dict.fromkeys(["new", "same"], y.to_json()) for x, y in new.items()}
     evidence = {"description": "9 dev rows"}
     sentence = write_sentence(
-        {"hide": way, "requested": "auto", "evidence": evidence, "ways": ways}
+        {
+            "hide": way,
+            "share": 0.2,
+            "requested": "auto",
+            "evidence": evidence,
+            "ways": ways,
+        }
     )
     assert sentence.startswith("Hid random words in half of the training rows")
     assert "macro F1 by +4.0 (+3.0 to +5.0)" in sentence

@@ -226,6 +226,28 @@ def test_bad_input_is_named_before_any_model_loads(monkeypatch, data, options, m
     assert list(Path().iterdir()) == []
 
 
+def test_it_says_when_there_was_nothing_to_hide_or_to_test():
+    plain = [
+        {"text": f"it was {x} " * i, "label": x}
+        for i in range(1, 9)
+        for x in ("ok", "bad")
+    ]
+    assert "found nothing to hide" in result(train(plain, hide="names"))["summary"]
+    assert "could not be tested" in result(train(plain))["summary"]
+
+
+def test_groups_with_one_label_are_no_evidence(cache):
+    some = [x for x in OLD if x["event"] == "Orsolo" or x["label"] == "storm"]
+    found = result(train(some, group_column="event", cache=cache))
+    assert found["evidence"]["kind"] == "invented names"
+
+
+def test_the_pipeline_that_finds_phrases_is_not_overwritten():
+    spacy.blank("en").to_disk("mine")
+    with pytest.raises(ValueError, match="would overwrite the input 'mine'"):
+        train(OLD, "mine", pipeline="mine")
+
+
 def test_the_smallest_file_trains():
     assert sorted(train(rows(*"aabb"))("Hi").cats) == ["a", "b"]
 
