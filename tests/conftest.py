@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 import spacy
 from hypothesis import settings
+from spacy.lang.en import English
 
 from spacy_normnet.cli import main
 
@@ -72,8 +73,7 @@ def make_nlp(parser, tiny):
     """en_core_web_sm with normnet on a tiny model. By default all is normalized."""
 
     def make(model=None, **config):
-        nlp = spacy.blank("en", vocab=parser.vocab)
-        nlp.tokenizer = parser.tokenizer
+        nlp = English(parser.vocab, create_tokenizer=lambda nlp: parser.tokenizer)
         for name in parser.pipe_names:
             nlp.add_pipe(name, source=parser)
         model = {"name": tiny("bert"), "device": "cpu", **(model or {})}

@@ -68,18 +68,19 @@ def read_lines(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[st
 
 def _guess_encoding(block: bytes, name: str) -> str:
     """Ask charset-normalizer about whole characters. Valid UTF-8 beats its other answers."""
-    if b"\0" in block:  # The block may end inside a character, but not at a zero byte.
-        sample = block[: block.rindex(0) // 2 * 2 + 2]
-        sample += bytes(-len(sample) % 4)
-    else:
+    sample, is_wide = block, 8 * block.count(0) > len(block)
+    if b"\0" not in block:
         sample = next(line for line in block.splitlines() if not line.isascii())
+    elif is_wide and len(block) >= _BLOCK:
+        # The block may end inside a character, but none is cut after a zero byte.
+        sample = block[: block.rindex(0) // 2 * 2 + 2]
+    sample += bytes(-len(sample) % 4 * (b"\0" in block))
     matches = from_bytes(
         sample,
         threshold=math.inf,
         cp_isolation=_ENCODINGS if b"\0" in block else _ENCODINGS[:4],
         preemptive_behaviour=False,
     )
-    is_wide = 8 * block.count(0) > len(block)
     best = min(
         matches, key=lambda x: (is_wide or x.encoding != "utf_8", x), default=None
     )

@@ -121,9 +121,10 @@ class Source:
 
 def _guess_format(top: list[str], kind: str | None, wanted: Wanted) -> str | None:
     """Tell the format from the first lines, since data sets name their files freely."""
-    if kind not in (None, "text", *DELIMITERS):
+    start = "".join(top).lstrip()
+    if kind not in (None, "text", *DELIMITERS) and (kind, start[:1]) != ("xml", "{"):
         return kind
-    header, start = find_header(top, ",", wanted), "".join(top).lstrip()
+    header = find_header(top, ",", wanted)
     if kind in DELIMITERS:
         return "bio" if header is None and is_bio(top) else kind
     if re.match(r'(\[\s*)?\{\s*"|\{\}\s*\n', start):

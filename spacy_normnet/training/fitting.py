@@ -95,7 +95,7 @@ class Training(NamedTuple):
             },
         }
         result.update(table=write_table(result), summary=write_sentence(result))
-        nlp = selection.models[selection.way].nlp
+        nlp = selection.models[selection.way].to_pipeline()
         nlp.meta.update({"name": "classifier", META_KEY: result})
         return nlp
 

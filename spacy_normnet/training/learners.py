@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cached_property
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from spacy.language import Language
 from tqdm import tqdm
 
 from ..classify.architectures import get_classifier
+from ..classify.models.linear import LinearClassifier
 from ..classify.schedules import warmup_decay
 from ..files import replacing_file
 from ..inputs import TextInput
@@ -37,19 +38,16 @@ _DROPOUT = 0.1
 _PENALTIES, _WORTH_WEAKER = (2.0, 16.0), 0.01
 
 
-class Model:
-    """A fitted pipeline, and its predictions."""
+class Model(ABC):
+    """A fitted classifier."""
 
-    def __init__(self, nlp: Language) -> None:
-        self.nlp = nlp
+    @abstractmethod
+    def to_pipeline(self) -> Language:
+        """Give a pipeline that has the classifier as its one component."""
 
+    @abstractmethod
     def predict(self, examples: Sequence[Example], labels: Sequence[str]) -> Array:
         """Give [rows, labels] probabilities. A label that training lacked gets 0."""
-        classifier = _classifier(self.nlp)
-        scores = np.zeros((len(examples), len(labels)))
-        columns = [labels.index(label) for label in classifier.labels]
-        scores[:, columns] = classifier.predict([example.item for example in examples])
-        return scores
 
 
 class Learner(ABC):
@@ -68,13 +66,6 @@ class Learner(ABC):
         self, examples: Sequence[Example], hidden: Sequence[TextInput], title: str
     ) -> Model:
         """Fit a model. If `hidden` has a form of each row, it is used half of the time."""
-
-    def _blank(self, factory: str, **model: Any) -> Language:
-        nlp = spacy.blank(self._lang)
-        nlp.add_pipe(
-            factory, COMPONENT, config={"model": {"task": self._task, **model}}
-        )
-        return nlp
 
 
 class LinearLearner(Learner):
@@ -101,10 +92,10 @@ class LinearLearner(Learner):
     def fit(
         self, examples: Sequence[Example], hidden: Sequence[TextInput], title: str
     ) -> Model:
-        nlp = self._blank("linear_classifier")
         items, labels = [x.item for x in examples], [x.label for x in examples]
-        _classifier(nlp).fit(items, labels, hidden, self.inverse_penalty)
-        return Model(nlp)
+        classifier = LinearClassifier(self._task)
+        classifier.fit(items, labels, hidden, self.inverse_penalty)
+        return _LinearModel(classifier, self._lang, self._task)
 
 
 class TransformerLearner(Learner):
@@ -146,7 +137,13 @@ class TransformerLearner(Learner):
     def _start(self, labels: Sequence[str]) -> Language:
         import torch
 
-        nlp = self._blank("plm_tuning", name=self._encoder, max_length=_MAX_LENGTH)
+        nlp = _blank(
+            self._lang,
+            "plm_tuning",
+            task=self._task,
+            name=self._encoder,
+            max_length=_MAX_LENGTH,
+        )
         torch.manual_seed(self._seed)
         _classifier(nlp).initialize(labels)
         return nlp
@@ -192,25 +189,53 @@ def count_steps(rows: int) -> int:
     return max(_FEWEST_STEPS, _PASSES * rows // BATCH_ROWS)
 
 
+class _LinearModel(Model):
+    def __init__(self, classifier: LinearClassifier, lang: str, task: str) -> None:
+        self._classifier, self._lang, self._task = classifier, lang, task
+
+    def to_pipeline(self) -> Language:
+        nlp = _blank(self._lang, "linear_classifier", task=self._task)
+        with TemporaryDirectory() as folder:
+            self._classifier.save(Path(folder))
+            _classifier(nlp).initialize(self._classifier.labels, Path(folder))
+        return nlp
+
+    def predict(self, examples: Sequence[Example], labels: Sequence[str]) -> Array:
+        return _predict(self._classifier, examples, labels)
+
+
 class _SavedModel(Model):
     """A model on disk, which is loaded when needed and keeps its predictions beside it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    @cached_property
-    def nlp(self) -> Language:  # type: ignore[override]
+    def to_pipeline(self) -> Language:
         return spacy.load(self._folder)
 
     def predict(self, examples: Sequence[Example], labels: Sequence[str]) -> Array:
         key = _digest(self._folder.name, [example.item for example in examples], labels)
         file = self._folder.with_name(f"{key}.npy")
         if not file.exists():
-            scores = super().predict(examples, labels)
-            del self.nlp  # Several models would otherwise fill the device.
+            scores = _predict(_classifier(self.to_pipeline()), examples, labels)
             with replacing_file(file) as stream:
                 np.save(stream, scores)
         return np.asarray(np.load(file, allow_pickle=False))
+
+
+def _predict(
+    classifier: Any, examples: Sequence[Example], labels: Sequence[str]
+) -> Array:
+    scores = np.zeros((len(examples), len(labels)))
+    columns = [labels.index(label) for label in classifier.labels]
+    scores[:, columns] = classifier.predict([example.item for example in examples])
+    return scores
+
+
+def _blank(lang: str, factory: str, **model: Any) -> Language:
+    nlp = spacy.blank(lang)
+    nlp.add_pipe(factory, COMPONENT, config={"model": model})
+    return nlp
 
 
 def _classifier(nlp: Language) -> Any:

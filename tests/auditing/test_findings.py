@@ -1,3 +1,4 @@
+import logging
 import random
 
 import datasets
@@ -100,7 +101,8 @@ def test_missing_cells_are_left_out_with_a_message(
 ):
     messages = []
     monkeypatch.setattr(
-        "spacy_normnet.formats.labelled.logger.warning",
+        logging.getLogger("spacy_normnet.formats.rows"),
+        "warning",
         lambda message, *values: messages.append(message % values),
     )
     gaps = [{"text": f"The kiln broke {i} times.", "label": gap} for i in range(9)]

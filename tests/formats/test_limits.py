@@ -102,6 +102,13 @@ def test_limits_hold_for_the_unpacked_size(tmp_path, monkeypatch):
             read_examples(tmp_path / name, Columns())
     with (
         pytest.raises(ValueError, match="1 GB"),
+        Source(tmp_path / "f.csv.gz", "text").open(),
+    ):
+        pass
+    # A packed file of a size that real text could have is streamed without a limit.
+    monkeypatch.setattr(streams, "SMALL_BYTES", 10)
+    with (
+        pytest.raises(ValueError, match="1 GB"),
         Source(tmp_path / "f.json.gz", "text").open(),
     ):
         pass

@@ -74,8 +74,8 @@ def test_short_western_lines_are_read(read, text):
     [
         ("Щи", "cp1251"),
         ("№,1\nЩи были вкусные", "cp1251"),
-        ("Η σούπα ήταν κρύα.", "cp1253"),
-    ],  # noqa: RUF001
+        ("Η σούπα ήταν κρύα.", "cp1253"),  # noqa: RUF001
+    ],
 )
 def test_other_scripts_are_not_read_as_windows_1252(read, text, encoding):
     with pytest.raises(ValueError, match=r"file\.csv.*--encoding"):

@@ -64,7 +64,7 @@ def test_no_text_is_on_both_sides_of_a_fold(has_dev):
         for i in range(70)
         for j in range(2)
     ]
-    dev = [Example(TextInput("New"), "a")] if has_dev else None
+    dev = [Example(TextInput("New"), x) for x in "ab"] if has_dev else None
     folds = gather_evidence(examples, dev, None, parts=5, seed=0).folds
     assert len(folds) == 4
     for train, same, new in folds:
