@@ -120,9 +120,10 @@ def parse(
         texts[item] = read_text(item, doc)
         if inspect:
             inspect(texts[item], doc)
+    known: Sequence[str | None] = [None] * len(examples) if groups is None else groups
     return [
         Case(x.row.place, texts[TextInput(x.text, x.pair)], x.aspect, x.label, group)
-        for x, group in zip(examples, groups or [None] * len(examples), strict=True)
+        for x, group in zip(examples, known, strict=True)
     ]
 
 

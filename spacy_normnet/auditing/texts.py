@@ -60,7 +60,9 @@ def read_text(item: TextInput, doc: Doc) -> Text:
     """Take what an audit needs from an input's Doc, which may differ from it in case."""
     tokens = [token for token in doc if not token.is_space]
     words = tuple(sys.intern(token.lower_) for token in tokens)
-    tagged = [(x,) for x, y in zip(words, tokens, strict=True) if y.pos_ in NOUN_TAGS]
+    tagged: list[tuple[str, ...]] = [
+        (x,) for x, y in zip(words, tokens, strict=True) if y.pos_ in NOUN_TAGS
+    ]
     for core in filter(None, map(find_head_noun, get_noun_chunks(doc))):
         start, end = core.start + (len(core) > 1 and is_article(core[0])), core.end
         # The parser adds a possessive, or a link, to the noun before it.

@@ -90,7 +90,8 @@ def _replace_tokens(gold: Doc, phrases: Sequence[Phrase]) -> Doc:
     if "DEP" in names:
         names = [*(name for name in names if name != "SENT_START"), "HEAD"]
     names += ["ENT_TYPE", "ENT_KB_ID"] * ("ENT_IOB" in names)
-    doc.from_array([*names, "LEMMA"], gold.to_array([*names, "LEMMA"]))
+    table: Any = gold.to_array([*names, "LEMMA"])
+    doc.from_array([*names, "LEMMA"], table)
     for token, old in zip(doc, gold, strict=True):
         if old.lemma and token.text != old.text:
             token.lemma_ = token.text

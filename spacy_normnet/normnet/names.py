@@ -74,7 +74,7 @@ def _rank(mention: Mention) -> tuple[int, bool]:
 
 
 def _find(doc: Doc, text: str) -> Iterator[Span]:
-    taken = set()
+    taken: set[int] = set()
     for match in _TAG.finditer(text):
         label = "HANDLE" if match[0][0] == "@" else "HASHTAG"
         span = doc.char_span(*match.span(), label, alignment_mode="expand")

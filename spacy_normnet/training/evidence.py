@@ -3,8 +3,9 @@
 import logging
 import math
 import random
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ..hiding.ways import PhraseFinder
@@ -16,6 +17,9 @@ logger = logging.getLogger(__name__)
 _MOST_FOLDS = 4
 # Folds are added until this many rows have been held out.
 _ENOUGH_ROWS = 1000
+# A word is a name's if it stands in one so many times, and in this share of its uses.
+_FEWEST_USES, _NAME_SHARE = 5, 1 / 3
+_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 class Fold(NamedTuple):
@@ -70,7 +74,10 @@ def gather_evidence(
         logger.warning("No group can be left out: one side would have only one label.")
     elif next(iter(groups)):
         logger.warning("All rows are in one group, so none can be left out.")
-    renamed = (Fold(train, same, _rename(same, finder)) for train, same in splits)
+    words = _find_name_words(examples, finder)
+    renamed = (
+        Fold(train, same, _rename(same, finder, words)) for train, same in splits
+    )
     return Evidence("invented names", _usable(x for x in renamed if x.new != x.same))
 
 
@@ -139,12 +146,32 @@ def _leave_out(
     return Fold(*split_texts(rest, parts, seed)[0], new)
 
 
-def _rename(examples: Sequence[Example], finder: PhraseFinder) -> list[Example]:
-    """Give every name in the texts one that no model has seen."""
+def _find_name_words(examples: Sequence[Example], finder: PhraseFinder) -> set[str]:
+    """Find the words that often belong to a name, as "hurricane" does in tweets on Sandy."""
+    items = [example.item for example in examples]
+    uses: Counter[str] = Counter()
+    in_names: Counter[str] = Counter()
+    for item, names in zip(items, finder.find("names", items), strict=True):
+        text = item.joined
+        uses.update(x.lower() for x in _WORD.findall(text))
+        in_names.update(x.lower() for y in names for x in _WORD.findall(text, *y[:2]))
+    return {
+        x for x, n in in_names.items() if n >= max(_FEWEST_USES, _NAME_SHARE * uses[x])
+    }
+
+
+def _rename(
+    examples: Sequence[Example], finder: PhraseFinder, name_words: Collection[str]
+) -> list[Example]:
+    """Replace every name, and the words of names wherever they stand, by invented ones."""
     names = finder.find("names", [example.item for example in examples])
     renamed = []
     for example, some in zip(examples, names, strict=True):
-        text = example.item.joined
-        edits = [(x.start, x.end, invent_name(text[x.start : x.end])) for x in some]
+        named = {i for x in some for i in range(x.start, x.end)}
+        edits = [
+            (*x.span(), invent_name(x[0]))
+            for x in _WORD.finditer(example.item.joined)
+            if x.start() in named or x[0].lower() in name_words
+        ]
         renamed.append(example._replace(item=example.item.edit(edits)))
     return renamed

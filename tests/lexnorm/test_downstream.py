@@ -13,7 +13,9 @@ from spacy_normnet.normnet.passages import make_passage
 def nlp(make_nlp, saved_lexnorm):
     nlp = make_nlp()
     nlp.add_pipe(
-        "lexnorm", source=spacy.load(saved_lexnorm, vocab=nlp.vocab), first=True
+        "lexnorm",
+        source=spacy.load(saved_lexnorm, vocab=nlp.vocab, exclude=["vocab"]),
+        first=True,
     )
     return nlp
 

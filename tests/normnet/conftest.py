@@ -1,5 +1,5 @@
 import pytest
-import spacy
+from spacy.lang.en import English
 
 from .pipelines import NAMES, add_normnet
 
@@ -9,8 +9,7 @@ def build(parser):
     """Make a pipeline of `parser`'s components, whose normnet replaces every phrase."""
 
     def make(**config):
-        nlp = spacy.blank("en", vocab=parser.vocab)
-        nlp.tokenizer = parser.tokenizer
+        nlp = English(parser.vocab, create_tokenizer=lambda nlp: parser.tokenizer)
         for name in parser.pipe_names:
             nlp.add_pipe(name, source=parser)
         return add_normnet(nlp, **config)
