@@ -54,6 +54,8 @@ class _Word(NamedTuple):
 def look_up(word: str) -> Entry:
     """Find a word, ignoring case. One that is not listed has the kind "unknown"."""
     entries, lower = _read_list(), word.lower()
+    if _DRAWN_OUT.search(lower) and not (word.isupper() and len(word) == 3):
+        return Entry(lower, "verb")  # Whatever "helppp" is, it is no name, as "AAA" is.
     if lower in entries:
         return entries[lower]
     if (
@@ -62,8 +64,6 @@ def look_up(word: str) -> Entry:
         and entries[f"{lower}g"].is_common
     ):
         return Entry(lower, "verb")  # "callin"
-    if _DRAWN_OUT.search(lower):
-        return Entry(lower, "verb")  # "helppp": whatever it is, it is no name.
     return Entry(word.capitalize(), "unknown")
 
 

@@ -192,6 +192,8 @@ def _are_joined(first: Token, second: Token) -> bool:
     if len(between) == 1 and between[0].tag_ == "POS":
         # "Joe's Pizza" is one name, and "Obama's Chicago" two.
         return one_entity or (not second.ent_type and look_up(second.text).is_common)
+    if words in (["&"], ["and"]) and look_up(second.text).kind == "given":
+        return False  # Recognizers take two people for a firm.
     return one_entity and all(x.isalnum() or x in ("&", ".") for x in words)
 
 

@@ -22,6 +22,11 @@ def with_ruler(patterns, lang="en"):
     ("text", "expected"),
     [
         (CALL, HIDDEN_CALL),
+        (
+            "How Did Nadia Ferro & Blake Quill Meet?",
+            "How Did PERSON_1 & PERSON_2 Meet?",
+        ),
+        ("ohhhh man it worked yayyyyy", "ohhhh man it worked yayyyyy"),
         ("Nadia Ferro's Favorite Recipes", "PERSON_1's Favorite Recipes"),
         ("We like the Lisbon-based firm.", "We like the PLACE_1-based firm."),
         ("Stay safe #RiverFlood @cityalerts", "Stay safe HASHTAG_1 HANDLE_1"),
