@@ -7,6 +7,7 @@ import pytest
 from spacy_normnet.base.doc_inputs import read_input
 from spacy_normnet.base.standard_forms import get_standard_text
 from spacy_normnet.formats.docbin import docs_from_bytes
+from spacy_normnet.formats.labelled_files import Columns, read_examples
 
 from ..conftest import SHARED
 
@@ -118,9 +119,6 @@ def test_standard_forms_and_conllu(convert):
         ("semeval2022/task2_idiomaticity/dev.csv", 739, "1", 403),
         ("semeval2022/task2_idiomaticity/train_one_shot.csv", 140, "1", 80),
         ("semeval2022/task3_pretens/En-Subtask2-scores.tsv", 1009, "score", None),
-        ("semeval2022/task6_isarcasm/train.En.csv", 3467, "1", 867),
-        ("semeval2022/task6_isarcasm/task_A_Ar_test.csv", 1400, "1", 200),
-        ("semeval2022/task6_isarcasm/task_B_En_test.csv", 1400, "irony", None),
         ("semeval2022/task6_isarcasm/task_C_En_test.csv", 200, "1", None),
     ],
 )
@@ -130,3 +128,20 @@ def test_the_public_files(convert, file, count, label, total):
     assert len(docs) == count
     assert found == total if total else found > 0
     assert "earchCreativeWork" not in docs[0].cats
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/data")
+@pytest.mark.parametrize(
+    ("file", "count", "label", "total"),
+    [
+        ("train.En.csv", 3467, "1", 867),
+        ("task_A_Ar_test.csv", 1400, "1", 200),
+        ("task_B_En_test.csv", 1400, "irony", None),
+    ],
+)
+def test_the_public_tweets(file, count, label, total):
+    """These are only read, since tokenizing them takes half a minute."""
+    rows = read_examples(SHARED / "data/semeval2022/task6_isarcasm" / file, Columns())
+    found = sum(x.values[label] if x.values else x.label == label for x in rows)
+    assert len(rows) == count
+    assert found == total if total else found > 0

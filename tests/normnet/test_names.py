@@ -23,7 +23,7 @@ def with_ruler(patterns, lang="en"):
     [
         (CALL, HIDDEN_CALL),
         (
-            "How Did Nadia Ferro & Blake Quill Meet?",
+            "How Did Nadia Ferro & Maria Okoro Meet?",
             "How Did PERSON_1 & PERSON_2 Meet?",
         ),
         ("ohhhh man it worked yayyyyy", "ohhhh man it worked yayyyyy"),
