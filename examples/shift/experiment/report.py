@@ -93,7 +93,9 @@ def draw(plans: Sequence[Plan], file: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, 3.6), layout="constrained")
-    for axes, plan in zip(figure.subplots(1, 2, sharey=True), plans, strict=True):
+    for axes, plan in zip(
+        figure.subplots(1, 2, sharex=True, sharey=True), plans, strict=True
+    ):
         points: dict[tuple[float, float], list[str]] = {}
         for setting, results in collect(plan, "dev").items():
             cost, won = (
@@ -107,7 +109,7 @@ def draw(plans: Sequence[Plan], file: Path) -> None:
             )
         axes.axhline(0, color="0.7", linewidth=1)
         axes.axvline(0, color="0.7", linewidth=1)
-        axes.margins(0.3, 0.12)
+        axes.margins(0.15, 0.12)
         axes.set(title=f"--learner {plan.name}", xlabel="Macro F1 lost in domain")
     figure.axes[0].set_ylabel("Macro F1 gained on new data")
     figure.savefig(file, dpi=110, metadata={"Software": None})
