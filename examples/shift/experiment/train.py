@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from spacy_normnet.training.fitting import META_KEY, Training
-
 from spacy_normnet.pipelines import DEFAULT_PIPELINE
+from spacy_normnet.training.fitting import META_KEY, Training
 
 from .plans import STEPS, TEST_ROWS, Plan, read_part, read_training
 
