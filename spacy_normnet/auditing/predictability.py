@@ -24,14 +24,15 @@ Split = tuple[Sequence[Case], Sequence[Case]]
 
 
 def measure_predictability(
-    cases: Sequence[Case], test: Sequence[Case]
+    cases: Sequence[Case], test: Sequence[Case] | None
 ) -> dict[str, Any] | None:
     """Score a linear model of the names, of the nouns and of all words, by macro F1.
 
+    test (Sequence | None): The test file's new rows, or None if there is no such file.
     RETURNS (dict | None): The scores on `held_out` texts of the data, and `shifted` to
         the test data or to held-out groups. None if there is too little to learn from.
     """
-    cases, test = _sample(cases), _sample(test)
+    cases = _sample(cases)
     labels, texts = {x.label for x in cases}, {x.text: None for x in cases}
     if len(texts) < _MIN_TEXTS or len(labels) > _MAX_LABELS:
         return None
@@ -41,7 +42,10 @@ def measure_predictability(
         if rows < _ENOUGH:
             held_out.append(split)
             rows += len(split[1])
-    shifted = [(cases, test)] if test else [*_folds(cases, [x.group for x in cases])]
+    if test is None:
+        shifted = [*_folds(cases, [x.group for x in cases])]
+    else:
+        shifted = [(cases, _sample(test))] if test else []
     return {
         "chance": 1 / len(labels),
         "held_out": _score_views(held_out),

@@ -159,7 +159,9 @@ def run_audit(request: Request) -> Report:
             described[found] if found else {"phrase": phrase, "support": 0}
             for phrase, found in zip(request.phrases, lookups, strict=True)
         ],
-        "predictability": measure_predictability(cases, unseen),
+        "predictability": measure_predictability(
+            cases, None if test is None else unseen
+        ),
         "harm": loss.describe(),
         **probe(tested or cases, shortcuts, challenges, predictors, nlp.lang),
     }

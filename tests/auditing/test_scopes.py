@@ -126,3 +126,12 @@ def test_a_copy_of_the_data_is_no_evidence(reviews, quick_nlp):
         "unjudged",
         None,
     )
+
+
+def test_held_out_groups_do_not_pass_for_a_test_without_new_texts(events, quick_nlp):
+    alone, with_copy = (
+        audit(events, test=test, group_column="event", nlp=quick_nlp()).to_json()
+        for test in (None, events)
+    )
+    assert alone["predictability"]["shifted"] is not None
+    assert with_copy["predictability"]["shifted"] is None
