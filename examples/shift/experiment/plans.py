@@ -45,13 +45,7 @@ LINEAR = harness.Plan(
     ),
 )
 TRANSFORMER = harness.Plan(
-    "transformer",
-    tuple(
-        Run(x, "dev", seed)
-        for seed in SEEDS
-        for x in SETTINGS
-        if x != CONTROL or not seed
-    ),
+    "transformer", tuple(Run(x, "dev", seed) for seed in SEEDS for x in SETTINGS)
 )
 VARIABILITY = harness.Plan("variability", tuple(Run(x, "scores") for x in SCORED))
 
