@@ -17,6 +17,7 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertForMaskedLM
 
+from spacy_normnet.encoders.attention import choose_attention
 from spacy_normnet.encoders.batches import Variant
 from spacy_normnet.encoders.build import build_network
 from spacy_normnet.encoders.checkpoint import Checkpoint
@@ -26,11 +27,11 @@ from spacy_normnet.scoring.runner import Runner
 from .baseline import SortedBatches
 from .measuring import Targets, time_in_turns
 
-TARGET_RATIO = 2
+TARGET_RATIO, TARGET_AGREEMENT = 3, 99.5
 HALF_PRECISIONS = ("float16", "bfloat16")
 # Against float32, the fast path may err this many times as much as transformers does.
 MOST_ERROR_RATIO = 3
-CHECKED_VARIANTS = 1000
+CHECKED_VARIANTS = 4000
 
 
 def random_bert(**size: int) -> Checkpoint:
@@ -78,9 +79,12 @@ def run(
     some = variants[:CHECKED_VARIANTS]
     exact = SortedBatches(checkpoint, device, torch.float32)(some)
     widths = np.array([len(variant.positions) for variant in some])
-    error, baseline_error = (
-        np.abs((score(some) - exact) / widths).max() for score in (fast, baseline)
+    exact, scores, baseline_scores = (
+        x / widths for x in (exact, fast(some), baseline(some))
     )
+    error, baseline_error = (np.abs(x - exact).max() for x in (scores, baseline_scores))
+    threshold = np.quantile(exact, 0.3)  # Random weights have none of their own.
+    agreement = 100 * np.mean((scores > threshold) == (exact > threshold))
     with torch.inference_mode(), forbidding_synchronization(device):
         fast.losses([[variant] for variant in some[:100]])
 
@@ -88,8 +92,14 @@ def run(
     jobs = {"sorted": partial(baseline, variants), "packed": partial(fast, variants)}
     seconds, _ = time_in_turns(jobs, rounds=4)
     sorted_time, packed_time = (statistics.median(seconds[name][1:]) for name in jobs)
+    config = checkpoint.model.config
+    heads = config.num_attention_heads
+    kind = choose_attention(
+        device, getattr(torch, precision), heads, config.hidden_size // heads
+    )
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     print(f"{name}, {precision}, torch {torch.__version__}, {len(variants)} variants")
+    print(f"Attention: {kind.__name__}")
     print(f"Sorted batches: {sentences / sorted_time:,.0f} sentences/s")
     print(f"Fast path:      {sentences / packed_time:,.0f} sentences/s")
     print(f"Largest error of sorted batches: {baseline_error:.4f} nats")
@@ -97,6 +107,7 @@ def run(
     targets.at_most(
         "Largest error, in nats", error, round(MOST_ERROR_RATIO * baseline_error, 4)
     )
+    targets.at_least("Decisions as in float32, in percent", agreement, TARGET_AGREEMENT)
     targets.at_least("Speed ratio", sorted_time / packed_time, TARGET_RATIO)
     return targets
 

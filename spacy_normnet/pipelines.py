@@ -127,6 +127,7 @@ class Settings:
     precision: str | None = None
     cache: str | None = None
     margin: float | None = None
+    speed: str | None = None
 
     def load(self, *, clear_threshold: bool = False) -> tuple["Language", "NormNet"]:
         """Load the pipeline, and add the component if it has none.
@@ -137,7 +138,7 @@ class Settings:
 
         from .normnet.architectures import get_scorer
 
-        config = given(threshold=self.threshold, replace=self.replace)
+        config = given(threshold=self.threshold, replace=self.replace, speed=self.speed)
         if clear_threshold:
             config["threshold"] = None
         config["model"] = given(

@@ -32,7 +32,7 @@ def test_the_entry_points_are_what_the_package_registers():
     declared = {
         (group, name.strip()): pkgutil.resolve_name(target.strip())
         for group, lines in setup["options.entry_points"].items()
-        if group != "console_scripts"
+        if group not in ("console_scripts", "thinc_ops")
         for name, target in (line.split("=") for line in lines.strip().splitlines())
     }
     assert declared == registered

@@ -1,5 +1,6 @@
 """Load a classifier by its name. Pickles and a model's own code are never loaded."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def _load_transformer(name: str, device: str) -> Any:
     )
 
     from ..encoders.checkpoint import load_checkpoint
-    from ..encoders.devices import check_settings, resolve_device
+    from ..encoders.devices import check_settings, explaining_memory, resolve_device
 
     check_settings(device, "auto")
     checkpoint, missing = load_checkpoint(AutoModelForSequenceClassification, name)
@@ -57,8 +58,9 @@ def _load_transformer(name: str, device: str) -> Any:
             f"'{name}' has no trained classification head (missing: {missing[0]}), so its "
             "labels would be random. Give a model that was fine-tuned to classify texts."
         )
-    return TextClassificationPipeline(
-        model=checkpoint.model,
-        tokenizer=checkpoint.tokenizer,
-        device=resolve_device(device),
-    )
+    chosen = resolve_device(device)
+    logging.getLogger(__name__).info("The classifier runs on %s in float32.", chosen)
+    with explaining_memory(f"load '{name}'", "Free some, or give --device cpu."):
+        return TextClassificationPipeline(
+            model=checkpoint.model, tokenizer=checkpoint.tokenizer, device=chosen
+        )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from spacy.util import registry
 from thinc.api import Model
 
-from ..base.config import DEFAULT_MODEL, follow_spacy, refuse_dollars, wrap_as_model
+from ..base.config import DEFAULT_MODEL, refuse_dollars, wrap_as_model
+from ..base.thinc_backend import follow_spacy
 from ..inputs import TextInput
 
 if TYPE_CHECKING:

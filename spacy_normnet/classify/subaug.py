@@ -10,7 +10,6 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
-from ..base.config import follow_spacy
 from ..base.doc_inputs import (
     edit_input,
     make_input,
@@ -18,6 +17,7 @@ from ..base.doc_inputs import (
     read_input,
     read_pair_gap,
 )
+from ..base.thinc_backend import follow_spacy
 from ..edits import Edit
 from ..slots import Occurrence, SlotMap
 from .corpus import Augmenter, replace_input, up_to_normnet

@@ -22,6 +22,7 @@ def normalize(
     model: options.MaskedLM = None,
     threshold: options.Threshold = None,
     replace: options.Replace = None,
+    speed: options.Speed = None,
     device: options.Device = None,
     precision: options.Precision = None,
     cache: options.Cache = None,
@@ -43,7 +44,7 @@ def normalize(
     """
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     settings = SlotSettings(
-        pipeline, model, threshold, replace, device, precision, cache, margin
+        pipeline, model, threshold, replace, device, precision, cache, margin, speed
     )
     backend = RayBackend(settings, ray_address, workers) if ray or ray_address else None
     if workers is not None and backend is None:

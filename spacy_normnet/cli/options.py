@@ -71,6 +71,9 @@ Device = Annotated[str | None, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[
     str | None, Option(help="auto, float32, bfloat16, float16 or int8.")
 ]
+Speed = Annotated[
+    str | None, Option(help="exact, lean, fast, faster or fastest. Default: exact.")
+]
 Cache = Annotated[
     str | None, Option(help="A folder in which to keep scores for later runs.")
 ]

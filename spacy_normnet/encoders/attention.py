@@ -4,16 +4,23 @@ Queries, keys and values have the shape [rows, heads, head width]. The rows of t
 queries are all pieces or, with `masked_only`, the batch's masked pieces.
 """
 
-from typing import Protocol
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.attention.varlen import varlen_attn
 from torch.nn.functional import scaled_dot_product_attention
 
-from .batches import Batch
-from .devices import upload
+from .batches import Batch, Variant, pack
+from .devices import is_out_of_memory, upload
+
+# torch picks a kernel by the most queries in a sequence: one, up to 128, or more.
+_CHECKED_LENGTHS = ((9, 1), (40, 40, 7), (300, 130, 5))
+# Half precision errs by a tenth of this, and a wrong kernel by over ten times as much.
+_TOLERANCE = 0.1
 
 
 class Attention(Protocol):
@@ -53,7 +60,10 @@ class RunAttention:
 
 
 class VarlenAttention:
-    """Attention with one variable-length FlashAttention call for the whole batch."""
+    """Attention with one call of torch's variable-length kernel for the whole batch.
+
+    That is FlashAttention or, from torch 2.14 on Hopper and Blackwell cards, cuDNN.
+    """
 
     def __init__(self, batch: Batch, device: torch.device) -> None:
         self._pieces, self._masks = (
@@ -66,25 +76,85 @@ class VarlenAttention:
     ) -> Tensor:
         query_bounds, most_queries = self._masks if masked_only else self._pieces
         key_bounds, most_keys = self._pieces
-        output = varlen_attn(
+        kernel = find_varlen_kernel()
+        assert kernel is not None
+        output = kernel(
             query, key, value, query_bounds, key_bounds, most_queries, most_keys
         )
         assert isinstance(output, Tensor)
         return output
 
 
+@cache
+def find_varlen_kernel() -> Callable[..., Any] | None:
+    """Get torch's `varlen_attn`, which came with version 2.10."""
+    try:
+        from torch.nn.attention.varlen import varlen_attn
+    except ImportError:
+        return None
+    return varlen_attn
+
+
+@cache
 def choose_attention(
-    device: torch.device, dtype: torch.dtype, head_width: int
+    device: torch.device, dtype: torch.dtype, heads: int, head_width: int
 ) -> type[RunAttention] | type[VarlenAttention]:
-    has_flash = (
+    """Take the variable-length kernel if the device has one, and it passes a check there."""
+    if not _has_varlen(device, dtype, head_width):
+        return RunAttention
+    try:
+        error = max(
+            _varlen_error(x, device, dtype, heads, head_width) for x in _CHECKED_LENGTHS
+        )
+        if error <= _TOLERANCE:
+            return VarlenAttention
+        problem = f"differs from plain attention by {error:.2g}"
+    except (RuntimeError, TypeError, ValueError) as failure:
+        if isinstance(failure, RuntimeError) and is_out_of_memory(failure):
+            raise
+        problem = f"failed ({failure})"
+    warnings.warn(
+        f"On {device}, the fast attention of torch {torch.__version__} {problem}. Scoring "
+        "goes on with plain attention, which is slower.",
+        stacklevel=1,
+    )
+    return RunAttention
+
+
+def _has_varlen(device: torch.device, dtype: torch.dtype, head_width: int) -> bool:
+    return (
         device.type == "cuda"
         and dtype != torch.float32
         and head_width % 8 == 0
         and head_width <= 256
+        and find_varlen_kernel() is not None
         and torch.backends.cuda.is_flash_attention_available()
         and torch.cuda.get_device_capability(device) >= (8, 0)
     )
-    return VarlenAttention if has_flash else RunAttention
+
+
+def _varlen_error(
+    lengths: tuple[int, ...],
+    device: torch.device,
+    dtype: torch.dtype,
+    heads: int,
+    width: int,
+) -> float:
+    """Compare both kinds of attention on random rows, laid out as the encoder's are."""
+    variants = [Variant(np.zeros(n, np.int64), n, np.arange(0, n, 9)) for n in lengths]
+    batch = pack([[variant] for variant in variants], None)
+    generator = torch.Generator().manual_seed(0)
+    rows = torch.randn(len(batch.ids), 3, heads, width, generator=generator)
+    query, key, value = rows.to(device, dtype).unbind(1)
+    errors = []
+    for masked_only in (False, True):
+        queries = query[upload(batch.masked, device)] if masked_only else query
+        fast, plain = (
+            kind(batch, device)(queries, key, value, masked_only=masked_only)
+            for kind in (VarlenAttention, RunAttention)
+        )
+        errors.append((fast - plain).float().abs().nan_to_num(torch.inf).max().item())
+    return max(errors)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:

@@ -21,11 +21,17 @@ class Variant(NamedTuple):
         window share this array.
     second (int): Where token type 1 begins; `len(ids)` if it does not.
     positions (Ints): The phrase's pieces, ascending.
+    joint (Ints | None): Those and other phrases' pieces, if all are masked in one input.
     """
 
     ids: Ints
     second: int
     positions: Ints
+    joint: Ints | None = None
+
+    @property
+    def masks(self) -> Ints:
+        return self.positions if self.joint is None else self.joint
 
 
 class Run(NamedTuple):
@@ -83,9 +89,17 @@ def group_identical(variants: Sequence[Variant]) -> list[list[int]]:
     groups: dict[tuple[int, bytes], list[int]] = {}
     for i, variant in enumerate(variants):
         masked = variant.ids.copy()
-        masked[variant.positions] = -1
+        masked[variant.masks] = -1
         digest = blake2b(masked.data, digest_size=16).digest()
         groups.setdefault((variant.second, digest), []).append(i)
+    return sorted(groups.values(), key=lambda group: -len(variants[group[0]].ids))
+
+
+def group_windows(variants: Sequence[Variant]) -> list[list[int]]:
+    """Group the indices of variants that share a window, longest first."""
+    groups: dict[int, list[int]] = {}
+    for i, variant in enumerate(variants):
+        groups.setdefault(id(variant.ids), []).append(i)
     return sorted(groups.values(), key=lambda group: -len(variants[group[0]].ids))
 
 
@@ -96,22 +110,18 @@ def pack(groups: Sequence[Sequence[Variant]], mask_id: int | None) -> Batch:
     """
     firsts = [group[0] for group in groups]
     lengths = np.array([len(variant.ids) for variant in firsts], np.int64)
-    counts = np.array([len(variant.positions) for variant in firsts], np.int64)
+    counts = np.array([len(variant.masks) for variant in firsts], np.int64)
     starts = lengths.cumsum() - lengths
     ids = np.concatenate([variant.ids for variant in firsts])
     positions = np.arange(len(ids)) - starts.repeat(lengths)
     seconds = np.array([variant.second for variant in firsts]).repeat(lengths)
-    masked = np.concatenate([v.positions for v in firsts]) + starts.repeat(counts)
+    masked = np.concatenate([v.masks for v in firsts]) + starts.repeat(counts)
+    wanted = [variant.positions for group in groups for variant in group]
+    shifts = starts.repeat(list(map(len, groups))).repeat(list(map(len, wanted)))
+    rows = np.searchsorted(masked, np.concatenate(wanted) + shifts)
+    targets = np.concatenate([v.ids[v.positions] for group in groups for v in group])
     if mask_id is not None:
         ids[masked] = mask_id
-
-    sizes = [len(group) for group in groups]
-    widths = counts.repeat(sizes)
-    first_rows = (counts.cumsum() - counts).repeat(sizes)
-    rows = np.arange(widths.sum()) + (first_rows - widths.cumsum() + widths).repeat(
-        widths
-    )
-    targets = np.concatenate([v.ids[v.positions] for group in groups for v in group])
     types = (positions >= seconds).astype(np.int64)
     return Batch(ids, types, positions, lengths, counts, masked, rows, targets)
 

@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
     AutoModelForMaskedLM,
+    AutoModelForSeq2SeqLM,
     AutoTokenizer,
     PreTrainedModel,
 )
@@ -92,6 +93,17 @@ def load_masked_lm(name: str, revision: str | None = None) -> Checkpoint:
     return checkpoint
 
 
+def load_seq2seq(name: str) -> Checkpoint:
+    """Load a sequence-to-sequence model. Its tokenizer may give no offsets, as ByT5's."""
+    config = _from_pretrained(AutoConfig, name, None)
+    if type(config) not in AutoModelForSeq2SeqLM._model_mapping:
+        raise ValueError(
+            f"'{name}' is a {config.model_type} model, not a sequence-to-sequence one. "
+            "Use a checkpoint such as 'google-t5/t5-small'."
+        )
+    return load_checkpoint(AutoModelForSeq2SeqLM, name)[0]
+
+
 def load_checkpoint(
     auto_class: Any, name: str, revision: str | None = None, **options: Any
 ) -> tuple[Checkpoint, list[str]]:
@@ -106,7 +118,8 @@ def load_checkpoint(
         **options,
     )
     tokenizer = _from_pretrained(AutoTokenizer, name, revision)
-    if not hasattr(tokenizer, "backend_tokenizer"):
+    needs_offsets = auto_class is not AutoModelForSeq2SeqLM
+    if needs_offsets and not hasattr(tokenizer, "backend_tokenizer"):
         raise ValueError(
             f"The tokenizer of '{name}' gives no character offsets, so phrases "
             f"cannot be found among its pieces. {_EXAMPLE}"

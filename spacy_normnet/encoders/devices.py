@@ -1,6 +1,8 @@
 """Choosing a device and a precision, and moving arrays there."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -58,6 +60,19 @@ def resolve_precision(name: str, device: torch.device) -> str:
 def is_out_of_memory(error: RuntimeError) -> bool:
     # MPS raises a plain RuntimeError.
     return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
+@contextmanager
+def explaining_memory(work: str, advice: str) -> Iterator[None]:
+    """Turn a device's lack of memory into a `MemoryError` that says what to do."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise MemoryError(
+            f"The device has too little free memory to {work}. {advice}"
+        ) from error
 
 
 def upload(array: Ints, device: torch.device) -> torch.Tensor:

@@ -26,8 +26,10 @@ class TransformersMaskedLM:
             id(p): torch.nn.Parameter(p.to(device, dtype), requires_grad=False)
             for p in model.parameters()
         }
-        self._model: torch.nn.Module = deepcopy(model, converted)
+        self._model: Any = deepcopy(model, converted)
         self._model.to(device)
+        # There is no padding, and looking for it would wait for a GPU.
+        self._model.base_model.warn_if_padding_and_no_attention_mask = lambda *_: None
         self._device = device
         self._takes_types = "token_type_ids" in signature(model.forward).parameters
 
@@ -35,7 +37,8 @@ class TransformersMaskedLM:
         """Compute the logits, of shape [masks, vocabulary]."""
         shape = (len(batch.lengths), -1)
         ids = upload(batch.ids, self._device).view(shape)
-        inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+        # transformers would read an attention mask back, to see whether it is all ones.
+        inputs = {"input_ids": ids}
         if self._takes_types and batch.types.any():
             inputs["token_type_ids"] = upload(batch.types, self._device).view(shape)
         return logits_at(self._model, inputs, upload(batch.masked, self._device))

@@ -36,7 +36,7 @@ class PackedEncoder:
         self._device = device
         self._width = self.weights.words.shape[1]
         self._attention = choose_attention(
-            device, dtype, self._width // self.weights.heads
+            device, dtype, self.weights.heads, self._width // self.weights.heads
         )
         self._scratch = self.weights.words.new_empty(0)
 

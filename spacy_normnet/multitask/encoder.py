@@ -4,20 +4,32 @@ The stock component runs its backward pass when its last listener answers. A hea
 examples never does, and then the encoder silently learns nothing.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from statistics import mean
 from typing import Any
 
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 from spacy_transformers import Transformer
 from thinc.api import Model, Optimizer, set_dropout_rate
 
+from ..encoders.devices import check_settings, explaining_memory, resolve_device
 from ..encoders.packed_training import skipping_padding
 from .corpus import weight_of
 from .head import Head
+from .placement import beside_optimizer, send_outputs_to_thinc
+
+logger = logging.getLogger(__name__)
+
+_explaining_memory = explaining_memory(
+    "run the shared encoder",
+    "Free some, lower the batcher's `size` and `nlp.batch_size`, or set the encoder's "
+    "`device` to 'cpu'.",
+)
 
 
 class SharedEncoder(Transformer):
@@ -30,8 +42,12 @@ class SharedEncoder(Transformer):
         name: str,
         rate_factor: float,
         freeze_embeddings: bool,
+        device: str,
     ) -> None:
+        check_settings(device, "auto")
         super().__init__(vocab, model, name=name)
+        send_outputs_to_thinc(model)
+        self.device = device
         self._rate_factor = rate_factor
         self._freeze_embeddings = freeze_embeddings
         self._heads: dict[str, Head] = {}
@@ -39,8 +55,21 @@ class SharedEncoder(Transformer):
 
     @property
     def network(self) -> Any:
-        """The transformers model."""
-        return self.model.transformer  # type: ignore[attr-defined]
+        """The transformers model, on the encoder's device."""
+        network = self.model.transformer  # type: ignore[attr-defined]
+        device = resolve_device(self.device)
+        if network.device.type != device.type or device.index not in (
+            None,
+            network.device.index,
+        ):
+            logger.info("The shared encoder runs on %s in float32.", device)
+            network.to(device)
+        return network
+
+    @_explaining_memory
+    def predict(self, docs: Iterable[Doc]) -> Any:
+        self.network.eval()
+        return super().predict(docs)
 
     def find_listeners(self, component: Any) -> None:
         super().find_listeners(component)
@@ -48,6 +77,7 @@ class SharedEncoder(Transformer):
             component.attach(self)
             self._heads[component.name] = component
 
+    @_explaining_memory
     def update(
         self,
         examples: Iterable[Example],
@@ -105,9 +135,10 @@ class SharedEncoder(Transformer):
                 )
         return totals
 
+    @_explaining_memory
     def finish_update(self, sgd: Optimizer) -> None:
         self._send_back()
-        with self.own_rate(sgd):
+        with self.own_rate(sgd), beside_optimizer(self.network):
             super().finish_update(sgd)
 
     @contextmanager

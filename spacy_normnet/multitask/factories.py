@@ -6,6 +6,7 @@ from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Model
 
+from ..base.thinc_backend import follow_spacy
 from ..extras import require
 from .kinds import KINDS, LISTENER
 
@@ -45,6 +46,7 @@ def build_encoder(name: str = DEFAULT_ENCODER, window: int = 96) -> Model:
     default_config={
         "rate_factor": 0.1,
         "freeze_embeddings": True,
+        "device": "auto",
         "model": {
             "@architectures": "spacy-normnet.Encoder.v1",
             "name": DEFAULT_ENCODER,
@@ -54,14 +56,21 @@ def build_encoder(name: str = DEFAULT_ENCODER, window: int = 96) -> Model:
     default_score_weights={"tasks_score": 1.0},
 )
 def make_shared_encoder(
-    nlp: Language, name: str, model: Model, rate_factor: float, freeze_embeddings: bool
+    nlp: Language,
+    name: str,
+    model: Model,
+    rate_factor: float,
+    freeze_embeddings: bool,
+    device: str,
 ) -> "SharedEncoder":
     _require_transformers()
     from .encoder import SharedEncoder
 
     if rate_factor < 0:
         raise ValueError(f"rate_factor cannot be negative, as {rate_factor} is.")
-    return SharedEncoder(nlp.vocab, model, name, rate_factor, freeze_embeddings)
+    return SharedEncoder(
+        nlp.vocab, model, name, rate_factor, freeze_embeddings, follow_spacy(device)
+    )
 
 
 @Language.factory(

@@ -16,6 +16,7 @@ from transformers import AutoModelForMaskedLM
 from ..encoders.checkpoint import load_masked_lm
 from ..encoders.hf_forward import logits_at
 from .corpus import weight_of
+from .placement import beside_optimizer
 
 # BERT's rates: of the chosen pieces, most are masked, and some become random ones.
 _CHOSEN, _MASKED, _RANDOM = 0.15, 0.8, 0.1
@@ -58,7 +59,7 @@ class MaskedLM:
 
     def finish_update(self, sgd: Optimizer) -> None:
         """Step at the encoder's learning rate, since this head is pretrained too."""
-        with self.encoder.own_rate(sgd):
+        with self.encoder.own_rate(sgd), beside_optimizer(self._own):
             self._shim.finish_update(sgd)
 
     def score(self, examples: Sequence[Example]) -> dict[str, Any]:
@@ -96,8 +97,8 @@ class MaskedLM:
         setattr(whole, whole.base_model_prefix, network)
         whole.tie_weights()
         self._whole = whole.to(network.device)
-        own = torch.nn.ParameterList(self._own_parameters().values())
-        self._shim = PyTorchShim(own.requires_grad_(True))
+        self._own = torch.nn.ParameterList(self._own_parameters().values())
+        self._shim = PyTorchShim(self._own.requires_grad_(True), device=network.device)
 
     def _own_parameters(self) -> dict[str, Tensor]:
         shared = set(self.encoder.network.parameters())

@@ -17,6 +17,7 @@ from ..base.config import DEFAULT_MODEL, refuse_dollars
 from ..base.pipe import BasePipe, read_cfg, run_components, write_cfg
 from ..base.protection import Protection
 from ..markers import SlotNamer
+from ..scoring.speeds import get_speed
 from ..scoring.types import Scores
 from .architectures import ScorerModel, get_scorer
 from .calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
@@ -36,6 +37,7 @@ DEFAULT_CONFIG = rf"""
 [normnet]
 threshold = null
 replace = "core"
+speed = "exact"
 truecase = true
 slot_format = "\"{{name}}\""
 protected_phrases = []
@@ -78,6 +80,7 @@ def make_normnet(
     protected_phrases: list[str],
     protected_spans_key: str,
     truecase: bool,
+    speed: str,
 ) -> "NormNet":
     if threshold is not None and not math.isfinite(threshold):
         raise ValueError(
@@ -87,6 +90,7 @@ def make_normnet(
     refuse_dollars("slot_format", slot_format)
     protection = Protection(protected_phrases, protected_spans_key)
     replacer = Replacer(get_rule(replace), slot_format, protection)
+    get_scorer(model).speed = get_speed(speed)
     check_language(nlp.lang, get_scorer(model).name)
     # Entities and span groups are the user's own choice, made on the text as it is.
     truecase = truecase and get_spans in (get_noun_chunks, get_names)
@@ -99,11 +103,13 @@ class _Phrases(NamedTuple):
     doc (Doc): The doc itself, or its truecased copy.
     spans (list[Span]): The phrases of that, which are scored and replaced.
     own (list[Span]): The phrases of the doc itself.
+    original (Doc): The doc itself.
     """
 
     doc: Doc
     spans: list[Span]
     own: list[Span]
+    original: Doc
 
 
 class NormNet(BasePipe):
@@ -180,7 +186,7 @@ class NormNet(BasePipe):
                     f"Expected a score for each of {len(x.own)} spans, got {len(values)}."
                 )
             sources = find_overlaps(x.own, values, x.spans)
-            self._store(doc, x, [None if i is None else values[i] for i in sources])
+            self._store(x, [None if i is None else values[i] for i in sources])
 
     def calibrate(
         self, docs: Iterable[Doc], ratio: float = 0.7, *, on: str = "entities"
@@ -205,7 +211,7 @@ class NormNet(BasePipe):
                         "calibrate takes Doc objects: pass nlp.pipe(texts)."
                     )
                 phrases = (
-                    [_Phrases(doc, list(doc.ents), []) for doc in batch]
+                    [_Phrases(doc, list(doc.ents), [], doc) for doc in batch]
                     if on == "entities"
                     else self._find_phrases(batch)
                 )
@@ -284,7 +290,7 @@ class NormNet(BasePipe):
         if not self._is_calibrating:
             phrases = self._find_phrases(docs)
             scores = self._score(phrases, self.threshold)
-            for row in zip(docs, phrases, scores, strict=True):
+            for row in zip(phrases, scores, strict=True):
                 self._store(*row)
 
     def _find_phrases(self, docs: Sequence[Doc]) -> list[_Phrases]:
@@ -297,19 +303,29 @@ class NormNet(BasePipe):
             check_merges(self._nlp, before)
         parsed = parse_truecased(self._nlp, before, docs) if self._truecase else docs
         return [
-            _Phrases(copy, spans if copy is doc else list(self.get_spans(copy)), spans)
+            _Phrases(
+                copy, spans if copy is doc else list(self.get_spans(copy)), spans, doc
+            )
             for doc, copy, spans in zip(docs, parsed, own, strict=True)
         ]
 
     def _score(
         self, phrases: Sequence[_Phrases], threshold: float | None
     ) -> list[Scores]:
-        passages = [make_passage(x.doc, x.spans) for x in phrases]
+        skips = self._scorer.speed.skips and threshold is not None
+        passages = [
+            make_passage(
+                x.doc,
+                x.spans,
+                self._replacer.can_replace(x.original, x.spans) if skips else None,
+            )
+            for x in phrases
+        ]
         scores = self.model.predict((passages, threshold))
         return list(map(spread_scores, (x.spans for x in phrases), scores))
 
-    def _store(self, doc: Doc, phrases: _Phrases, scores: Scores) -> None:
-        threshold, spans = self.threshold, phrases.spans
+    def _store(self, phrases: _Phrases, scores: Scores) -> None:
+        doc, threshold, spans = phrases.original, self.threshold, phrases.spans
         scores = [None if score is None else float(score) for score in scores]
         cuts = self._replacer(
             doc, spans, [x is not None and x > threshold for x in scores]

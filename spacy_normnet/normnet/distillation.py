@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
+from ..encoders.devices import explaining_memory
 from ..scoring.masked_lm import MaskedLMScorer
 from ..scoring.one_pass import Distilled, OnePassScorer, is_doubtful, new_student
 from ..scoring.train_student import train_student
@@ -64,7 +65,9 @@ def distill_pipeline(
     passages, scores = _score_with_teacher(nlp, normnet, teacher, docs)
     held = max(1, round(_HELD_OUT_SHARE * len(passages)))
     device = teacher.resolve_device()
-    train_student(distilled, passages[held:], scores[held:], epochs, device)
+    advice = "Free some, take a smaller --student, or give --device cpu. --cache keeps the scores."
+    with explaining_memory(f"train '{student_name}'", advice):
+        train_student(distilled, passages[held:], scores[held:], epochs, device)
     one_pass.adopt(distilled)
 
     alone = OnePassScorer(device=teacher.device, precision=teacher.precision)

@@ -1,6 +1,7 @@
 """Convert spaCy's spans to a scorer's input, and its scores back to spans."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from spacy.tokens import Doc, Span
 
@@ -12,10 +13,14 @@ from ..scoring.types import Passage, Scores
 from .names import name_key
 
 
-def make_passage(doc: Doc, spans: Sequence[Span]) -> Passage:
+def make_passage(
+    doc: Doc, spans: Sequence[Span], wanted: Sequence[bool] | None = None
+) -> Passage:
     """Build a scorer's input. Spans with the same text, ignoring case, are one phrase.
 
     So are the mentions of one name. After `lexnorm`, the passage is the standard text.
+
+    wanted (Sequence[bool] | None): For each span, whether its phrase needs a score.
     """
     standard = read_standard(doc) or StandardText(doc.text, ())
     move, gap = standard.offsets.to_standard, read_pair_gap(doc)
@@ -24,7 +29,13 @@ def make_passage(doc: Doc, spans: Sequence[Span]) -> Passage:
         place = move(span.start_char, span.end_char)
         phrases.setdefault(_phrase(span), []).append(place)
     starts = [move(token.idx, token.idx)[0] for token in doc if token.is_sent_start]
-    return Passage(standard.text, list(phrases.values()), starts, gap and move(*gap))
+    only = None
+    if wanted is not None:
+        needed = set(map(_phrase, compress(spans, wanted)))
+        only = {i for i, phrase in enumerate(phrases) if phrase in needed}
+    return Passage(
+        standard.text, list(phrases.values()), starts, gap and move(*gap), only
+    )
 
 
 def spread_scores(spans: Sequence[Span], phrase_scores: Scores) -> Scores:

@@ -35,13 +35,7 @@ class Replacer:
         """
         if not any(unpredictable):
             return [None] * len(spans)
-        text = doc.text
-        partners = find_partners(text)
-        taken = self._protection(doc, text)
-        if (gap := read_pair_gap(doc)) is not None and 0 < gap[1] < len(text):
-            mark(taken, gap[1] - 1, gap[1])
-        clusters = _find_clusters(text)
-        cuts = [self._cut(span, text, partners, clusters) for span in spans]
+        cuts, taken = self._find_cuts(doc, spans)
         chosen = {
             cut.key
             for cut, flag in zip(cuts, unpredictable, strict=True)
@@ -54,6 +48,24 @@ class Replacer:
                 mark(taken, cut.start, cut.end)
                 made[cut.start, cut.end] = cut
         return [made.get((cut.start, cut.end)) if cut else None for cut in cuts]
+
+    def can_replace(self, doc: Doc, spans: Sequence[Span]) -> list[bool]:
+        """Check for each span whether its score could lead to a slot."""
+        cuts, taken = self._find_cuts(doc, spans)
+        return [cut is not None and not any(taken[cut.start : cut.end]) for cut in cuts]
+
+    def _find_cuts(
+        self, doc: Doc, spans: Sequence[Span]
+    ) -> tuple[list[SlotRange | None], bytearray]:
+        """Apply the rule to each span, and mark the characters that must stay."""
+        text = doc.text
+        partners = find_partners(text)
+        taken = self._protection(doc, text)
+        if (gap := read_pair_gap(doc)) is not None and 0 < gap[1] < len(text):
+            mark(taken, gap[1] - 1, gap[1])
+        clusters = _find_clusters(text)
+        cuts = [self._cut(span, text, partners, clusters) for span in spans]
+        return cuts, taken
 
     def _cut(
         self,

@@ -63,7 +63,10 @@ class ScoreCache:
 
     def _key(self, variant: Variant) -> bytes:
         sizes = np.array([len(variant.ids), variant.second])
-        numbers = np.concatenate([sizes, variant.ids, variant.positions]).astype("<i4")
+        # No position is negative, so a score from a shared pass never has an exact one's key.
+        joint = [] if variant.joint is None else [np.array([-1]), variant.joint]
+        parts = [sizes, variant.ids, variant.positions, *joint]
+        numbers = np.concatenate(parts).astype("<i4")
         return sha256(self._salt + numbers.tobytes()).digest()[:16]
 
     @contextmanager

@@ -4,15 +4,17 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from ..encoders.batches import Variant
 from ..encoders.build import build_network
 from ..encoders.checkpoint import Checkpoint, load_masked_lm
-from ..encoders.devices import resolve_precision
 from .cache import ScoreCache
+from .joint_masks import mask_jointly
 from .runner import Floats, Runner, mean_losses
 from .scorer import Scorer
 from .types import Passage, Scores
@@ -23,12 +25,17 @@ class MaskedLMEngine:
     """Runs a masked LM on one device, through the score cache if there is one."""
 
     def __init__(
-        self, checkpoint: Checkpoint, device: torch.device, scorer: "MaskedLMScorer"
+        self,
+        checkpoint: Checkpoint,
+        device: torch.device,
+        precision: str,
+        scorer: "MaskedLMScorer",
     ) -> None:
         self._checkpoint = checkpoint
         self._device = device
+        self._speed = scorer.speed
         self._batch_tokens = scorer.batch_tokens
-        self._precision = resolve_precision(scorer.precision, device)
+        self._precision = precision
         self._pieces = PassageTokenizer(
             checkpoint.tokenizer, min(scorer.window, checkpoint.max_length)
         )
@@ -37,8 +44,24 @@ class MaskedLMEngine:
             model = f"{checkpoint.fingerprint()} {self._precision}"
             self._cache = ScoreCache(Path(scorer.cache).expanduser(), model)
 
-    def __call__(self, passages: Sequence[Passage]) -> list[Scores]:
-        return mean_losses(map(self._pieces.phrases, passages), self._totals)
+    def __call__(
+        self, passages: Sequence[Passage], threshold: float | None
+    ) -> list[Scores]:
+        """Score the phrases; each alone if there is no threshold, as in calibration."""
+        phrases = list(map(self._pieces.phrases, passages))
+        if threshold is None or self._speed.gap is None:
+            return mean_losses(phrases, self._totals)
+        each = list(chain(*phrases))
+        alone = list(chain(*each))
+        joined = mask_jointly(alone, self._speed.gap)
+        totals = self._totals(joined)
+        scores = np.array(list(chain(*mean_losses(phrases, lambda _: totals))), float)
+        excess = scores.repeat(list(map(len, each))) - threshold
+        below, above = self._speed.redo
+        near = np.flatnonzero((-below < excess) & (excess < above)).tolist()
+        redone = [i for i in near if joined[i].joint is not None]
+        totals[redone] = self._totals([alone[i] for i in redone])
+        return mean_losses(phrases, lambda _: totals)
 
     def _totals(self, variants: Sequence[Variant]) -> Floats:
         if self._cache is None:
@@ -94,7 +117,8 @@ class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
         weights.save(folder)
 
     def _start(self, weights: Checkpoint, device: torch.device) -> MaskedLMEngine:
-        return MaskedLMEngine(weights, device, self)
+        precision = self._choose_precision(weights, device)
+        return MaskedLMEngine(weights, device, precision, self)
 
     def _score(
         self,
@@ -102,4 +126,4 @@ class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):
         passages: Sequence[Passage],
         threshold: float | None,
     ) -> list[Scores]:
-        return engine(passages)
+        return engine(passages, threshold)

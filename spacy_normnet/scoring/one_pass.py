@@ -14,11 +14,11 @@ from torch import Tensor
 from torch.nn.functional import linear
 from transformers import AutoModelForTokenClassification
 
-from ..encoders.batches import Batch, Variant, pack
+from ..encoders.batches import Batch, Variant, group_windows, pack
 from ..encoders.bert_weights import has_fast_path, read_affine
 from ..encoders.build import build_encoder, output_dtype
 from ..encoders.checkpoint import Checkpoint, load_checkpoint
-from ..encoders.devices import resolve_precision, upload
+from ..encoders.devices import upload
 from ..versions import check_version
 from .masked_lm import MaskedLMScorer
 from .runner import Runner, mean_losses
@@ -57,37 +57,16 @@ def load_student(folder: str) -> Checkpoint:
     return student
 
 
-def group_windows(variants: Sequence[Variant]) -> list[list[int]]:
-    """Group the indices of variants that share a window, longest first."""
-    groups: dict[int, list[int]] = {}
-    for i, variant in enumerate(variants):
-        groups.setdefault(id(variant.ids), []).append(i)
-    return sorted(groups.values(), key=lambda group: -len(variants[group[0]].ids))
-
-
 def pack_windows(groups: Sequence[Sequence[Variant]]) -> Batch:
     """Make an unmasked batch with one sequence for each window.
 
     `masked` holds the pieces of all its phrases, and `rows` those of each variant in turn.
     """
-    windows = [
-        group[0]._replace(
-            positions=np.unique(np.concatenate([v.positions for v in group]))
-        )
-        for group in groups
-    ]
-    batch = pack([[window] for window in windows], None)
-    starts = batch.lengths.cumsum() - batch.lengths
-    pieces = np.concatenate(
-        [
-            v.positions + start
-            for group, start in zip(groups, starts, strict=True)
-            for v in group
-        ]
-    )
-    return replace(
-        batch, rows=np.searchsorted(batch.masked, pieces), targets=batch.ids[pieces]
-    )
+    joined = []
+    for first, *others in groups:
+        pieces = np.unique(np.concatenate([v.positions for v in (first, *others)]))
+        joined.append([first._replace(joint=pieces), *others])
+    return pack(joined, None)
 
 
 class StudentNetwork:
@@ -185,7 +164,8 @@ class OnePassScorer(Scorer[Distilled, StudentEngine]):
         (folder / "one_pass.json").write_text(json.dumps(settings), encoding="utf-8")
 
     def _start(self, weights: Distilled, device: torch.device) -> StudentEngine:
-        precision = resolve_precision(self.precision, device)
+        weights.teacher.speed = self.speed
+        precision = self._choose_precision(weights.student, device)
         network = StudentNetwork(weights.student, device, precision)
         run = StudentRunner(weights.student, network, device, self.batch_tokens)
         return StudentEngine(weights.pieces(), run)

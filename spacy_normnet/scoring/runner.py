@@ -99,7 +99,7 @@ class Runner:
         for end in range(start, len(groups)):
             variant = groups[end][0]
             pieces += len(variant.ids)
-            masks += len(variant.positions)
+            masks += len(variant.masks)
             fits = pieces <= self.batch_tokens and masks <= most_masks
             matches = self.network.mixes_lengths or len(variant.ids) == length
             if end > start and not (fits and matches):

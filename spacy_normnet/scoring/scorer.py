@@ -1,6 +1,7 @@
 """The scorers' base class (lazy loading, saving, pickling), and the constant scorer."""
 
 import json
+import logging
 import multiprocessing
 import os
 import threading
@@ -11,9 +12,20 @@ from typing import Any, Generic, TypeVar
 
 import torch
 
-from ..encoders.devices import check_settings, enter_worker, resolve_device
+from ..encoders.bert_weights import has_fast_path
+from ..encoders.checkpoint import Checkpoint
+from ..encoders.devices import (
+    check_settings,
+    enter_worker,
+    explaining_memory,
+    resolve_device,
+    resolve_precision,
+)
 from ..files import capture_folder, read_saved_json, replacing_folder, replay_folder
+from .speeds import Speed
 from .types import Passage, Scores
+
+logger = logging.getLogger(__name__)
 
 WeightsT = TypeVar("WeightsT")
 EngineT = TypeVar("EngineT")
@@ -27,6 +39,8 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
     """
 
     kind: str
+    # Set by the component, before the first score.
+    speed = Speed()
 
     def __init__(
         self,
@@ -91,7 +105,8 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
             return [[] for _ in passages]
         if self._pid != os.getpid():
             self._enter_worker()
-        with self._lock:
+        advice = "Free some, or set the model's `device` to 'cpu' (--device cpu)."
+        with self._lock, explaining_memory(f"score with '{self.name}'", advice):
             if self._engine is None:
                 self._engine = self._start(self.load(), self.resolve_device())
             return self._score(self._engine, passages, threshold)
@@ -146,6 +161,14 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
             and not multiprocessing.parent_process()
         ):
             self._pid = os.getpid()
+
+    def _choose_precision(self, checkpoint: Checkpoint, device: torch.device) -> str:
+        """Resolve the precision by the device and the speed, and log both."""
+        can_use_int8 = device.type == "cpu" and has_fast_path(checkpoint.model)
+        is_int8 = self.precision == "auto" and self.speed.takes_int8 and can_use_int8
+        precision = "int8" if is_int8 else resolve_precision(self.precision, device)
+        logger.info("Scoring on %s in %s.", device, precision)
+        return precision
 
     def _reset(self) -> None:
         self._engine = None

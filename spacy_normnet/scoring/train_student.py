@@ -1,5 +1,6 @@
 """Training the student on its teacher's scores."""
 
+import logging
 import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,10 +12,12 @@ from torch.nn.functional import smooth_l1_loss
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
-from ..encoders.batches import Variant, pad
+from ..encoders.batches import Variant, group_windows, pad
 from ..encoders.devices import upload
-from .one_pass import Distilled, group_windows, pack_windows
+from .one_pass import Distilled, pack_windows
 from .types import Passage, Scores
+
+logger = logging.getLogger(__name__)
 
 _BATCH_TOKENS = 400
 # The rate suits an encoder of this width. Wider ones get less, in proportion.
@@ -41,6 +44,7 @@ def train_student(
     device: torch.device,
 ) -> None:
     """Train `distilled.student` in place, and leave it frozen on the CPU."""
+    logger.info("Training the student on %s in float32.", device)
     windows = _make_windows(distilled, passages, scores)
     rng = random.Random(0)
     batches = [b for _ in range(epochs) for b in _shuffled_batches(windows, rng)]

@@ -1,15 +1,19 @@
 """The GPU path: what the CPU can check of it, and the rest where there is a GPU."""
 
+import re
 from itertools import pairwise
 
 import pytest
 import torch
+import transformers
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks import gpu
 from spacy_normnet.encoders import attention, packed
+from spacy_normnet.encoders.checkpoint import load_masked_lm
 
 from ..conftest import ROOT, run_python
-from ..scoring.passages import PASSAGES, flat, scorer
+from ..scoring.passages import PASSAGES, flat, scorer, variants_of
 from ..tiny import FAST
 
 SMALL = {
@@ -44,7 +48,7 @@ def plain_varlen(query, key, value, query_bounds, key_bounds, most_queries, most
 
 def test_variable_length_attention_gets_the_right_bounds(tiny, monkeypatch):
     expected = flat(scorer(tiny("bert")).score(PASSAGES))
-    monkeypatch.setattr(attention, "varlen_attn", plain_varlen)
+    monkeypatch.setattr(attention, "find_varlen_kernel", lambda: plain_varlen)
     monkeypatch.setattr(
         packed, "choose_attention", lambda *_: attention.VarlenAttention
     )
@@ -53,9 +57,79 @@ def test_variable_length_attention_gets_the_right_bounds(tiny, monkeypatch):
     )
 
 
+def wrong_when_long(query, *arguments):
+    output = plain_varlen(query, *arguments)
+    return output.flip(0) if arguments[-2] > 128 else output
+
+
+def broken(*arguments):
+    raise RuntimeError("No execution plans support the graph")
+
+
+@pytest.mark.parametrize(
+    ("kernel", "warning"),
+    [
+        (plain_varlen, None),
+        (wrong_when_long, "differs from plain attention"),
+        (lambda query, *_: query * torch.nan, "differs from plain attention"),
+        (broken, "No execution plans"),
+    ],
+)
+def test_fast_attention_is_checked_once_before_it_is_used(
+    tiny, monkeypatch, recwarn, request, kernel, warning
+):
+    expected = flat(scorer(tiny("bert")).score(PASSAGES))
+    monkeypatch.setattr(attention, "_has_varlen", lambda *_: True)
+    monkeypatch.setattr(attention, "find_varlen_kernel", lambda: kernel)
+    attention.choose_attention.cache_clear()
+    request.addfinalizer(attention.choose_attention.cache_clear)
+    recwarn.clear()
+    for _ in range(2):
+        scores = flat(scorer(tiny("bert")).score(PASSAGES))
+        assert scores == pytest.approx(expected, abs=1e-4)
+    chosen = attention.choose_attention(torch.device("cpu"), torch.float32, 4, 8)
+    assert (chosen is attention.VarlenAttention) == (warning is None)
+    ours = [str(x.message) for x in recwarn if "fast attention" in str(x.message)]
+    assert [warning in x for x in ours] == ([True] if warning else [])
+
+
+class ValueReads(TorchDispatchMode):
+    """Lists the operations that would wait for a GPU, since Python needs their values."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        if re.search(
+            r"local_scalar|nonzero|aten\.(item|equal|masked_select)", str(operation)
+        ):
+            self.seen.append(operation)
+        return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.skipif(
+    transformers.__version__.startswith("4."),
+    reason="transformers 4 reads its own masks",
+)
+@pytest.mark.parametrize(
+    "kind", ["bert", "modernbert", "albert", "electra", "deberta-v2"]
+)
+def test_no_path_reads_a_value_while_batches_are_queued(tiny, kind):
+    checkpoint, cpu = load_masked_lm(tiny(kind)), torch.device("cpu")
+    run = gpu.Runner(checkpoint, gpu.build_network(checkpoint, cpu, "float32"), cpu, 30)
+    with ValueReads() as reads:
+        run(variants_of(checkpoint))
+        assert reads.seen == []
+        assert torch.ones(2).all()
+    assert len(reads.seen) == 1
+
+
 @pytest.mark.parametrize("kind", [attention.RunAttention, attention.VarlenAttention])
 def test_no_value_is_read_back_inside_a_batch(monkeypatch, kind):
     """The meta device holds no values, so whatever would wait for a GPU fails there."""
+    if kind is attention.VarlenAttention and not attention.find_varlen_kernel():
+        pytest.skip("needs torch 2.10")
     monkeypatch.setattr(packed, "choose_attention", lambda *_: kind)
     checkpoint, meta = gpu.random_bert(**SMALL), torch.device("meta")
     run = gpu.Runner(
@@ -79,12 +153,17 @@ def test_the_benchmark_notices_wrong_attention(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_benchmark_needs_no_spacy():
-    script = (
-        "import sys; sys.modules.update(spacy=None, thinc=None); "
-        "import benchmarks.gpu; benchmarks.gpu.main()"
-    )
-    assert "--sentences" in run_python("-c", script, "--help", cwd=ROOT)
+def test_the_benchmark_needs_only_torch_and_transformers():
+    script = f"""
+import sys
+others = "spacy thinc srsly catalogue sklearn scipy onnxruntime".split()
+sys.modules.update(dict.fromkeys(others))
+import torch
+from benchmarks import gpu
+gpu.run(gpu.random_bert(**{SMALL}), torch.device("cpu"), "bfloat16", 5)
+"""
+    output = run_python("-c", script, cwd=ROOT, HF_HUB_OFFLINE="1")
+    assert "Decisions as in float32" in output
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from spacy.cli import setup_cli
 from spacy.cli.package import package
 from spacy.training import Example
 
-from spacy_normnet.base import config
+from spacy_normnet.base import thinc_backend
 
 from ..conftest import ROOT, run_python
 from ..tiny import TEXTS, save_tiny_model
@@ -249,25 +249,50 @@ def test_after_a_transformer_pipeline(tiny, parser, tmp_path):
 
 
 @pytest.mark.slow
-def test_other_pipelines_are_left_alone_and_require_cpu_is_heard():
+def test_other_pipelines_are_left_alone_and_only_a_users_require_cpu_is_heard():
     script = """
 import sys
-from spacy_normnet.normnet import component
-print("transformers" in sys.modules)
+from concurrent.futures import ThreadPoolExecutor
 import spacy
-device = lambda: spacy.blank("en").add_pipe("normnet").model.attrs["scorer"].device
+spacy.vocab.Vocab()
 spacy.blank("en")
-print(spacy.tokens.Span.has_extension("slot"), device())
-spacy.require_cpu()
-print(device())
+print("transformers" in sys.modules, spacy.tokens.Span.has_extension("slot"))
+def devices():
+    nlp = spacy.blank("en")
+    return {
+        nlp.add_pipe("normnet").model.attrs["scorer"].device,
+        nlp.add_pipe("plm_tuning").model.attrs["classifier"].device,
+        nlp.add_pipe("shared_encoder").device,
+    }
+for _ in range(2):
+    print(*devices(), *ThreadPoolExecutor().submit(devices).result())
+    spacy.require_cpu()
 """
-    assert run_python("-c", script).split() == ["False", "False", "auto", "cpu"]
+    assert run_python("-c", script).split() == [
+        "False",
+        "False",
+        "auto",
+        "auto",
+        "cpu",
+        "cpu",
+    ]
+
+
+@pytest.mark.slow
+def test_require_cpu_is_heard_before_any_plugin_is_loaded():
+    script = """
+import spacy
+spacy.require_cpu()
+from spacy_normnet.base.thinc_backend import follow_spacy
+print(follow_spacy("auto"))
+"""
+    assert run_python("-c", script).split() == ["cpu"]
 
 
 def test_require_gpu_is_heard(monkeypatch):
-    monkeypatch.setattr(config, "get_current_ops", object)
+    monkeypatch.setattr(thinc_backend, "_chosen", "cpu")
     monkeypatch.setattr(
-        config, "get_torch_default_device", lambda: torch.device("cuda:1")
+        thinc_backend, "get_torch_default_device", lambda: torch.device("cuda:1")
     )
     assert (
         spacy.blank("en").add_pipe("normnet").model.attrs["scorer"].device == "cuda:1"

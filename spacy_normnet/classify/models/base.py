@@ -1,12 +1,13 @@
 """The base class of the classifiers: batching, gradients, the optimizer and saving."""
 
+import logging
 import multiprocessing
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -15,16 +16,30 @@ from torch import Tensor
 from ...encoders.batches import pad
 from ...encoders.bert_weights import has_fast_path
 from ...encoders.checkpoint import Checkpoint
-from ...encoders.devices import check_settings, enter_worker, resolve_device
+from ...encoders.devices import (
+    check_settings,
+    enter_worker,
+    explaining_memory,
+    is_out_of_memory,
+    resolve_device,
+)
 from ...encoders.packed_training import UnpaddedPass
 from ...encoders.tokenizer import PieceTokenizer
 from ...inputs import TextInput
 from .tasks import get_task
 
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
 # Pieces in one forward pass. Gradients add up over passes, so this changes no result.
 # Where a CPU must pad, small passes are faster.
 _PASS_TOKENS = {"cpu": 640, "mps": 4096, "cuda": 8192}
 _UNPADDED_TOKENS = 2048
+_ADVICE = (
+    "Free some, take a smaller encoder or `max_length`, or set the model's `device` to "
+    "'cpu'. For a command, CUDA_VISIBLE_DEVICES= hides the GPU."
+)
 
 
 class Input(NamedTuple):
@@ -78,6 +93,9 @@ class Classifier(ABC):
         self._optimizer: torch.optim.AdamW | None = None
         self._unstepped = 0
         self._pid = os.getpid()
+        self._most_tokens = max(_PASS_TOKENS.values())
+        self._pass_size = (0, 0)  # The items and pieces of the latest pass.
+        self._is_announced = False
 
     @abstractmethod
     def _load(
@@ -113,12 +131,7 @@ class Classifier(ABC):
 
     def predict(self, items: Sequence[TextInput]) -> list[list[float]]:
         """Predict each item's probability of each label."""
-        self._ready_model().eval()
-        probabilities = np.zeros((len(items), len(self.labels)))
-        with torch.no_grad():
-            for indices, logits in self._passes(items, 0.0):
-                probabilities[indices] = logits.softmax(-1).mean(1).cpu().numpy()
-        return list(probabilities.tolist())
+        return self._fitting_memory("predict", lambda: self._predict(items), True)
 
     def learn(
         self,
@@ -127,19 +140,11 @@ class Classifier(ABC):
         dropout: float,
     ) -> float:
         """Accumulate the gradient of a batch, and return its summed cross-entropy."""
-        model = self._ready_model().train().requires_grad_(True)
-        model.get_input_embeddings().requires_grad_(self.trains_words)
-        for module in model.modules():
-            if isinstance(module, torch.nn.Dropout):
-                module.p = dropout
-        wanted = torch.tensor(gold, dtype=torch.float32, device=model.device)
-        total = 0.0
-        for indices, logits in self._passes(items, dropout):
-            loss = -(logits.log_softmax(-1).mean(1) * wanted[indices]).sum()
-            loss.backward()
-            total += loss.item()
-        self._unstepped += len(items)
-        return total
+        # A failed pass leaves part of its gradient, so all since the last step is dropped.
+        can_retry = not self._unstepped
+        return self._fitting_memory(
+            "train", lambda: self._learn(items, gold, dropout), can_retry
+        )
 
     def step(self, step: Step) -> None:
         """Apply the mean gradient of the items since the last step."""
@@ -164,15 +169,63 @@ class Classifier(ABC):
             divisor = max(divisor, norm / step.clip)
         for gradient in gradients:
             gradient /= divisor
-        self._optimizer.step()
+        with explaining_memory(f"train '{self.name}'", _ADVICE):
+            self._optimizer.step()
         self._optimizer.zero_grad()
         self._unstepped = 0
+
+    def _predict(self, items: Sequence[TextInput]) -> list[list[float]]:
+        self._ready_model().eval()
+        probabilities = np.zeros((len(items), len(self.labels)))
+        with torch.no_grad():
+            for indices, logits in self._passes(items, 0.0):
+                probabilities[indices] = logits.softmax(-1).mean(1).cpu().numpy()
+        return list(probabilities.tolist())
+
+    def _learn(
+        self,
+        items: Sequence[TextInput],
+        gold: Sequence[Sequence[float]],
+        dropout: float,
+    ) -> float:
+        model = self._ready_model().train().requires_grad_(True)
+        if not self._unstepped:
+            model.zero_grad()
+        model.get_input_embeddings().requires_grad_(self.trains_words)
+        for module in model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = dropout
+        wanted = torch.tensor(gold, dtype=torch.float32, device=model.device)
+        total = 0.0
+        for indices, logits in self._passes(items, dropout):
+            loss = -(logits.log_softmax(-1).mean(1) * wanted[indices]).sum()
+            loss.backward()
+            total += loss.item()
+        self._unstepped += len(items)
+        return total
+
+    def _fitting_memory(self, work: str, run: Callable[[], T], can_retry: bool) -> T:
+        """Run something, with passes of half the size each time that memory runs out."""
+        with explaining_memory(f"{work} with '{self.name}'", _ADVICE):
+            while True:
+                self._pass_size = (0, 0)
+                try:
+                    return run()
+                except RuntimeError as error:
+                    count, pieces = self._pass_size
+                    if not (is_out_of_memory(error) and can_retry and count > 1):
+                        raise
+                    self._most_tokens = pieces // 2
 
     def _ready_model(self) -> Any:
         device = resolve_device(self.device)
         if self._pid != os.getpid() and multiprocessing.parent_process():
             enter_worker(device)
             self._pid = os.getpid()
+        if not self._is_announced:
+            precision = "bfloat16" if self._mixed_precision else "float32"
+            logger.info("The classifier runs on %s in %s.", device, precision)
+            self._is_announced = True
         model: Any = self.checkpoint.model
         return model.to(device)
 
@@ -185,13 +238,16 @@ class Classifier(ABC):
         inputs = [self._inputs(item) for item in items]
         sizes = [len(group) * max(len(x.ids) for x in group) for group in inputs]
         order = sorted(range(len(items)), key=lambda i: -sizes[i])
+        usual = _UNPADDED_TOKENS if is_unpadded else _PASS_TOKENS[model.device.type]
+        budget = min(usual, self._most_tokens)
         while order:
             if is_unpadded:
-                totals = accumulate(sizes[i] for i in order[:_UNPADDED_TOKENS])
-                count = sum(total <= _UNPADDED_TOKENS for total in totals)
+                totals = accumulate(sizes[i] for i in order[:budget])
+                count = sum(total <= budget for total in totals)
             else:
-                count = _PASS_TOKENS[model.device.type] // sizes[order[0]]
+                count = budget // sizes[order[0]]
             indices, order = order[: count or 1], order[count or 1 :]
+            self._pass_size = len(indices), sum(sizes[i] for i in indices)
             some = [x for i in indices for x in inputs[i]]
             ids = np.concatenate([x.ids for x in some])
             types = np.concatenate([np.arange(len(x.ids)) >= x.second for x in some])

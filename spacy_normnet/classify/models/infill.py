@@ -7,11 +7,12 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 
 from ...encoders.checkpoint import load_checkpoint
-from ...encoders.devices import resolve_device
+from ...encoders.devices import explaining_memory, resolve_device
 from ...encoders.tokenizer import PieceTokenizer
 
 # Pieces of context on each side of the gap.
 _CONTEXT = 100
+_ADVICE = "Free some, or set the augmenter's `device` to 'cpu'."
 
 
 class Infiller:
@@ -24,7 +25,8 @@ class Infiller:
                 f"'{name}' cannot fill a mask. Use a model such as 'facebook/bart-base'."
             )
         self._model: Any = checkpoint.model
-        self._model.to(resolve_device(device))
+        with explaining_memory(f"load '{name}'", _ADVICE):
+            self._model.to(resolve_device(device))
         # bart-base ships with settings for summaries, such as a ban on repeated words.
         self._model.generation_config = GenerationConfig()
         self._tokenizer = checkpoint.tokenizer
@@ -34,6 +36,7 @@ class Infiller:
         self._max_tokens = max_tokens
 
     @torch.no_grad()
+    @explaining_memory("fill a gap", _ADVICE)
     def __call__(self, around: Sequence[str]) -> list[str]:
         """Generate fills for the first gap, best first, given the texts around the gaps."""
         pieces, tokenizer = self._pieces, self._tokenizer

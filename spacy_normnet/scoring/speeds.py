@@ -1,0 +1,36 @@
+"""The values of the `speed` setting: what each gives up, from exact to fastest."""
+
+from typing import NamedTuple
+
+
+class Speed(NamedTuple):
+    """The shortcuts that scoring may take.
+
+    skips (bool): Leave out the phrases that can get no slot.
+    gap (int | None): Phrases over this many word pieces apart share a pass.
+    redo (tuple[float, float]): A score from a shared pass is redone alone if it lies within
+        so many nats below or above the threshold. More masks mostly raise a score.
+    takes_int8 (bool): On a CPU, the precision "auto" is int8.
+    """
+
+    skips: bool = False
+    gap: int | None = None
+    redo: tuple[float, float] = (0.0, 0.0)
+    takes_int8: bool = False
+
+
+SPEEDS = {
+    "exact": Speed(),
+    "lean": Speed(skips=True),
+    "fast": Speed(skips=True, gap=32, redo=(0.2, 0.3)),
+    "faster": Speed(skips=True, gap=32, redo=(0.2, 0.3), takes_int8=True),
+    "fastest": Speed(skips=True, gap=4, takes_int8=True),
+}
+
+
+def get_speed(name: str) -> Speed:
+    if name not in SPEEDS:
+        raise ValueError(
+            f"Unknown value {name!r} for speed. Use one of: {', '.join(SPEEDS)}."
+        )
+    return SPEEDS[name]

@@ -1,0 +1,72 @@
+"""Running out of device memory, which is acted out on the CPU."""
+
+import pytest
+import torch
+
+from spacy_normnet.classify.models.sequence_head import HeadClassifier
+from spacy_normnet.inputs import TextInput
+from spacy_normnet.scoring import masked_lm
+
+from ..scoring.passages import PASSAGES, scorer
+from ..tiny import TEXTS
+
+ITEMS = [TextInput(text) for text in TEXTS]
+GOLD = [[i % 2, 1 - i % 2] for i in range(len(ITEMS))]
+
+
+def run_out(*arguments):
+    raise torch.OutOfMemoryError("CUDA out of memory")
+
+
+class Cramped(HeadClassifier):
+    """Fails above a number of pieces, and in training leaves part of a gradient behind."""
+
+    limit = 10_000
+
+    def _logits(self, batch, inputs):
+        if sum(len(x.ids) for x in inputs) > self.limit:
+            if not torch.is_grad_enabled():
+                run_out()
+            self.checkpoint.model.base_model.embeddings.LayerNorm.weight.grad = (
+                torch.ones(32)
+            )
+            run_out()
+        return super()._logits(batch, inputs)
+
+
+def make_classifier(tiny, limit):
+    torch.manual_seed(0)
+    classifier = Cramped(tiny("bert"), None, "cpu", 128, "text")
+    classifier.initialize(["a", "b"])
+    classifier.limit = limit
+    return classifier
+
+
+def test_a_learner_retries_smaller_with_the_same_results(tiny):
+    results = []
+    for limit in (10_000, 45):
+        predicted = torch.tensor(make_classifier(tiny, limit).predict(ITEMS))
+        classifier = make_classifier(tiny, limit)
+        loss = classifier.learn(ITEMS, GOLD, 0.0)
+        gradients = [x.grad for x in classifier.checkpoint.model.parameters()]
+        results.append([predicted, torch.tensor(loss), *gradients])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_a_learner_that_cannot_retry_gives_advice(tiny):
+    with pytest.raises(MemoryError, match=r"to predict with .* smaller encoder"):
+        make_classifier(tiny, 2).predict(ITEMS)
+    classifier = make_classifier(tiny, 45)
+    classifier.learn(ITEMS[:1], GOLD[:1], 0.0)
+    with pytest.raises(MemoryError, match="to train with"):
+        classifier.learn(ITEMS, GOLD, 0.0)
+
+
+def test_weights_that_do_not_fit_give_advice(tiny, monkeypatch):
+    classifier = make_classifier(tiny, 10_000)
+    monkeypatch.setattr(classifier.checkpoint.model, "to", run_out)
+    with pytest.raises(MemoryError, match="`device` to 'cpu'"):
+        classifier.predict(ITEMS)
+    monkeypatch.setattr(masked_lm, "build_network", run_out)
+    with pytest.raises(MemoryError, match="--device cpu"):
+        scorer(tiny("bert")).score(PASSAGES)
