@@ -1,11 +1,18 @@
 """Tiny masked LMs with random weights, built on the spot."""
 
-import json
 import string
 
 import torch
 import transformers
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import (
+    BertWordPieceTokenizer,
+    ByteLevelBPETokenizer,
+    Tokenizer,
+    decoders,
+)
+from tokenizers.models import Unigram
+from tokenizers.pre_tokenizers import Metaspace, Sequence, WhitespaceSplit
+from tokenizers.processors import RobertaProcessing, TemplateProcessing
 
 TEXTS = [
     "Great food, but we flew to Changsha for it.",
@@ -30,25 +37,35 @@ GENERAL = ["modernbert", "albert", "electra", "convbert", "deberta-v2"]
 
 
 def make_tokenizer(kind):
+    """Wrap a finished backend, the one way of building that transformers 4 and 5 share."""
     specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     if kind == "roberta":
         bpe = ByteLevelBPETokenizer()
         bpe.train_from_iterator(
             TEXTS * 2, 400, special_tokens=specials, show_progress=False
         )
-        model = json.loads(bpe.to_str())["model"]
-        merges = [tuple(merge) for merge in model["merges"]]
-        return transformers.RobertaTokenizer(vocab=model["vocab"], merges=merges)
+        backend = Tokenizer.from_str(bpe.to_str())
+        backend.post_processor = RobertaProcessing(
+            ("</s>", 2), ("<s>", 0), add_prefix_space=False
+        )
+        return transformers.RobertaTokenizerFast(tokenizer_object=backend)
     if kind == "xlm-roberta":
         pieces = dict.fromkeys(["▁", *_CHARACTERS, *(f"▁{word}" for word in _WORDS)])
         vocab = [(s, 0.0) for s in specials] + [(piece, -5.0) for piece in pieces]
-        return transformers.XLMRobertaTokenizer(vocab=vocab)
+        backend = Tokenizer(Unigram(vocab, unk_id=3))
+        backend.pre_tokenizer = Sequence([WhitespaceSplit(), Metaspace()])
+        backend.decoder = decoders.Metaspace()
+        backend.post_processor = TemplateProcessing(
+            "<s> $A </s>", "<s> $A </s> </s> $B </s>", [("<s>", 0), ("</s>", 2)]
+        )
+        return transformers.XLMRobertaTokenizerFast(tokenizer_object=backend)
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     pieces = [*_CHARACTERS, *(f"##{c}" for c in _CHARACTERS), *map(str.lower, _WORDS)]
     vocab = {piece: i for i, piece in enumerate(dict.fromkeys(specials + pieces))}
+    backend = Tokenizer.from_str(BertWordPieceTokenizer(vocab).to_str())
     if kind in ("distilbert", "modernbert"):
-        return transformers.DistilBertTokenizer(vocab=vocab)
-    return transformers.BertTokenizer(vocab=vocab)
+        return transformers.DistilBertTokenizerFast(tokenizer_object=backend)
+    return transformers.BertTokenizerFast(tokenizer_object=backend)
 
 
 def save_tiny_model(

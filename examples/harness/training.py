@@ -1,6 +1,5 @@
 """Running `spacy train`, and tiny models for smoke runs."""
 
-import json
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +8,8 @@ import torch
 import transformers
 from spacy.cli.train import train as spacy_train
 from thinc.api import Config
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer, Tokenizer
+from tokenizers.processors import RobertaProcessing
 
 from .plan import SMOKE
 
@@ -31,10 +31,11 @@ def save_tiny_model(kind: str, texts: Iterable[str]) -> str:
     bpe = ByteLevelBPETokenizer()
     specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     bpe.train_from_iterator(texts, 400, 1, False, specials)
-    learned = json.loads(bpe.to_str())["model"]
-    tokenizer = transformers.RobertaTokenizer(
-        vocab=learned["vocab"], merges=list(map(tuple, learned["merges"]))
+    backend = Tokenizer.from_str(bpe.to_str())
+    backend.post_processor = RobertaProcessing(
+        ("</s>", 2), ("<s>", 0), add_prefix_space=False
     )
+    tokenizer = transformers.RobertaTokenizerFast(tokenizer_object=backend)
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     sizes |= {"decoder_layers": 1} if kind == "bart" else {"intermediate_size": 16}
     config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes)
