@@ -19,6 +19,7 @@ from .normalize import normalize
 from .restore import restore
 from .setup import setup
 from .train import train
+from .translate import translate
 
 app = typer.Typer(
     help="Reversibly replace unpredictable noun phrases with slots.",
@@ -37,6 +38,7 @@ for command in (
     calibrate,
     distill,
     convert,
+    translate,
 ):
     app.command()(command)
 app.add_typer(lexnorm.app, name="lexnorm")

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -53,6 +53,23 @@ def read_bio(lines: Iterable[str], name: str) -> Iterator[TaggedSentence]:
         yield TaggedSentence(
             f"{name}, line {rows[0][0]}", list(filter(None, words)), spans, intent
         )
+
+
+def format_bio(
+    sentence: TaggedSentence, comments: Mapping[str, str], *, is_numbered: bool
+) -> str:
+    """Write a sentence as tokens and tags, or numbered and with its intent, as in xSID."""
+    tags = ["O"] * len(sentence.words)
+    for start, end, label in sentence.spans:
+        tags[start:end] = [f"B-{label}"] + [f"I-{label}"] * (end - start - 1)
+    notes = {**comments, "intent": sentence.intent}
+    lines = [f"# {key} = {value}" for key, value in notes.items() if value]
+    intent = " ".join((sentence.intent or "_").split())
+    for i, (word, tag) in enumerate(zip(sentence.words, tags, strict=True), 1):
+        lines.append(
+            f"{i}\t{word}\t{intent}\t{tag}" if is_numbered else f"{word}\t{tag}"
+        )
+    return "\n".join(lines) + "\n\n"
 
 
 def _blocks(

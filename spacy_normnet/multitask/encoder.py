@@ -152,11 +152,12 @@ class SharedEncoder(Transformer):
             sgd.learn_rate = rate
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """Compute `tasks_score`, the mean main score of the heads that have examples."""
+        """Compute `tasks_score`, the mean main score of the annotating heads with examples."""
         examples = list(examples)
         scores = [
             self._heads[name].score(examples).get(f"{name}_score")
             for name in self.listener_map
+            if not self._heads[name].is_auxiliary
         ]
         known = [score for score in scores if score is not None]
         return {"tasks_score": mean(known) if known else None}

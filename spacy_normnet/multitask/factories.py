@@ -101,12 +101,15 @@ def _make_inner(
 ) -> Any:
     from .masked_lm import MaskedLM
     from .regression import Regressor, build_regressor
+    from .translation import SETTINGS, TranslationHead
 
     is_spacys = KINDS[kind].model is not None
     defaults = (
         dict(nlp.get_factory_meta(kind).default_config or {}) if is_spacys else {}
     )
     defaults.pop("model", None)
+    if kind == "translation":
+        defaults = dict(SETTINGS)
     if unknown := settings.keys() - defaults.keys():
         raise ValueError(
             f"A {kind} head has no setting '{min(unknown)}'. It has: "
@@ -118,6 +121,9 @@ def _make_inner(
                 "A masked_lm head takes its model from the encoder's checkpoint."
             )
         return MaskedLM(name)
+    if kind == "translation":
+        model = model or registry.resolve({"model": LISTENER})["model"]
+        return TranslationHead(model, name, **defaults | settings)
     if model is None:
         config = (
             {**(KINDS[kind].model or {}), "tok2vec": LISTENER}

@@ -17,6 +17,8 @@ from . import extensions
 from .corpus import corpus_of, weight_of
 from .kinds import KINDS
 from .masked_lm import MaskedLM
+from .parallel import translation_of
+from .translation import TranslationHead
 
 FORMAT_VERSION = 1
 
@@ -48,9 +50,14 @@ class Head(BasePipe):
     def labels(self) -> tuple[str, ...]:
         return tuple(self._inner.labels)
 
+    @property
+    def is_auxiliary(self) -> bool:
+        """Whether the head only trains the encoder, and annotates nothing."""
+        return not self._sets
+
     def attach(self, encoder: Any) -> None:
         self._is_attached = True
-        if isinstance(self._inner, MaskedLM):
+        if isinstance(self._inner, MaskedLM | TranslationHead):
             self._inner.encoder = encoder
 
     def select(self, examples: Iterable[Example]) -> list[Example]:
@@ -137,10 +144,15 @@ class Head(BasePipe):
             if (
                 len(example.predicted)
                 and corpus_of(example.predicted) in (None, self.corpus)
-                and extensions.has_gold(example.reference, self._sets)
+                and self._has_gold(example.reference)
                 and (corpus_of(example.predicted) or self._shares_labels(example))
             ):
                 yield example
+
+    def _has_gold(self, doc: Doc) -> bool:
+        if self._kind == "translation":
+            return translation_of(doc) is not None
+        return extensions.has_gold(doc, self._sets)
 
     def _shares_labels(self, example: Example) -> bool:
         """Check that an example has this head's cats, and not those of another head."""

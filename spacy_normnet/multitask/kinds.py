@@ -13,7 +13,8 @@ LISTENER = {
 class HeadKind(NamedTuple):
     """What a kind of head predicts, its main score and its default model.
 
-    sets (tuple[str, ...]): "cats", "ents", or the attributes of each token.
+    sets (tuple[str, ...]): "cats", "ents", or the attributes of each token. An
+        auxiliary head sets nothing.
     score (str): Which of its scores is the main one.
     model (dict | None): The default architecture, without its `tok2vec`.
     """
@@ -57,4 +58,5 @@ KINDS = {
     "parser": HeadKind(("DEP", "HEAD"), "dep_las", _transitions("parser")),
     "trainable_lemmatizer": HeadKind(("LEMMA",), "lemma_acc", _TAGGER),
     "masked_lm": HeadKind((), "accuracy"),
+    "translation": HeadKind((), "accuracy"),
 }

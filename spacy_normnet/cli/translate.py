@@ -1,0 +1,111 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, echo
+
+from ..files import open_output, refuse_overwriting
+from ..formats.bio import TaggedSentence
+from ..formats.tables import SUFFIXES, Source
+from ..streams import inner_suffix, show_path
+from . import options
+
+_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def translate(
+    path: options.Input,
+    model: Annotated[
+        str, Option(help="A sequence-to-sequence model, by name or folder.")
+    ],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            callback=options.dash_is_stdout,
+            help="The BIO file to write. Default: standard output.",
+        ),
+    ] = None,
+    prefix: Annotated[
+        str,
+        Option(help="What stands before each text: 'translate English to German:'."),
+    ] = "",
+    source_code: Annotated[
+        str | None, Option(help="The model's code for the input's language: en_XX.")
+    ] = None,
+    target_code: Annotated[
+        str | None, Option(help="Its code for the language to write: de_DE.")
+    ] = None,
+    align: Annotated[
+        str, Option(help="How slots are carried over: embeddings or attention.")
+    ] = "embeddings",
+    encoder: Annotated[
+        str, Option(help="The multilingual encoder that gives the embeddings.")
+    ] = _ENCODER,
+    lang: Annotated[
+        str, Option(help="The language whose tokenizer splits the translations.")
+    ] = "xx",
+    beams: Annotated[int, Option(min=1, help="The width of the beam search.")] = 1,
+    batch_size: Annotated[int, Option(min=1, help="Sentences in a batch.")] = 64,
+    encoding: options.Encoding = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    precision: Annotated[
+        str, Option(help="auto, float32, bfloat16 or float16.")
+    ] = "auto",
+) -> None:
+    """Translate a BIO file, with its slots and intents, to train on another language."""
+    if align not in ("embeddings", "attention"):
+        raise ValueError(f"Unknown alignment '{align}'. Use embeddings or attention.")
+    if output and SUFFIXES.get(inner_suffix(output)) not in (
+        None,
+        "bio",
+        "text",
+        "tsv",
+    ):
+        raise ValueError(f"The output is BIO columns, so end '{output}' in .conll.")
+    refuse_overwriting([output], [path])
+    sentences = _read(path, encoding)
+
+    import spacy
+
+    from ..translation.alignment import AttentionAligner, EmbeddingAligner
+    from ..translation.running import Runtime
+    from ..translation.transfer import carry_spans, report_losses, translate_sentences
+    from ..translation.translator import Translator
+
+    runtime, nlp = Runtime(device, precision, batch_size), spacy.blank(lang)
+    # The output is opened and the models are loaded before the slow part can be wasted.
+    with open_output(output) as stream:
+        translator = Translator(
+            model, runtime, prefix, (source_code, target_code), beams
+        )
+        aligner = (
+            AttentionAligner(translator)
+            if align == "attention"
+            else EmbeddingAligner(encoder, runtime)
+        )
+        translations = translate_sentences(sentences, translator, nlp)
+        transfers = carry_spans(sentences, translations, aligner)
+        done = [x for x in transfers if x.target]
+        if not done:
+            raise ValueError(
+                f"'{model}' gave no usable translation. Check that it is a translation "
+                "model, and its --prefix or language codes."
+            )
+        has_intents = any(x.intent for x in sentences)
+        stream.writelines(x.to_bio(is_numbered=has_intents).encode() for x in transfers)
+    report_losses(transfers)
+    slots, lost = sum(len(x.source.spans) for x in done), sum(len(x.lost) for x in done)
+    echo(
+        f"Translated {len(done):,} of {len(sentences):,} sentences, with {slots - lost:,} "
+        f"of their {slots:,} slots.",
+        err=True,
+    )
+
+
+def _read(path: Path, encoding: str | None) -> list[TaggedSentence]:
+    with Source(path, None, "bio", encoding).open() as table:
+        sentences = [row.tagged for row in table.rows if row.tagged]
+    if not sentences:
+        raise ValueError(f"{show_path(path)} holds no tagged sentences.")
+    return sentences

@@ -1,0 +1,1 @@
+"""Translating tagged sentences, and carrying their spans over to the translation."""
