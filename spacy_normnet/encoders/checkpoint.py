@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
@@ -117,20 +118,40 @@ def load_checkpoint(
         output_loading_info=True,
         **options,
     )
-    tokenizer = _from_pretrained(AutoTokenizer, name, revision)
+    tokenizer = _load_tokenizer(name, revision, model.config.transformers_version)
     needs_offsets = auto_class is not AutoModelForSeq2SeqLM
     if needs_offsets and not hasattr(tokenizer, "backend_tokenizer"):
         raise ValueError(
             f"The tokenizer of '{name}' gives no character offsets, so phrases "
             f"cannot be found among its pieces. {_EXAMPLE}"
         )
-    # Without tokenizer files, transformers builds one that knows no words.
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise ValueError(
-            f"'{name}' has no tokenizer files. Save the tokenizer beside the model."
-        )
     model.eval().requires_grad_(False)
     return Checkpoint(model, tokenizer), sorted(report["missing_keys"])
+
+
+def _load_tokenizer(name: str, revision: str | None, saved_by: str | None) -> Any:
+    no_files = f"'{name}' has no tokenizer files. Save the tokenizer beside the model."
+    try:
+        tokenizer = _from_pretrained(AutoTokenizer, name, revision)
+    except (OSError, TypeError, AttributeError) as error:
+        installed = transformers.__version__
+        if saved_by and _major(saved_by) > _major(installed):
+            raise OSError(
+                f"'{name}' was saved by transformers {saved_by}, and version {installed} "
+                "cannot load its tokenizer. Upgrade transformers.\n"
+                f"Cause: {error.__cause__ or error}"
+            ) from error
+        if isinstance(error, TypeError) and "NoneType" in str(error):
+            raise ValueError(no_files) from error  # transformers 4 tried to open None.
+        raise
+    # Without files, transformers 5 builds a tokenizer that knows no words.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError(no_files)
+    return tokenizer
+
+
+def _major(version: str) -> int:
+    return int(version.partition(".")[0])
 
 
 def _from_pretrained(

@@ -53,9 +53,20 @@ def test_custom_code_is_not_run(folder):
 
 
 def test_a_folder_without_a_tokenizer_is_refused(folder):
-    for file in folder.glob("tokenizer*"):
+    for file in [*folder.glob("tokenizer*"), *folder.glob("vocab.txt")]:
         file.unlink()
     with pytest.raises(ValueError, match="no tokenizer files"):
+        load_masked_lm(str(folder))
+
+
+def test_a_tokenizer_from_a_later_transformers_asks_for_an_upgrade(folder):
+    (folder / "tokenizer_config.json").write_text("A format of the future")
+    with pytest.raises(OSError, match="Cannot load a model from the folder"):
+        load_masked_lm(str(folder))
+    config = json.loads((folder / "config.json").read_text())
+    config["transformers_version"] = "99.0.0"
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(OSError, match=r"transformers 99\.0\.0.*Upgrade transformers"):
         load_masked_lm(str(folder))
 
 

@@ -195,6 +195,8 @@ class Classifier(ABC):
         for module in model.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.p = dropout
+            elif hasattr(module, "dropout_prob"):  # Attention, in transformers 4.
+                module.dropout_prob = dropout
         wanted = torch.tensor(gold, dtype=torch.float32, device=model.device)
         total = 0.0
         for indices, logits in self._passes(items, dropout):
