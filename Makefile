@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test quick lint pytest setup
+.PHONY: demo test test-lowest quick lint pytest setup
 
 demo: setup
 	$(BIN)/python examples/demo.py
 
 test: setup
 	$(MAKE) --no-print-directory -j2 lint pytest
+
+test-lowest: .venv-lowest/installed
+	.venv-lowest/bin/spacy-normnet setup
+	$(MAKE) --no-print-directory pytest BIN=.venv-lowest/bin
 
 quick: .venv/installed
 	$(PYTEST) -m "not slow"
@@ -25,9 +29,17 @@ pytest:
 setup: .venv/installed
 	$(BIN)/spacy-normnet setup
 
-.venv/installed: constraints.txt setup.cfg pyproject.toml
+# The arguments are the file of versions and the extra.
+define install
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Try: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --upgrade --constraint constraints.txt setuptools
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --upgrade --constraint $(1) setuptools
+	$(@D)/bin/python -m pip install --quiet --constraint $(1) --editable ".[$(2)]"
 	touch $@
+endef
+
+.venv/installed: constraints.txt setup.cfg pyproject.toml
+	$(call install,constraints.txt,dev)
+
+.venv-lowest/installed: constraints-lowest.txt setup.cfg pyproject.toml
+	$(call install,constraints-lowest.txt,test)

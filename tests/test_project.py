@@ -11,6 +11,8 @@ import venv
 
 import catalogue
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 import spacy_normnet
 
@@ -36,6 +38,31 @@ def test_the_entry_points_are_what_the_package_registers():
         for name, target in (line.split("=") for line in lines.strip().splitlines())
     }
     assert declared == registered
+
+
+def read_pins(name):
+    lines = (ROOT / name).read_text().splitlines()
+    pins = (line.split("==") for line in lines if "==" in line)
+    return {package.lower(): Version(version) for package, version in pins}
+
+
+def test_every_floor_is_a_version_that_the_tests_run_on():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    extras = setup["options.extras_require"]
+    lists = [extras[name] for name in extras.keys() - {"benchmarks", "dev", "test"}]
+    floors = {
+        package.name: [
+            Version(x.version) for x in package.specifier if x.operator == ">="
+        ]
+        for lines in [setup["options"]["install_requires"], *lists]
+        for package in map(Requirement, lines.split())
+    }
+    # Ray needs a newer pyarrow than the lowest.
+    pins = read_pins("constraints-lowest.txt") | {
+        "ray": read_pins("constraints.txt")["ray"]
+    }
+    assert floors == {name: [pins.get(name)] for name in floors}
 
 
 def install(package, environment):

@@ -101,6 +101,7 @@ def start(saved_pipeline, tmp_path, notes):
 def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
     start, normalize, notes
 ):
+    pytest.importorskip("ray", reason="Ray needs a newer pyarrow than the lowest")
     Path("in").mkdir()
     Path("in/a.jsonl").write_text(to_jsonl(ROWS[:270]))
     parquet.write_table(pyarrow.Table.from_pylist(ROWS[270:]), "in/b.parquet")
