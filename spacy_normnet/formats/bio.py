@@ -1,9 +1,11 @@
 """Tokens in columns, with a BIO tag in the last: CoNLL's layout, and xSID's."""
 
+import csv
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -32,9 +34,9 @@ def is_bio(lines: Iterable[str]) -> bool:
 def read_bio(lines: Iterable[str], name: str) -> Iterator[TaggedSentence]:
     blocks = list(_blocks(lines, name))
     is_numbered = all(
-        len(cells) > 2 and cells[0] == str(i)
+        len(cells) > 2 and cells[0].isdecimal()
         for rows, _ in blocks
-        for i, (_, cells) in enumerate(rows, 1)
+        for _, cells in rows
     )
     for rows, intents in blocks:
         if is_numbered and not intents and {len(x) for _, x in rows} == {4}:
@@ -110,6 +112,11 @@ def _is_comment(line: str) -> bool:
 
 
 def _cells(line: str) -> list[str]:
+    # R and pandas can quote every cell. A bare tag shows that a quote is a token.
+    if re.search(r'\s"(O|[BIESLU]-[^"]+)"\s*$', line):
+        delimiter = "\t" if "\t" in line else " "
+        with suppress(csv.Error):
+            line = "\t".join(next(csv.reader([line], delimiter=delimiter)))
     return (
         [x.strip() for x in line.rstrip().split("\t")] if "\t" in line else line.split()
     )

@@ -57,13 +57,15 @@ class Translator:
             **self.runtime.inputs(rows, self.tokenizer),
             generation_config=self._settings,
         ).tolist()
+        return [self._decode(*x) for x in zip(outputs, limits, strict=True)]
+
+    def _decode(self, ids: list[int], limit: int) -> str:
         # Some models start with the end token, and some are made to give it at the limit.
-        return [
-            " ".join(self.tokenizer.decode(ids, skip_special_tokens=True).split())
-            if self.tokenizer.eos_token_id in ids[1 : limit - 1]
-            else ""
-            for ids, limit in zip(outputs, limits, strict=True)
-        ]
+        if self.tokenizer.eos_token_id not in ids[1 : limit - 1]:
+            return ""
+        # M2M100's tokenizer would keep the language code.
+        ids = [x for x in ids[1:] if x != self._settings.forced_bos_token_id]
+        return " ".join(self.tokenizer.decode(ids, skip_special_tokens=True).split())
 
     def _set_languages(self, source: str | None, target: str | None) -> None:
         tokenizer = self.tokenizer
@@ -79,10 +81,9 @@ class Translator:
                 f"'{self.name}' knows several languages. Give --source-code and "
                 f"--target-code, in its own spelling, such as '{tokenizer.src_lang}'."
             )
-        vocab = tokenizer.get_vocab()
+        known = getattr(tokenizer, "lang_code_to_id", {}) or tokenizer.get_added_vocab()
         for code in (source, target):
-            ids = {vocab.get(code), vocab.get(f"__{code}__")}
-            if ids.isdisjoint(tokenizer.all_special_ids):
+            if code not in known:
                 raise ValueError(
                     f"'{self.name}' has no language code '{code}'. Its codes look like "
                     f"'{tokenizer.src_lang}'."
