@@ -23,7 +23,11 @@ METHODS = {
 # The percentage of a training set's entities that are normalized.
 RATIO = 70
 # Without these instructions, a CPU is several times slower in bfloat16 than in float32.
-_HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+_HAS_BFLOAT16 = (
+    any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    if hasattr(torch.cpu, "get_capabilities")
+    else torch.cpu._is_avx512_bf16_supported()
+)
 
 
 class Run(NamedTuple):
