@@ -253,10 +253,15 @@ def test_other_pipelines_are_left_alone_and_only_a_users_require_cpu_is_heard():
     script = """
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import distribution
 import spacy
+# Only this package's factories: spacy-transformers' own does import transformers.
+for factory in distribution("spacy-normnet").entry_points.select(group="spacy_factories"):
+    factory.load()
+print("transformers" in sys.modules)
 spacy.vocab.Vocab()
 spacy.blank("en")
-print("transformers" in sys.modules, spacy.tokens.Span.has_extension("slot"))
+print(spacy.tokens.Span.has_extension("slot"))
 def devices():
     nlp = spacy.blank("en")
     return {
