@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,6 +20,16 @@ def web_text(data: Path, split: str) -> list[str]:
     return _distinct(
         x.removeprefix("# text = ") for x in lines if x.startswith("# text = ")
     )
+
+
+def web_documents(data: Path, split: str) -> list[str]:
+    """The English Web Treebank's documents of 200 to 2,000 words."""
+    text = (data / f"ud/en_ewt-ud-{split}.conllu").read_text("utf-8")
+    documents = (
+        " ".join(re.findall(r"^# text = (.*)", part, re.M))
+        for part in text.split("# newdoc")
+    )
+    return _distinct(x for x in documents if 200 <= len(x.split()) <= 2000)
 
 
 def training_reviews(data: Path) -> list[str]:

@@ -1,8 +1,8 @@
 """Time and peak memory of `spacy-normnet normalize`, as its input grows tenfold.
 
-python -m benchmarks.scaling DATA
+python -m benchmarks.scaling DATA [--speeds]
 
-It needs `python -m benchmarks.distill DATA` first, and Linux or macOS.
+It needs Linux or macOS and, but for --speeds, `python -m benchmarks.distill DATA` first.
 """
 
 import os
@@ -11,17 +11,20 @@ import sys
 import tempfile
 from itertools import islice, permutations
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import typer
 
-from .corpora import held_out_reviews, training_reviews
+from spacy_normnet.scoring.speeds import SPEEDS
+
+from .corpora import held_out_reviews, training_reviews, web_documents
 from .distill import DISTILLED
 from .measuring import Targets
 
 MOST_GROWTH = 12
 MOST_GIGABYTES = 2
 MOST_MEMORY_GROWTH = 1.1
+MEMORY_NOISE = 1.02
 # Runs the command, and prints its seconds without those of starting up.
 TIMED = """
 import sys, time
@@ -68,7 +71,28 @@ def normalize(name: str, texts: list[str], *flags: str | Path) -> Cost:
     return cost
 
 
-def main(data: Path) -> None:
+def compare_speeds(data: Path) -> NoReturn:
+    """Hold each speed's peak memory against that of exact scores in its precision."""
+    targets = Targets()
+    documents = sorted(web_documents(data, "test"), key=len)[:2]
+    for kind, texts in {
+        "sentences": held_out_reviews(data)[:128],
+        "documents": documents,
+    }.items():
+        today = {
+            x: normalize(f"{kind}, {x}", texts, "--precision", x).gigabytes
+            for x in ("float32", "int8")
+        }
+        for name, speed in list(SPEEDS.items())[1:]:
+            peak = normalize(f"{kind}, {name}", texts, "--speed", name).gigabytes
+            ratio = peak / today["int8" if speed.takes_int8 else "float32"]
+            targets.at_most(f"{kind}, {name}, memory", ratio, MEMORY_NOISE)
+    targets.exit()
+
+
+def main(data: Path, speeds: bool = False) -> None:
+    if speeds:
+        compare_speeds(data)
     held_out, training = held_out_reviews(data), training_reviews(data)
     short = [text for text in training if len(text) < 100]
     # Pairs of sentences make a corpus as large as wanted, without a repeated text.

@@ -1,6 +1,6 @@
 """Time each scorer on the CPU, and compare its decisions with float32's.
 
-python -m benchmarks.speed DATA
+python -m benchmarks.speed DATA [--texts documents]
 
 The one-pass rows need `python -m benchmarks.distill DATA` first.
 """
@@ -17,21 +17,26 @@ import typer
 from spacy_normnet.base.config import DEFAULT_MODEL
 from spacy_normnet.scoring.masked_lm import MaskedLMScorer
 from spacy_normnet.scoring.one_pass import OnePassScorer
+from spacy_normnet.scoring.speeds import SPEEDS
 
-from .corpora import held_out_reviews, web_text
+from .corpora import held_out_reviews, web_documents, web_text
 from .distill import DISTILLED
 from .measuring import Targets
 from .plot import plot_cascade
 from .workload import BASELINE, Score, Workload, print_table, speed_ratios
 
 MARGINS = (0.0, 0.2, 0.5, 1.0)
-# The least speed ratio and percentage of agreement.
-TARGETS = {
-    "float32": (1.5, 100),
-    "int8": (3, 99),
-    "one-pass, float32, margin 0": (25, 90),
-    "one-pass, int8, margin 0.2": (25, 90),
-}
+# A scorer, what it is measured against, and its least speed ratio and agreement.
+SENTENCE_TARGETS = (
+    ("exact", BASELINE, 1.5, 100),
+    ("lean", "exact", 1.3, 100),
+    ("lean", BASELINE, 2, 100),
+    ("int8", BASELINE, 3, 99),
+    ("one-pass, float32, margin 0", BASELINE, 25, 90),
+    ("one-pass, int8, margin 0.2", BASELINE, 25, 90),
+)
+DOCUMENT_TARGETS = (("fast", "exact", 4, 98), ("faster", "exact", 7, 98))
+LEAST_MATRIX_SHARE = 85
 
 
 def one_pass_name(precision: str, margin: float) -> str:
@@ -84,54 +89,60 @@ def matrix_operations(workload: Workload) -> int:
 
 def main(
     data: Path,
-    texts: Literal["reviews", "web"] = "reviews",
+    texts: Literal["reviews", "web", "documents"] = "reviews",
     sentences: int = 512,
+    documents: int = 12,
     rounds: int = 3,
     model: str = DEFAULT_MODEL,
     plot: Path | None = None,
 ) -> None:
-    chosen = held_out_reviews(data) if texts == "reviews" else web_text(data, "test")
+    are_long = texts == "documents"
+    if are_long:
+        chosen = web_documents(data, "test")[:documents]
+    else:
+        chosen = (
+            held_out_reviews(data) if texts == "reviews" else web_text(data, "test")
+        )
     workload = Workload(chosen[:sentences], model)
     int8 = MaskedLMScorer(model, precision="int8")
-    scorers: dict[str, Score] = {"float32": workload.exact.score, "int8": int8.score}
-    if model == DEFAULT_MODEL and DISTILLED.exists():
-        scorers |= one_pass_scorers(workload.threshold)
-    seconds, scores = workload.race(scorers, rounds)
+    scorers = {name: workload.at_speed(name) for name in SPEEDS}
+    if not are_long:
+        scorers["int8"] = int8.score
+        if model == DEFAULT_MODEL and DISTILLED.exists():
+            scorers |= one_pass_scorers(workload.threshold)
+    seconds, scores = workload.race(scorers, rounds, with_baseline=not are_long)
     print_table(workload, seconds, scores)
-    rate, best = (
-        matrix_operations(workload) / np.median(seconds["float32"]),
-        matrix_rate(),
-    )
-    print(
-        f"float32 reaches {rate / 1e9:.0f} of {best / 1e9:.0f} GFLOPS: {rate / best:.0%}"
-    )
 
-    exact = scores[BASELINE]
-    points = {
-        name: (
-            np.median(speed_ratios(seconds, name)),
-            workload.agreement(scores[name], exact),
-        )
-        for name in scorers
-    }
+    targets, exact = Targets(), next(iter(scores.values()))
+    rate = matrix_operations(workload) / np.median(seconds["exact"])
+    best = matrix_rate()
+    print(f"float32 reaches {rate / 1e9:.0f} of {best / 1e9:.0f} GFLOPS.")
+    targets.at_least("Share of the matrix rate", 100 * rate / best, LEAST_MATRIX_SHARE)
+    for name, other, speed, agreement in (
+        DOCUMENT_TARGETS if are_long else SENTENCE_TARGETS
+    ):
+        if name in scores:
+            ratio = np.median(speed_ratios(seconds, name, other))
+            targets.at_least(f"{name}, speed against {other}", ratio, speed)
+            agreed = workload.agreement(scores[name], exact)
+            targets.at_least(f"{name}, agreement", agreed, agreement)
+    if not are_long:
+        error = np.nanmax(np.abs(scores["exact"] - exact))
+        targets.at_most("float32, largest error", error, 0.001)
+        alone = [s for p in workload.passages[:50] for s in int8.score([p])[0]]
+        drift = np.nanmax(np.abs(np.array(alone, float) - scores["int8"][: len(alone)]))
+        targets.at_most("int8, largest change without its batch", drift, 0.001)
     if plot is not None:
+        points = {
+            name: (np.median(speed_ratios(seconds, name)), workload.agreement(x, exact))
+            for name, x in scores.items()
+        }
+        masked = {"float32": points["exact"], "int8": points["int8"]}
         cascades = {
             precision: {m: points[one_pass_name(precision, m)] for m in MARGINS}
-            for precision in ("float32", "int8")
+            for precision in masked
         }
-        plot_cascade(cascades, {name: points[name] for name in cascades}, plot)
-    targets = Targets()
-    targets.at_most(
-        "float32, largest error", np.abs(scores["float32"] - exact).max(), 0.001
-    )
-    alone = [
-        s for p in workload.passages[:50] for s in int8.score([p])[0] if s is not None
-    ]
-    drift = np.abs(alone - scores["int8"][: len(alone)]).max()
-    targets.at_most("int8, largest change without its batch", drift, 0.001)
-    for name in (name for name in TARGETS if name in points):
-        targets.at_least(f"{name}, speed", points[name][0], TARGETS[name][0])
-        targets.at_least(f"{name}, agreement", points[name][1], TARGETS[name][1])
+        plot_cascade(cascades, masked, plot)
     targets.exit()
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from itertools import islice
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from ..extras import require
@@ -78,6 +79,8 @@ class RayBackend:
             batch_size=None, batch_format="pyarrow", prefetch_batches=0
         ):
             for row in block.to_pylist():
+                for message in filter(None, row["log"].split("\n")):
+                    logging.getLogger(__name__).info("%s", message)
                 if row["error"]:
                     raise ValueError(row["error"])
                 yield row["answer"]
@@ -125,6 +128,11 @@ class _Actor:
     def __init__(self, settings: SlotSettings, attempts: Any) -> None:
         from .worker import Worker
 
+        # Messages, such as the device's name, go back with the answers.
+        self._log = BufferingHandler(sys.maxsize)
+        logger = logging.getLogger("spacy_normnet")
+        logger.addHandler(self._log)
+        logger.setLevel(logging.INFO)
         self._worker = Worker(settings)
         self._attempts = attempts
 
@@ -143,6 +151,8 @@ class _Actor:
         except (ValueError, OSError, ImportError, MemoryError) as error:
             # Raised here, the message would drown in Ray's tracebacks.
             row = {"answer": b"", "error": str(error) or repr(error)}
+        row["log"] = "\n".join(record.getMessage() for record in self._log.buffer)
+        self._log.flush()
         return pyarrow.Table.from_pylist([row])
 
 

@@ -29,7 +29,8 @@ class TransformersMaskedLM:
         self._model: Any = deepcopy(model, converted)
         self._model.to(device)
         # There is no padding, and looking for it would wait for a GPU.
-        self._model.base_model.warn_if_padding_and_no_attention_mask = lambda *_: None
+        base: Any = self._model.base_model
+        base.warn_if_padding_and_no_attention_mask = lambda *_: None
         self._device = device
         self._takes_types = "token_type_ids" in signature(model.forward).parameters
 

@@ -9,7 +9,7 @@ class Speed(NamedTuple):
     skips (bool): Leave out the phrases that can get no slot.
     gap (int | None): Phrases over this many word pieces apart share a pass.
     redo (tuple[float, float]): A score from a shared pass is redone alone if it lies within
-        so many nats below or above the threshold. More masks mostly raise a score.
+        so many nats below or above the threshold. Sharing mostly lowers a score.
     takes_int8 (bool): On a CPU, the precision "auto" is int8.
     """
 
@@ -22,8 +22,8 @@ class Speed(NamedTuple):
 SPEEDS = {
     "exact": Speed(),
     "lean": Speed(skips=True),
-    "fast": Speed(skips=True, gap=32, redo=(0.2, 0.3)),
-    "faster": Speed(skips=True, gap=32, redo=(0.2, 0.3), takes_int8=True),
+    "fast": Speed(skips=True, gap=12, redo=(0.8, 0.5)),
+    "faster": Speed(skips=True, gap=12, redo=(0.8, 0.5), takes_int8=True),
     "fastest": Speed(skips=True, gap=4, takes_int8=True),
 }
 

@@ -6,6 +6,7 @@ import spacy
 
 from spacy_normnet.normnet import distillation as job
 
+from ..classify.test_memory import run_out
 from ..normnet.test_calibrate import CORPUS
 from ..normnet.test_life_cycle import report, report_elsewhere
 from .conftest import parse_jsonl
@@ -82,3 +83,13 @@ def test_mistakes_are_named(distill, saved_pipeline, normalize):
     assert "not a writable folder" in distill("-o", "in.txt/out").error
     assert not Path("out").exists()
     assert "spacy-normnet distill" in normalize("in.txt", "--margin", 1).error
+
+
+def test_a_student_that_does_not_fit_the_device_ends_with_advice(
+    distill, saved_pipeline, monkeypatch
+):
+    monkeypatch.setattr(job, "train_student", run_out)
+    result = distill("--pipeline", saved_pipeline)
+    assert "smaller --student" in result.error
+    assert "Scoring on cpu in float32." in result.err
+    assert not Path("out").exists()

@@ -120,6 +120,7 @@ def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
     out, err = process.communicate(timeout=240)
     assert (process.returncode, out) == (0, ""), err
     assert "Resuming" in err
+    assert err.count("Scoring on cpu in float32.") == 1
     assert not (notes / "kill-once").exists()
 
     assert normalize("in", "-o", "serial").error is None
