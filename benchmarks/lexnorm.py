@@ -1,6 +1,6 @@
 """lexnorm's words a second on one core, and its peak memory.
 
-python -m benchmarks.lexnorm DATA
+python -m benchmarks.lexnorm DATA [--untrained]
 """
 
 import re
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import typer
 
+from spacy_normnet.bulk.columns import LexNormSettings
 from spacy_normnet.bulk.lexnorm import train_pipeline
 from spacy_normnet.formats.multilexnorm import read_annotated
 
@@ -53,7 +54,9 @@ def measure(pipeline: str, texts: list[str], rounds: int) -> tuple[float, float]
     return statistics.median(speeds), max(peaks)
 
 
-def main(data: Path, lang: str = "en", rounds: int = 3) -> None:
+def main(
+    data: Path, lang: str = "en", rounds: int = 3, untrained: bool = False
+) -> None:
     """English gets Tweebank's tweets; any other language its dev file, which is short."""
     folder = data / "multilexnorm" / lang
     if lang == "en":
@@ -69,9 +72,11 @@ def main(data: Path, lang: str = "en", rounds: int = 3) -> None:
     else:
         texts = [" ".join(post.words) for post in read_annotated(folder / "dev.norm")]
     with tempfile.TemporaryDirectory() as pipeline:
-        train_pipeline(read_annotated(folder / "train.norm"), lang, None).to_disk(
-            pipeline
-        )
+        if untrained:
+            nlp = LexNormSettings(lang=lang).load_pipeline()
+        else:
+            nlp = train_pipeline(read_annotated(folder / "train.norm"), lang, None)
+        nlp.to_disk(pipeline)
         speed, peak = measure(pipeline, texts, rounds)
     targets = Targets()
     targets.at_least("Words a second", speed, LEAST_WORDS_A_SECOND)

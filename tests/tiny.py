@@ -39,7 +39,7 @@ GENERAL = ["modernbert", "albert", "electra", "convbert", "deberta-v2"]
 def make_tokenizer(kind):
     """Wrap a finished backend, the one way of building that transformers 4 and 5 share."""
     specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    if kind == "roberta":
+    if kind in ("roberta", "mbart"):
         bpe = ByteLevelBPETokenizer()
         bpe.train_from_iterator(
             TEXTS * 2, 400, special_tokens=specials, show_progress=False
@@ -92,4 +92,16 @@ def save_tiny_model(
             parameter.add_(0.15 * torch.randn_like(parameter))
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def save_tiny_byt5(folder):
+    tokenizer = transformers.ByT5Tokenizer(extra_ids=0)
+    sizes = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2}
+    config = transformers.T5Config(
+        vocab_size=len(tokenizer), decoder_start_token_id=0, dropout_rate=0.0, **sizes
+    )
+    torch.manual_seed(0)
+    for part in (transformers.T5ForConditionalGeneration(config), tokenizer):
+        part.save_pretrained(folder)
     return str(folder)

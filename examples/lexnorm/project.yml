@@ -5,6 +5,7 @@ description: >
 
 vars:
   # A folder with multilexnorm/SET/, tweebank/ and ud/. The assets fill the default one.
+  # `seq2seq` and `english-weights` also need mrpc/, qqp/ and mnli/: see docs/development.md.
   data: "assets"
 
 directories: ["assets", "work", "results"]
@@ -37,12 +38,18 @@ commands:
   - name: "cross-lingual"
     help: "Evaluate on each language a ranker that has seen only the others"
     script: ["python -m experiment cross-lingual --data '${vars.data}'"]
+  - name: "seq2seq"
+    help: "Fine-tune t5-small as a generator for English, by word and by post"
+    script: ["python -m experiment seq2seq --data '${vars.data}'"]
   - name: "english"
-    help: "Measure the effect on Tweebank's parses, and on edited English"
+    help: "Measure the untrained component, and the effect on Tweebank's parses, and on edited English"
     script: ["python -m experiment english --data '${vars.data}'"]
   - name: "weights"
     help: "Train the shipped cross-lingual ranker on all sets, and write it to work/"
     script: ["python -m experiment weights --data '${vars.data}'"]
+  - name: "english-weights"
+    help: "Train the shipped English ranker, and write it to work/"
+    script: ["python -m experiment english-weights --data '${vars.data}'"]
   - name: "report"
     help: "Write docs/results/lexnorm.md"
     script: ["python -m experiment report"]

@@ -48,13 +48,16 @@ class LexNormSettings:
     pipeline: str | None = None
     lang: str | None = None
     boldness: float | None = None
+    only_generated: bool | None = None
 
     columns: ClassVar = (("standard_text",), ("standard_pair",))
 
     def load_pipeline(self) -> "Language":
         import spacy
 
-        config = given(lang=self.lang, boldness=self.boldness)
+        config = given(
+            lang=self.lang, boldness=self.boldness, only_generated=self.only_generated
+        )
         if self.pipeline is None:
             config.setdefault("lang", "en")
             nlp = _blank(config["lang"])

@@ -9,20 +9,34 @@ from typing import TYPE_CHECKING, Any
 from ..files import open_output, refuse_overwriting
 from ..formats.multilexnorm import Post, read_norm, write_norm
 from ..formats.rows import progress
+from ..formats.tables import Source
 from .columns import LexNormSettings
+from .corpus import Corpus
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
+_MOST_CLEAN_TEXTS = 200_000
+
 
 def train_pipeline(
-    posts: Iterable[Post], lang: str, masked_lm: str | None
+    posts: Iterable[Post], lang: str, masked_lm: str | None, **options: Any
 ) -> "Language":
+    """Train a blank pipeline's `lexnorm`. The options are those of `LexNorm.train`."""
     nlp = LexNormSettings(lang=lang).load_pipeline()
     lexnorm: Any = nlp.get_pipe("lexnorm")
     pairs = (zip(post.words, post.forms or (), strict=True) for post in posts)
-    lexnorm.train(pairs, masked_lm=masked_lm)
+    lexnorm.train(pairs, masked_lm=masked_lm, **options)
     return nlp
+
+
+def read_clean_texts(path: Path, encoding: str | None) -> list[str]:
+    """Read the texts to pretrain on: all, or a sample of a larger corpus."""
+    corpus = Corpus(Source(path, "text", None, encoding))
+    texts = [corpus.texts(row)[0] or "" for row in corpus.sample(_MOST_CLEAN_TEXTS)]
+    if not any(map(str.strip, texts)):
+        raise ValueError(f"'{path}' holds no text to pretrain on.")
+    return texts
 
 
 def apply_to_posts(

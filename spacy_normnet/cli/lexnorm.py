@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer, echo
 from ..bulk.annotate import annotate_corpus
 from ..bulk.columns import LexNormSettings
 from ..bulk.corpus import Corpus
-from ..bulk.lexnorm import apply_to_file, train_pipeline
+from ..bulk.lexnorm import apply_to_file, read_clean_texts, train_pipeline
 from ..files import refuse_overwriting
 from ..formats.multilexnorm import read_annotated
 from ..formats.tables import Source
@@ -33,13 +33,33 @@ def train(
         str | None, Option(help="A masked LM to ask about doubtful words.")
     ] = None,
     encoding: options.Encoding = None,
+    seq2seq: Annotated[
+        str | None,
+        Option(
+            "--seq2seq",
+            help="A sequence-to-sequence model to fine-tune as a generator.",
+        ),
+    ] = None,
+    unit: Annotated[
+        str, Option(help="What that rewrites at once: word or post.")
+    ] = "word",
+    steps: Annotated[
+        int | None, Option(min=1, help="Its training steps. Default: three passes.")
+    ] = None,
+    clean_text: Annotated[
+        Path | None, Option(help="Texts to pretrain it on, with synthetic noise.")
+    ] = None,
 ) -> None:
     """Train a lexical normalizer, and save it as a pipeline."""
     check_pipeline_output(output)
-    refuse_overwriting([output], [path])
+    refuse_overwriting([output], [path, *filter(None, [clean_text])])
     posts = read_annotated(path, encoding)
+    clean = [] if clean_text is None else read_clean_texts(clean_text, encoding)
     echo(f"Training on {sum(len(post.words) for post in posts):,} words ...", err=True)
-    save_pipeline(train_pipeline(posts, lang, model), output)
+    nlp = train_pipeline(
+        posts, lang, model, seq2seq=seq2seq, unit=unit, steps=steps, clean_texts=clean
+    )
+    save_pipeline(nlp, output)
     echo(f"Saved '{output}'.", err=True)
 
 
@@ -49,7 +69,7 @@ def apply(
     output: options.Output = None,
     pipeline: Annotated[
         str | None,
-        Option(help="A trained pipeline. Default: the cross-lingual ranker."),
+        Option(help="A trained pipeline. Default: the untrained component."),
     ] = None,
     lang: Annotated[str | None, Option(help=f"{_LANG} Default: en.")] = None,
     boldness: Annotated[
@@ -59,9 +79,15 @@ def apply(
     pair_column: options.PairColumn = None,
     format: options.Format = None,
     encoding: options.Encoding = None,
+    only_generated: Annotated[
+        bool,
+        Option(
+            "--only-generated", help="Use the pipeline's generator without its rankers."
+        ),
+    ] = False,
 ) -> None:
     """Fill the second column of a .norm file, or add standard_text to any other's rows."""
-    settings = LexNormSettings(pipeline, lang, boldness)
+    settings = LexNormSettings(pipeline, lang, boldness, only_generated or None)
     source = Source(path, column, format, encoding)
     if source.named_format == "norm":
         apply_to_file(path, output, settings, encoding)

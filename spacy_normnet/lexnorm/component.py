@@ -11,15 +11,15 @@ from spacy.tokens import Doc
 from ..base.pipe import BasePipe
 from ..base.protection import Protection
 from ..base.standard_forms import register_standard_forms, store_standard
+from ..base.thinc_backend import follow_spacy
 from ..edits import Edit
 from ..formats.multilexnorm import Post
+from .model import FORMAT_VERSION
 from .model.resources import split_languages
 from .words import Word, bounds, find_lines
 
 if TYPE_CHECKING:
     from .model.normalizer import Normalizer, Prediction
-
-_FILE = "model.json.gz"
 
 
 @Language.factory(
@@ -28,6 +28,7 @@ _FILE = "model.json.gz"
         "lang": None,
         "boldness": None,
         "set_norm": True,
+        "only_generated": False,
         "protected_phrases": [],
         "protected_spans_key": "protected",
         "scorer": {"@scorers": "spacy-normnet.LexNormScorer.v1"},
@@ -49,13 +50,16 @@ def make_lexnorm(
     protected_phrases: list[str],
     protected_spans_key: str,
     scorer: Callable[..., dict[str, Any]] | None,
+    only_generated: bool,
 ) -> "LexNorm":
     if boldness is not None and not 0 <= boldness <= 1:
         raise ValueError(
             f"boldness must be from 0 to 1, or null, but it is {boldness}."
         )
     protection = Protection(protected_phrases, protected_spans_key)
-    return LexNorm(nlp, name, lang, boldness, set_norm, protection, scorer)
+    return LexNorm(
+        nlp, name, lang, boldness, set_norm, protection, scorer, only_generated
+    )
 
 
 class LexNorm(BasePipe):
@@ -73,6 +77,7 @@ class LexNorm(BasePipe):
         set_norm: bool,
         protection: Protection,
         scorer: Callable[..., dict[str, Any]] | None,
+        only_generated: bool,
     ) -> None:
         register_standard_forms()
         self.name = name
@@ -83,6 +88,8 @@ class LexNorm(BasePipe):
         self._boldness = boldness
         self._set_norm = set_norm
         self._protection = protection
+        self._only_generated = only_generated
+        self._version = FORMAT_VERSION
         self._trained: Normalizer | None = None
         self._untrained: Normalizer | None = None
 
@@ -92,6 +99,10 @@ class LexNorm(BasePipe):
         *,
         generators: Sequence[str] | None = None,
         masked_lm: str | None = None,
+        seq2seq: str | None = None,
+        unit: str = "word",
+        steps: int | None = None,
+        clean_texts: Iterable[str] = (),
     ) -> None:
         """Learn from annotated posts, in place of all that was learned before.
 
@@ -99,42 +110,75 @@ class LexNorm(BasePipe):
             a merge into the word before.
         generators (Sequence[str] | None): Registered names. None is all built-in ones.
         masked_lm (str | None): A masked LM to ask about doubtful words.
+        seq2seq (str | None): A sequence-to-sequence model, to be fine-tuned as a generator.
+        unit (str): What that rewrites at once: a "word" in its context, or a "post".
+        steps (int | None): Its training steps. None is three passes over the posts.
+        clean_texts (Iterable[str]): Texts to pretrain it on, with synthetic noise.
         """
         from .model.generators import DEFAULT_GENERATORS
         from .model.train import train
 
         names = DEFAULT_GENERATORS if generators is None else generators
         read = [_to_post(pairs, number) for number, pairs in enumerate(posts, 1)]
-        self._trained = train(read, self._langs, names, masked_lm)
+        clean = self._split(clean_texts)
+        trainer = None
+        if seq2seq is not None:
+            from .model.train_generation import GenerationTrainer
+
+            trainer = GenerationTrainer(
+                seq2seq, unit, steps, clean, follow_spacy("auto")
+            )
+        elif unit != "word" or steps is not None or clean:
+            raise ValueError(
+                "The unit, the steps and clean texts are for a sequence-to-sequence "
+                "generator. Name one with `seq2seq` (--seq2seq)."
+            )
+        self._trained = train(read, self._langs, names, masked_lm, trainer)
+        self._version = FORMAT_VERSION
+
+    def _split(self, texts: Iterable[str]) -> list[list[str]]:
+        """Split texts into the words of their lines."""
+        return [
+            [text[slice(*bounds(word))] for word in line]
+            for text in texts
+            for line in find_lines(self._nlp.make_doc(text), text)
+        ]
 
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
-        from .model.serialization import to_bytes
+        from .model.serialization import save
 
-        (folder / _FILE).write_bytes(to_bytes(self._trained))
+        save(self._trained, self._version, folder)
 
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
-        from .model.serialization import from_bytes
+        from .model.serialization import load
 
-        trained = from_bytes((folder / _FILE).read_bytes())
+        trained, version = load(folder, follow_spacy("auto"))
         if trained is not None and self._has_own_lang and trained.langs != self._langs:
             raise ValueError(
                 f"This lexnorm was trained for '{'+'.join(trained.langs)}', but its config "
                 f"says '{'+'.join(self._langs)}'. Leave `lang` as it was saved."
             )
-        self._trained = trained
+        self._trained, self._untrained, self._version = trained, None, version
 
     def _unpack(self, data: bytes) -> dict[str, Any]:
+        from .model.serialization import FILE
+
         try:
             return super()._unpack(data)
         except ValueError:  # The earlier layout: the gzip file itself.
-            return {_FILE: data}
+            return {FILE: data}
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        from .model.serialization import make_cross_lingual
+        from .model.shipped import make_untrained
 
         normalizer = self._trained or self._untrained
         if normalizer is None:
-            normalizer = self._untrained = make_cross_lingual(self._langs)
+            normalizer = self._untrained = make_untrained(self._langs, self._version)
+        if self._only_generated and normalizer.generation is None:
+            raise ValueError(
+                "only_generated needs a lexnorm that was trained with a "
+                "sequence-to-sequence generator (--seq2seq)."
+            )
         texts = [doc.text for doc in docs]
         lines = list(map(find_lines, docs, texts))
         posts, fixed = [], []
@@ -144,7 +188,9 @@ class LexNorm(BasePipe):
                 places = list(map(bounds, line))
                 posts.append([text[a:b] for a, b in places])
                 fixed.append({i for i, (a, b) in enumerate(places) if 1 in taken[a:b]})
-        predictions = iter(normalizer(posts, self._boldness, fixed))
+        predictions = iter(
+            normalizer(posts, self._boldness, fixed, self._only_generated)
+        )
         for doc, text, some in zip(docs, texts, lines, strict=True):
             own = chain.from_iterable(islice(predictions, len(some)))
             self._store(doc, text, list(chain(*some)), own)

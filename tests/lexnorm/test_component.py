@@ -113,7 +113,7 @@ def test_it_works_untrained_and_saves_so(tmp_path):
 def test_the_features_still_mean_what_saved_rankers_learned():
     """If this fails, users' models have changed too: see docs/development.md."""
     nlp = spacy.blank("en")
-    nlp.add_pipe("lexnorm")
+    nlp.add_pipe("lexnorm").from_bytes(gzip.compress(b'{"version": 1}'))
     doc = nlp("We definately luv ur weathr")
     best = dict(token._.standard_candidates[0] for token in doc[1:])
     assert best == pytest.approx(
@@ -138,8 +138,8 @@ def test_copies_and_processes(nlp, saved_lexnorm):
     docs = nlp.pipe([NOISY, "", "ppl"], n_process=2, batch_size=1)
     assert [doc._.standard_text for doc in docs] == [STANDARD, "", "people"]
     saved = gzip.decompress((saved_lexnorm / "lexnorm/model.json.gz").read_bytes())
-    newer = gzip.compress(json.dumps(json.loads(saved) | {"version": 2}).encode())
-    with pytest.raises(ValueError, match="format version 2"):
+    newer = gzip.compress(json.dumps(json.loads(saved) | {"version": 3}).encode())
+    with pytest.raises(ValueError, match="format version 3"):
         spacy.blank("en").add_pipe("lexnorm").from_bytes(newer)
 
 

@@ -1,19 +1,22 @@
 import gzip
 import re
+from copy import copy
 
 import pytest
 
 from spacy_normnet.formats.multilexnorm import Post, read_annotated
 from spacy_normnet.lexnorm.evaluation import compare
 from spacy_normnet.lexnorm.model import train as training
+from spacy_normnet.lexnorm.model.analogies import Analogies
 from spacy_normnet.lexnorm.model.casing import copy_case
+from spacy_normnet.lexnorm.model.char_lm import CharLM
 from spacy_normnet.lexnorm.model.counts import Counts
 from spacy_normnet.lexnorm.model.features import Context
 from spacy_normnet.lexnorm.model.generators import Resources, candidate_generators
 from spacy_normnet.lexnorm.model.lexicon import get_lexicon
 from spacy_normnet.lexnorm.model.metrics import count_errors, replace_most_frequent
 from spacy_normnet.lexnorm.model.normalizer import Candidate, _pick
-from spacy_normnet.lexnorm.model.serialization import CROSS_LINGUAL_FILE
+from spacy_normnet.lexnorm.model.shipped import CROSS_LINGUAL_FILE, ENGLISH_FILE
 
 from ..conftest import SHARED
 from .corpus import make_posts
@@ -43,6 +46,10 @@ def known():
         ("completions", "tomorr", "tomorrow"),
         ("completions", "wknd", "weekend"),
         ("splits", "goodmorning", "good morning"),
+        ("analogies", "swimmin", "swimming"),
+        ("lookalikes", "gonnah", "going to"),
+        ("chains", "pplll", "people"),
+        ("segments", "goodmorningeveryone", "good morning everyone"),
         ("merges", "some thing", "something"),
         ("merges", "l o v e", "love"),
         ("case", "paris", "Paris"),
@@ -50,6 +57,18 @@ def known():
 )
 def test_each_generator_finds_its_kind_of_form(known, generator, word, form):
     assert form in candidate_generators.get(generator)(word, known)
+
+
+def test_accents_are_guessed_for_words_in_no_list(known):
+    lexicon = copy(known.lexicon)
+    lexicon.letters, lexicon.marked = CharLM(["qüxö"] * 9), {"u": ("ü",), "o": ("ö",)}
+    guess = candidate_generators.get("accents")
+    assert guess("quxo", known._replace(lexicon=lexicon))[0] == "qüxö"
+
+
+def test_a_pattern_may_repeat_the_stem():
+    pairs = [(f"{x}2", f"{x}-{x}") for x in ("anak", "buku", "teman")]
+    assert list(Analogies(pairs).apply("sayup2")) == ["sayup-sayup"]
 
 
 def test_edits_are_learned_and_not_built_in(known):
@@ -67,7 +86,7 @@ def test_no_post_is_described_by_a_memory_that_has_seen_it(monkeypatch):
         described.extend(
             post.words[0] in proposer.known.counts.forms for post in held_out
         )
-        collect(held_out, proposer, *examples)
+        return collect(held_out, proposer, *examples)
 
     monkeypatch.setattr(training, "collect", spy)
     normalizer = training.train(posts[:60] + posts[:7], ("en",))
@@ -93,11 +112,19 @@ def test_case_is_restored_if_the_training_data_does_so():
         ("Im", "i'm", "I'm"),
         ("U", "you", "You"),
         ("iPhone", "iphone", "iPhone"),
+        ("PayPalll", "paypal", "PayPal"),
+        ("McDooonalds", "mcdonalds", "McDonalds"),
+        ("soOoo", "so", "so"),
+        ("İşteeee", "işte", "İşte"),
+        ("İŞTEEEE", "işte", "İŞTE"),
         ("groooß", "gross", "groß"),
     ],
 )
 def test_a_new_spelling_takes_the_words_case(word, spelling, expected):
-    assert copy_case(word, spelling, word.casefold(), shouts=False) == expected
+    assert (
+        copy_case(word, spelling, word.replace("İ", "i").casefold(), shouts=False)
+        == expected
+    )
 
 
 def test_a_likely_name_is_changed_only_at_long_odds(known):
@@ -116,8 +143,9 @@ def test_a_wrong_change_to_a_word_that_needed_one_is_only_a_miss():
     assert count_errors(["aab"]).err is None
 
 
-def test_the_shipped_ranker_holds_no_words():
-    text = gzip.decompress(CROSS_LINGUAL_FILE.read_bytes()).decode()
+@pytest.mark.parametrize("file", [CROSS_LINGUAL_FILE, ENGLISH_FILE])
+def test_the_shipped_rankers_hold_no_words(file):
+    text = gzip.decompress(file.read_bytes()).decode()
     trees = text[text.index("Tree=0") : text.index("end of trees")]
     values = "".join(line.partition("=")[2] for line in trees.splitlines())
     assert set(re.findall(r"[^\W\d]+", values)) <= {"e", "inf"}

@@ -1,6 +1,6 @@
 from harness import main
 
-from . import cross_lingual, english, supervised
+from . import cross_lingual, english, out_of_the_box, seq2seq, supervised
 from .plans import SETS, Plan, make_runs, unpack
 from .report import write_report
 
@@ -9,6 +9,8 @@ steps = {
     "supervised": supervised.run,
     "cross-lingual": cross_lingual.run,
     "weights": cross_lingual.write_weights,
+    "english-weights": out_of_the_box.write_weights,
+    "seq2seq": seq2seq.run,
     "english": english.run,
 }
 main([Plan("", make_runs(SETS))], steps, write_report, "lexnorm.md")

@@ -12,7 +12,7 @@ from spacy_normnet.lexnorm.evaluation import compare
 from spacy_normnet.lexnorm.model.lexicon import get_lexicon
 from spacy_normnet.lexnorm.model.ranker import Ranker
 from spacy_normnet.lexnorm.model.resources import split_languages
-from spacy_normnet.lexnorm.model.serialization import (
+from spacy_normnet.lexnorm.model.shipped import (
     CROSS_LINGUAL_FILE,
     make_cross_lingual,
 )

@@ -15,6 +15,7 @@ from spacy_normnet.bulk.lexnorm import train_pipeline
 from spacy_normnet.lexnorm.words import bounds, find_lines
 from spacy_normnet.pipelines import save_pipeline
 
+from .out_of_the_box import evaluate
 from .plans import Plan
 
 TWEEBANK = "tweebank/en-ud-tweet-test.fixed.conllu"
@@ -25,8 +26,9 @@ _EDITED = re.compile(
 
 
 def run(plan: Plan) -> None:
+    measures = {"untrained": evaluate, "edited": _edited, "tweebank": _tweebank}
     for name, *_ in plan.pending_in("english"):
-        plan.save(name, {"edited": _edited, "tweebank": _tweebank}[name](plan))
+        plan.save(name, measures[name](plan))
 
 
 def _trained(plan: Plan) -> Language:

@@ -24,6 +24,8 @@ class Run(NamedTuple):
 class Plan(harness.Plan[Run]):
     folds: int = 5
     masked_lm: str = "google-bert/bert-base-uncased"
+    seq2seq: str = "google-t5/t5-small"
+    steps: int = 240
 
     @property
     def sets(self) -> list[str]:
@@ -51,6 +53,8 @@ def make_runs(sets: Sequence[str]) -> tuple[Run, ...]:
         *(Run(name, "supervised", name) for name in sets),
         *(Run(f"{name}-cross-lingual", "cross-lingual", name) for name in sets),
         Run("en-masked-lm", "supervised"),
+        *(Run(f"en-seq2seq-{unit}", "seq2seq") for unit in ("word", "post")),
+        Run("untrained", "english"),
         Run("edited", "english"),
         Run("tweebank", "english"),
     )

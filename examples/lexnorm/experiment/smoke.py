@@ -1,10 +1,11 @@
 """The whole project on made-up data. Its figures mean nothing."""
 
+import json
 import random
 
 from harness import SMOKE, save_tiny_model, write_texts
 
-from . import cross_lingual, english, supervised
+from . import cross_lingual, english, out_of_the_box, seq2seq, supervised
 from .plans import Plan, make_runs
 from .report import write_report
 
@@ -39,10 +40,15 @@ if __name__ == "__main__":
     for name, words in _WORDS.items():
         for part, count in {"train": 60, "dev": 10}.items():
             files[f"multilexnorm/{name}/{part}.norm"] = make_posts(words.split(), count)
+    pairs = json.dumps({0: dict.fromkeys(("text_a", "text_b"), _WORDS["en"])})
+    files |= dict.fromkeys((out_of_the_box.QUESTIONS, out_of_the_box.MIXED), pairs)
+    files[out_of_the_box.NEWS] = "header\n1\t1\t2\tWe like 2 people.\tSo do I.\n"
     write_texts(SMOKE, files)
-    bert = save_tiny_model("bert", _WORDS.values())
-    plan = Plan("smoke", make_runs(list(_WORDS)), SMOKE, folds=2, masked_lm=bert)
+    bert, bart = (save_tiny_model(x, _WORDS.values()) for x in ("bert", "bart"))
+    runs = make_runs(list(_WORDS))
+    plan = Plan("smoke", runs, SMOKE, folds=2, masked_lm=bert, seq2seq=bart, steps=1)
     cross_lingual.write_weights(plan)
-    for step in (cross_lingual, supervised, english):
+    out_of_the_box.write_weights(plan)
+    for step in (cross_lingual, supervised, seq2seq, english):
         step.run(plan)
     write_report([plan], SMOKE / "results.md")

@@ -1,14 +1,15 @@
 """Run the candidate generators over a post, and compute the candidates' features."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from .casing import Casing, copy_case
+from .contrasts import describe_contrasts
 from .counts import ADDRESS
 from .features import Context, describe_forms
 from .generators import Resources, get_generators
@@ -35,39 +36,57 @@ class Choice(NamedTuple):
 
 
 class CandidateFinder:
-    def __init__(self, known: Resources, generators: Sequence[str]) -> None:
-        self.known = known
+    """Finds candidates, with the features that rankers of this format version read."""
+
+    def __init__(
+        self, known: Resources, generators: Sequence[str], version: int
+    ) -> None:
+        self.known, self._version = known, version
         self._generators = get_generators(generators)
-        self._casing = Casing(known)
+        self._casing = Casing(known, version)
         self._propose = lru_cache(_CACHED_WORDS)(self._propose_uncached)
 
+    def changeable(self, context: Context, fixed: Collection[int] = ()) -> list[int]:
+        """List the places of the words that may change."""
+        return [
+            i
+            for i, word in enumerate(context.lower)
+            if not (i in fixed or word == ADDRESS or " " in word or _is_long(word))
+        ]
+
     def spellings(
-        self, context: Context, fixed: Collection[int] = ()
+        self,
+        context: Context,
+        fixed: Collection[int] = (),
+        more: Mapping[int, Iterable[str]] | None = None,
     ) -> Iterator[Choice]:
-        """Yield the spelling candidates of each word that has any, except at `fixed` places."""
+        """Yield the spelling candidates of each word that has any, except at `fixed` places.
+
+        more (Mapping | None): Keep to the words at these places, and add these forms.
+        """
         lower = [ADDRESS if i in fixed else x for i, x in enumerate(context.lower)]
-        for start, word in enumerate(lower):
-            is_long = len(word) > _LONGEST_WORD and (
-                len(word) > 5 * _LONGEST_WORD or len(shorten(word)) > _LONGEST_WORD
+        for start in self.changeable(context, fixed) if more is None else more:
+            word = lower[start]
+            forms, rows = self._propose(
+                word, () if more is None else tuple(more[start])
             )
-            if word == ADDRESS or " " in word or is_long:
-                continue
-            forms, rows = self._propose(word)
             sizes = [1] * len(forms)
             for size, words in self._runs(lower, start):
                 if merged := list(self._generators["merges"](words, self.known)):
                     if rows is None:
                         rows = self._describe(word, {"original": forms})[1]
-                    more, more_rows = self._describe(words, {"merges": merged})
-                    forms, rows = forms + more, np.vstack([rows, more_rows])
-                    sizes += [size] * len(more)
+                    joined, joined_rows = self._describe(words, {"merges": merged})
+                    forms, rows = forms + joined, np.vstack([rows, joined_rows])
+                    sizes += [size] * len(joined)
             if rows is not None:
                 around = [
                     context.describe(start, start + size, form)
                     for form, size in zip(forms, sizes, strict=True)
                 ]
-                rows = np.concatenate([rows, np.array(around, np.float32)], 1)
-                yield Choice(context, start, forms, sizes, rows)
+                parts = [rows, np.array(around, np.float32)]
+                if self._version > 1:
+                    parts.append(describe_contrasts(context, start, forms, sizes))
+                yield Choice(context, start, forms, sizes, np.concatenate(parts, 1))
 
     def copy_case(self, context: Context, start: int, size: int, spelling: str) -> str:
         word = "".join(context.words[start : start + size])
@@ -102,19 +121,21 @@ class CandidateFinder:
             if len(lower[end]) > 2:
                 break
 
-    def _propose_uncached(self, word: str) -> tuple[list[str], np.ndarray | None]:
+    def _propose_uncached(
+        self, word: str, more: tuple[str, ...]
+    ) -> tuple[list[str], np.ndarray | None]:
         """Generate a word's candidates and features. Most have only themselves, and no features."""
         found = {
             name: list(islice(generate(word, self.known), _MOST_FROM_ONE_GENERATOR))
             for name, generate in self._generators.items()
             if name not in ("merges", "case")
         }
-        if all(form == word for forms in found.values() for form in forms):
+        if all(form == word for form in chain(*found.values(), more)):
             return [word], None
-        return self._describe(word, found)
+        return self._describe(word, found, more)
 
     def _describe(
-        self, word: str, found: dict[str, list[str]]
+        self, word: str, found: dict[str, list[str]], more: Iterable[str] = ()
     ) -> tuple[list[str], np.ndarray]:
         ranks: dict[str, list[float]] = {}
         for column, name in enumerate(self._generators):
@@ -123,6 +144,14 @@ class CandidateFinder:
             ):
                 blank = [math.nan] * len(self._generators)
                 ranks.setdefault(form, blank)[column] = rank
+        for form in more:
+            ranks.setdefault(form, [math.nan] * len(self._generators))
         return list(ranks), np.array(
             describe_forms(word, ranks, self.known), np.float32
         )
+
+
+def _is_long(word: str) -> bool:
+    return len(word) > _LONGEST_WORD and (
+        len(word) > 5 * _LONGEST_WORD or len(shorten(word)) > _LONGEST_WORD
+    )

@@ -2,14 +2,25 @@
 
 import math
 import re
+import string
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from difflib import SequenceMatcher
+from itertools import takewhile
+from statistics import fmean
 
-from .counts import ADDRESS, EDGE
+import regex
+
+from .case_odds import look_up_case
+from .counts import ADDRESS, EDGE, SENTENCE_ENDS
 from .features import Context, Row, shape
 from .generators import Resources
 
 _SUFFIXES = (2, 3, 5)
+# Words to either side that show how the writer uses capitals.
+_NEAR = 40
+# A capital between small letters, unless it only repeats the one before.
+_INNER_CAPITAL = regex.compile(r"(?i:(?<=(\p{L}))(?!\1))(?<=\p{Ll})\p{Lu}(?=\p{Ll})")
 
 
 def copy_case(word: str, spelling: str, lower: str, *, shouts: bool) -> str:
@@ -24,15 +35,25 @@ def copy_case(word: str, spelling: str, lower: str, *, shouts: bool) -> str:
     spelling = spelling.replace("ss", "ß", 1) if "ß" in word else spelling
     spelling = re.sub("\u03c3\\b", "\u03c2", spelling)
     if word.isupper() and (len(word) > 1 or shouts):
-        return spelling.upper()
-    return spelling[0].upper() + spelling[1:] if word[0].isupper() else spelling
+        return (spelling.replace("i", "İ") if "İ" in word else spelling).upper()
+    letters = list(spelling)
+    # Inner capitals stay on their letters: "PayPalll" is "PayPal", but "soOOo" is "so".
+    if len(word) == len(lower) and _INNER_CAPITAL.search(word):
+        for block in SequenceMatcher(None, lower, spelling).get_matching_blocks():
+            for i in range(block.size):
+                if _INNER_CAPITAL.match(word, block.a + i):
+                    letters[block.b + i] = word[block.a + i]
+    if word[0].isupper():
+        is_dotted = word[0] == "İ" and spelling[0] == "i"
+        letters[0] = "İ" if is_dotted else spelling[0].upper()
+    return "".join(letters)
 
 
 class Casing:
     """Generates the capitalizations of a spelling, and their features."""
 
-    def __init__(self, known: Resources) -> None:
-        self._known = known
+    def __init__(self, known: Resources, version: int) -> None:
+        self._known, self._version = known, version
         self._forms: dict[str, Counter[str]] = defaultdict(Counter)
         # For a suffix, or the word before: how often a capital came, and how often not.
         self._capitals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
@@ -47,7 +68,13 @@ class Casing:
         seen = self._forms.get(spelling, Counter()).most_common(2)
         if self._known.lexicon.lower(copied) == spelling != copied.lower():
             varied = [copied.lower(), copied.capitalize()] if "ß" in copied else varied
-        return list(dict.fromkeys([copied, *varied, *(form for form, _ in seen)]))
+        forms = [copied, *varied, *(form for form, _ in seen)]
+        if self._version > 1:
+            if len(spelling) < 5 and look_up_case(spelling)[1] > 0:
+                forms.append(spelling.upper())
+            if "-" in spelling or " " in spelling:
+                forms.append(string.capwords(spelling, "-" if "-" in spelling else " "))
+        return list(dict.fromkeys(forms))
 
     def describe(
         self, context: Context, start: int, end: int, spelling: str, options: list[str]
@@ -82,6 +109,9 @@ class Casing:
             *map(self._capital_rate, _keys(before, spelling)),
             seen.total(),
         ]
+        later = []
+        if self._version > 1:
+            later = self._describe_surroundings(context, start, end, first)
         return [
             [
                 *shared,
@@ -89,9 +119,54 @@ class Casing:
                 shape(form),
                 form[0] == "İ",
                 seen[form] / seen.total() if seen else math.nan,
+                *later,
             ]
             for i, form in enumerate(options)
         ]
+
+    def _describe_surroundings(
+        self, context: Context, start: int, end: int, word: str
+    ) -> Row:
+        """Compute the features that format version 2 adds."""
+        lexicon, counts = self._known
+        words, usual = context.words, context.usual
+        before, after = usual[start], usual[end + 1]
+        near = range(max(0, start - _NEAR), min(len(words), end + _NEAR))
+        openers = [
+            i
+            for i in near
+            if i != start and words[i][0].isalpha() and context.opens_sentence(i)
+        ]
+        shouted = [
+            len(list(takewhile(str.isupper, x)))
+            for x in (reversed(words[near.start : start]), words[end : near.stop])
+        ]
+        return [
+            *look_up_case(word),
+            *look_up_case(before)[::2],
+            *look_up_case(after)[::2],
+            *map(lexicon.zipf, (before, after)),
+            *(lexicon.capitals(x)[1] for x in (before, after)),
+            *map(self._capital_share, (word, before, after)),
+            context.opens_sentence(start),
+            fmean([words[i][0].isupper() for i in openers] or [math.nan]),
+            sum(i < start for i in openers),
+            *shouted,
+            after.endswith(SENTENCE_ENDS),
+            after[0].isalnum(),
+            all(x == ADDRESS for x in context.lower[near.start : start]),
+            start > 1 and usual[start - 1] == ADDRESS,
+            shape(words[start - 2]) if start > 1 else -1,
+            counts.bigrams.get((EDGE, word), 0) / (counts.uses[word] + 1),
+            counts.bigrams.get((before, EDGE), 0) / (counts.uses[before] + 1),
+            lexicon.letters.score(word) / (len(word) + 1),
+        ]
+
+    def _capital_share(self, word: str) -> float:
+        if not (seen := self._forms.get(word)):
+            return math.nan
+        capitals = sum(count for form, count in seen.items() if form[0].isupper())
+        return (capitals + 0.1) / (seen.total() + 0.5)
 
     def _capital_rate(self, key: str) -> float:
         small, capital = self._capitals.get(key, (0, 0))

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from heapq import nlargest
 
-_ORDER = 5
+_ORDER, _BEAM = 5, 4
 # How much a shorter history counts beside a longer one.
 _SMOOTHING = 4.0
 
@@ -47,6 +48,23 @@ class CharLM:
                 gram = gram[1:]
             total += score
         return total
+
+    def best(self, options: Iterable[Sequence[str]]) -> list[str]:
+        """Search for the likeliest words with one of these letters in each place."""
+        beam = [(0.0, _pad("")[:-1])]
+        for letters in (*options, "$"):
+            longer = (
+                (total + self._score_last(text[1 - _ORDER :] + x), text + x)
+                for total, text in beam
+                for x in letters
+            )
+            beam = nlargest(_BEAM, longer)
+        return [text[_ORDER - 1 : -1] for _, text in beam]
+
+    def _score_last(self, gram: str) -> float:
+        if (score := self._scores.get(gram)) is not None:
+            return score
+        return self._backoff.get(gram[:-1], 0.0) + self._score_last(gram[1:])
 
 
 def _pad(word: str) -> str:

@@ -1,11 +1,14 @@
 """Counts of words, standard forms and bigrams in the training data."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 from ...formats.multilexnorm import Post
+from .analogies import Analogies
 from .edit_model import EditModel
 from .lexicon import Lexicon
 from .spelling import fold, is_address, squeeze
@@ -75,6 +78,30 @@ class Counts:
         kept, changed = (self._endings[word[-2:], x] for x in (False, True))
         return (changed + 0.2) / (kept + changed + 2)
 
+    @cached_property
+    def analogies(self) -> Analogies:
+        return Analogies(self._pairs)
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The words that were usually changed."""
+        return [word for word, form in self.usual.items() if word != form]
+
+    def affinity(self, first: str, second: str) -> tuple[float, float]:
+        """Estimate the log of how much oftener than by chance two words stood together.
+
+        RETURNS (tuple[float, float]): For the words, and for their endings.
+        """
+        words, endings = self._neighbours
+        return words(first, second), endings(_ending(first), _ending(second))
+
+    @cached_property
+    def _neighbours(self) -> tuple["_Association", "_Association"]:
+        endings: Counter[tuple[str, str]] = Counter()
+        for (first, second), count in self.bigrams.items():
+            endings[_ending(first), _ending(second)] += count
+        return _Association(self.bigrams), _Association(endings)
+
     def to_json(self) -> dict[str, Any]:
         parts = {"pairs": self._pairs, "bigrams": self.bigrams, "cases": self.cases}
         return {name: [[*key, n] for key, n in x.items()] for name, x in parts.items()}
@@ -83,6 +110,27 @@ class Counts:
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         names = ("pairs", "bigrams", "cases")
         return cls(*({(a, b): n for a, b, n in data[name]} for name in names))
+
+
+class _Association:
+    """Smoothed pointwise mutual information."""
+
+    def __init__(self, pairs: Mapping[tuple[str, str], int]) -> None:
+        self._pairs, self._total = pairs, sum(pairs.values()) + 1
+        self._uses: Counter[str] = Counter()
+        for (first, _), count in pairs.items():
+            self._uses[first] += count
+
+    def __call__(self, first: str, second: str) -> float:
+        expected = self._uses[first] * self._uses[second] / self._total
+        return math.log10(
+            (self._pairs.get((first, second), 0) + 0.3) / (expected + 0.3)
+        )
+
+
+def _ending(word: str) -> str:
+    """Short words are mostly function words, and stand for themselves."""
+    return word if len(word) < 4 else f"-{word[-2:]}"
 
 
 def units(post: Post) -> Iterator[tuple[int, int, str]]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from heapq import nlargest
+from random import Random
 
 from ...edits import Edit, splice
 from .resources import need
@@ -72,11 +73,7 @@ class EditModel:
         floor (float): Less probable edits are not tried.
         """
         padded = _pad(word)
-        options: dict[Edit, float] = {}
-        for i, window in _windows(padded, self._sizes, self._likely):
-            for (start, end, new), score in self._likely[window]:
-                if score > options.get(edit := (i + start, i + end, new), floor):
-                    options[edit] = score
+        options = self._options(padded, floor)
         edits = sorted(options, key=options.__getitem__, reverse=True)[:_EDITS_TRIED]
         found: dict[str, float] = {}
         beam: list[tuple[float, float, list[Edit]]] = [(0.0, 0.0, [])]
@@ -98,6 +95,23 @@ class EditModel:
             best = max([best, *(score for score, *_ in beam)])
         good = [form for form, score in found.items() if score > best - 2]
         return sorted(good, key=found.__getitem__, reverse=True)
+
+    def sample(self, word: str, rng: Random) -> str:
+        """Make each edit that fits the word with its probability."""
+        padded = _pad(word)
+        made: list[Edit] = []
+        for edit, score in self._options(padded, _UNSEEN).items():
+            if rng.random() < 10**score and not any(_overlap(edit, x) for x in made):
+                made.append(edit)
+        return splice(padded, sorted(made))[1:-1] if made else word
+
+    def _options(self, padded: str, floor: float) -> dict[Edit, float]:
+        options: dict[Edit, float] = {}
+        for i, window in _windows(padded, self._sizes, self._likely):
+            for (start, end, new), score in self._likely[window]:
+                if score > options.get(edit := (i + start, i + end, new), floor):
+                    options[edit] = score
+        return options
 
     def _align(self, word: str, form: str) -> list[Edit]:
         edits: list[Edit] = []

@@ -54,7 +54,8 @@ candidate_generators = catalogue.create(
     "spacy_normnet", "candidate_generators", entry_points=True
 )
 
-DEFAULT_GENERATORS = (
+# The cross-lingual ranker was trained on these.
+FIRST_GENERATORS = (
     "original",
     "seen",
     "norms",
@@ -66,6 +67,14 @@ DEFAULT_GENERATORS = (
     "splits",
     "merges",
     "case",
+)
+DEFAULT_GENERATORS = (
+    *FIRST_GENERATORS,
+    "analogies",
+    "lookalikes",
+    "accents",
+    "chains",
+    "segments",
 )
 _REPEATED_SYLLABLE = re.compile(r"(\w\w\w?)\1+")
 
@@ -183,6 +192,74 @@ def split(word: str, known: Resources) -> list[str]:
     )
     forms = [" ".join(x) for x in halves if min(map(known.zipf, x)) > 3]
     return nlargest(2, forms, key=known.judge)
+
+
+@candidate_generators.register("analogies")
+def follow_patterns(word: str, known: Resources) -> list[str]:
+    """Propose what words with the same prefix and suffix became in training."""
+    forms = known.counts.forms.get(word)
+    if not any(map(str.isalpha, word)) or (forms and forms.total() >= 4):
+        return []
+    floor, start = -2.5 if known.is_suspect(word) else -1.3, known.judge(word)
+    scores = {
+        form: score + known.judge(form.replace("-", " ").partition("'")[0])
+        for form, score in known.counts.analogies.apply(word).items()
+        if score > floor
+    }
+    best = nlargest(3, scores, key=scores.__getitem__)
+    return [form for form in best if scores[form] > start - 2.5]
+
+
+@candidate_generators.register("lookalikes")
+def recall_similar(word: str, known: Resources) -> list[str]:
+    """Propose the forms of the changed training words that are spelt almost like this."""
+    if len(word) < 3 or not known.is_suspect(word):
+        return []
+    similar = need("rapidfuzz.process").extract(
+        shorten(word),
+        known.counts.changed,
+        scorer=need("rapidfuzz.distance.OSA").distance,
+        score_cutoff=1 + (len(word) > 5),
+        limit=2,
+    )
+    return [known.counts.usual[other] for other, *_ in similar]
+
+
+@candidate_generators.register("accents")
+def guess_marks(word: str, known: Resources) -> list[str]:
+    """Propose the diacritics that the character language model likes, listed word or not."""
+    marked = known.lexicon.marked
+    if not (marked and len(word) > 3 and word.isalpha() and known.zipf(word) < 2.5):
+        return []
+    options = ((x, *marked.get(x, ())) for x in shorten(word))
+    return known.lexicon.letters.best(options)[:2]
+
+
+@candidate_generators.register("chains")
+def chain_steps(word: str, known: Resources) -> list[str]:
+    """Propose the forms of a word's forms: "kee" by way of "ke" and "que" to "qué"."""
+    if not word.isalpha() or not known.is_suspect(word):
+        return []
+    usual = known.counts.usual
+    bases = [word.rstrip(word[-1]) + word[-1], squeeze(word)]
+    bases += known.counts.edits.apply(word, known.judge_listed, -1.5)[:1]
+    steps = [usual.get(base, base) for base in dict.fromkeys(bases)]
+    return [x for step in steps for x in (step, *restore_marks(step, known)[:2])]
+
+
+@candidate_generators.register("segments")
+def segment(word: str, known: Resources) -> list[str]:
+    """Propose the likeliest cut of an unlisted word into any number of standard words."""
+    if len(word) < 5 or known.zipf(word) > 2 or not known.is_suspect(word):
+        return []
+    best: dict[int, tuple[float, str]] = {0: (0.0, "")}
+    for end in range(1, len(word) + 1):
+        for start in [i for i in best if i < end]:
+            part = known.counts.usual.get(word[start:end], word[start:end])
+            if (zipf := known.zipf(part)) > 5.5 - 0.6 * min(len(part), 5):
+                option = (best[start][0] + zipf - 9.5, f"{best[start][1]} {part}")
+                best[end] = max(option, best.get(end, option))
+    return [best[len(word)][1].strip()] if len(word) in best else []
 
 
 @candidate_generators.register("merges")

@@ -2,10 +2,12 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from copy import copy
 from functools import cache
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from .spelling import fold, skeleton, squeeze
 
 # How many of each language's commonest words are indexed, and offered as corrections.
 _INDEXED, _COMMON = 150_000, 50_000
+# The list of bigrams in logs: what two Zipf values add up to in it, and where it ends.
+_BIGRAM_SCALE, _RAREST_BIGRAM = -4.6, 6.5
 
 
 class Lexicon:
@@ -47,6 +51,16 @@ class Lexicon:
         self._by_end = _index((f"{x[-2:]}{len(x)}" for x in common), common)
         self._sorted = sorted(common)
         self.letters = CharLM(common)
+        uses = Counter("".join(common))
+        marked = [x for x, n in uses.items() if 500 * n > len(common) and fold(x) != x]
+        # For a plain letter, those with diacritics that the language has.
+        self.marked = _index(map(fold, marked), marked)
+
+    def with_dictionary(self, words: Iterable[str]) -> Self:
+        """Make a copy for which just these words are standard."""
+        other = copy(self)
+        other._standard = np.sort(np.fromiter(map(hash, words), np.int64)).data
+        return other
 
     def lower(self, word: str) -> str:
         """Lower-case a word as the word lists do."""
@@ -71,6 +85,16 @@ class Lexicon:
             return all(map(self.is_standard, word.split(" ")))
         i = bisect_left(self._standard, hash(word))
         return i < len(self._standard) and self._standard[i] == hash(word)
+
+    def affinity(self, first: str, second: str) -> float:
+        """Estimate the log of how much oftener than by chance two listed words meet."""
+        if not self.bigrams:
+            return 0.0
+        expected = self.zipf(first) + self.zipf(second) + _BIGRAM_SCALE
+        found = self.bigrams.get(f"{first} {second}")
+        return (
+            min(0.0, _RAREST_BIGRAM - expected) if found is None else found - expected
+        )
 
     def capitals(self, word: str) -> list[float]:
         """Get the log-odds that a word is capitalized, in its language and in English."""

@@ -1,12 +1,15 @@
 """Choosing each word's standard form."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from string import punctuation
 from typing import Any, NamedTuple
 
+from . import FORMAT_VERSION
 from .candidates import CandidateFinder, Choice
 from .counts import Counts
 from .features import Context
+from .generation import Generation, add_generated, find_doubtful
 from .generators import Resources
 from .lexicon import get_lexicon
 from .mlm_reranker import MaskedLMReranker
@@ -55,16 +58,19 @@ class Normalizer:
         spelling: Ranker,
         casing: Ranker | None = None,
         reranker: MaskedLMReranker | None = None,
+        version: int = FORMAT_VERSION,
+        generation: Generation | None = None,
     ) -> None:
         self.langs, self.generators = langs, tuple(generators)
         self.counts, self.spelling, self.casing = counts, spelling, casing
-        self.reranker = reranker
+        self.reranker, self.version, self.generation = reranker, version, generation
 
     @cached_property
     def _finder(self) -> CandidateFinder:
-        return CandidateFinder(
-            Resources(get_lexicon(self.langs), self.counts), self.generators
-        )
+        return CandidateFinder(self._resources(), self.generators, self.version)
+
+    def _resources(self) -> Resources:
+        return Resources(get_lexicon(self.langs), self.counts)
 
     @cached_property
     def _is_uncased(self) -> bool:
@@ -80,18 +86,20 @@ class Normalizer:
         posts: Sequence[Sequence[str]],
         boldness: float | None = None,
         fixed: Sequence[Collection[int]] | None = None,
+        only_generated: bool = False,
     ) -> list[list[Prediction]]:
         """Predict the standard form of each word of each post.
 
         boldness (float | None): A change is made if its odds against the word itself beat
             (1 - boldness) / boldness. None is the normalizer's own.
         fixed (Sequence[Collection[int]] | None): For each post, the words that stay.
+        only_generated (bool): Take the spellings from the generator, without a ranker.
         """
         boldness = self.boldness if boldness is None else boldness
         fixed = fixed or [()] * len(posts)
         contexts = [Context(words, self._finder.known) for words in posts]
-        choices = list(map(list, map(self._finder.spellings, contexts, fixed)))
-        options = _rank(self.spelling, choices, self.reranker)
+        find = self._generate_spellings if only_generated else self._rank_spellings
+        options = find(contexts, fixed)
         picks = [
             _pick(context, found, boldness, self._is_uncased)
             for context, found in zip(contexts, options, strict=True)
@@ -100,6 +108,44 @@ class Normalizer:
         return [
             self._predictions(*parts, boldness)
             for parts in zip(contexts, options, picks, casings, strict=True)
+        ]
+
+    def _rank_spellings(
+        self, contexts: Sequence[Context], fixed: Sequence[Collection[int]]
+    ) -> Options:
+        finder = self._finder
+        choices = list(map(list, map(finder.spellings, contexts, fixed)))
+        if self.generation is None:
+            return _rank(self.spelling, choices, self.reranker)
+        options = _rank(self.spelling, choices)
+        kept = ({i: x[0].confidence for i, x in some.items()} for some in options)
+        doubtful = list(map(partial(find_doubtful, finder), contexts, kept, fixed))
+        generated = self.generation.generator([x.lower for x in contexts], doubtful)
+        choices = list(map(partial(add_generated, finder), contexts, generated, fixed))
+        revised = _rank(self.generation.ranker, choices, self.reranker)
+        return [first | second for first, second in zip(options, revised, strict=True)]
+
+    def _generate_spellings(
+        self, contexts: Sequence[Context], fixed: Sequence[Collection[int]]
+    ) -> Options:
+        assert self.generation is not None
+        posts = [context.lower for context in contexts]
+        asked = [
+            {
+                i
+                for i in self._finder.changeable(x, kept)
+                if x.lower[i].strip(punctuation)
+            }
+            for x, kept in zip(contexts, fixed, strict=True)
+        ]
+        return [
+            {
+                i: [Candidate(*x) for x in ({words[i]: 0.0} | forms).items()]
+                for i, forms in generated.items()
+            }
+            for words, generated in zip(
+                posts, self.generation.generator(posts, asked), strict=True
+            )
         ]
 
     def _rank_casings(

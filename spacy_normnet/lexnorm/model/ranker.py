@@ -23,6 +23,8 @@ _SETTINGS = {
     "seed": 0,
     "verbosity": -1,
 }
+# Case follows a few sharp rules, which small trees with exact splits find better.
+CASING_SETTINGS = {"extra_trees": False, "feature_fraction": 0.2, "num_leaves": 12}
 _TREES = 200
 
 
@@ -38,11 +40,17 @@ class Ranker:
             raise ValueError(f"A saved lexnorm ranker is damaged: {error}") from None
 
     @classmethod
-    def fit(cls, tables: Sequence[np.ndarray], answers: Sequence[list[bool]]) -> Self:
+    def fit(
+        cls,
+        tables: Sequence[np.ndarray],
+        answers: Sequence[list[bool]],
+        **settings: Any,
+    ) -> Self:
         """Train a ranker.
 
         tables (Sequence[ndarray]): For each word, [candidates, features].
         answers (Sequence[list[bool]]): Which of its candidates is right, if any.
+        settings: LightGBM's, in place of the defaults.
         """
         rows, is_right = np.vstack(tables), np.concatenate(answers)
         sizes = np.array(list(map(len, tables)))
@@ -52,7 +60,7 @@ class Ranker:
             return shares - is_right, shares * (1 - shares)
 
         lightgbm = need("lightgbm")
-        settings = {**_SETTINGS, "objective": objective}
+        settings = {**_SETTINGS, **settings, "objective": objective}
         booster = lightgbm.train(settings, lightgbm.Dataset(rows, is_right), _TREES)
         return cls(booster.model_to_string())
 

@@ -56,8 +56,13 @@ def read_dictionary(lang: str) -> set[str]:
     words = set(lemmas)
     words.update(lemma for lemma in lemmas.values() if isinstance(lemma, str))
     if lang == "en":
-        words.update(row[0] for row in _read_symspell("dictionary_en_82_765"))
+        words.update(read_english_spellings())
     return words
+
+
+def read_english_spellings() -> list[str]:
+    """Read a spell checker's words. The lemma table has misspellings too."""
+    return [row[0] for row in _read_symspell("dictionary_en_82_765")]
 
 
 def read_norms(lang: str) -> dict[str, str]:

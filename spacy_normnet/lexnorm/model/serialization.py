@@ -1,29 +1,27 @@
-"""Save and load a normalizer as gzipped JSON, and load the shipped cross-lingual one."""
+"""Save and load a normalizer: gzipped JSON, and a folder for its generator."""
 
 import gzip
 import json
 import zlib
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ...versions import check_version
+from . import FORMAT_VERSION
 from .counts import Counts
-from .generators import DEFAULT_GENERATORS, get_generators
+from .generation import Generation
+from .generators import get_generators
 from .mlm_reranker import MaskedLMReranker
 from .normalizer import Normalizer
 from .ranker import Ranker
 
-FORMAT_VERSION = 1
-
-CROSS_LINGUAL_FILE = Path(__file__).with_name("cross_lingual.txt.gz")
-# It has not seen the language, so it changes a word only at odds of four to one.
-_CROSS_LINGUAL_BOLDNESS = 0.2
+FILE = "model.json.gz"
+_GENERATOR = "seq2seq"
 
 
-def to_bytes(normalizer: Normalizer | None) -> bytes:
-    """Serialize a normalizer. None stands for an untrained one, with the shipped ranker."""
-    state: dict[str, Any] = {"version": FORMAT_VERSION}
+def save(normalizer: Normalizer | None, version: int, folder: Path) -> None:
+    """Save a normalizer. None stands for the shipped one of that format version."""
+    state: dict[str, Any] = {"version": version}
     if normalizer is not None:
         reranker = normalizer.reranker
         state.update(
@@ -34,38 +32,39 @@ def to_bytes(normalizer: Normalizer | None) -> bytes:
             casing=normalizer.casing and normalizer.casing.text,
             masked_lm=reranker and {"name": reranker.name, "weights": reranker.weights},
         )
-    return gzip.compress(json.dumps(state).encode(), 6, mtime=0)
+        if normalizer.generation is not None:
+            generator, ranker = normalizer.generation
+            state["seq2seq"] = {"unit": generator.unit, "ranker": ranker.text}
+            generator.checkpoint.save(folder / _GENERATOR)
+    (folder / FILE).write_bytes(gzip.compress(json.dumps(state).encode(), 6, mtime=0))
 
 
-def from_bytes(data: bytes) -> Normalizer | None:
+def load(folder: Path, device: str) -> tuple[Normalizer | None, int]:
+    """Load the normalizer and the format version that `save` was given."""
+    data = (folder / FILE).read_bytes()
     try:
         state: Any = json.loads(gzip.decompress(data))
     except (OSError, EOFError, zlib.error, ValueError) as error:
         raise ValueError(f"The saved lexnorm model is damaged: {error}") from None
-    check_version(state["version"], FORMAT_VERSION, "lexnorm model")
+    if state["version"] != 1:
+        check_version(state["version"], FORMAT_VERSION, "lexnorm model")
     if "spelling" not in state:
-        return None
+        return None, state["version"]
     get_generators(state["generators"])
-    return Normalizer(
+    normalizer = Normalizer(
         tuple(state["langs"]),
         state["generators"],
         Counts.from_json(state["memory"]),
         Ranker(state["spelling"]),
         state["casing"] and Ranker(state["casing"]),
         state["masked_lm"] and MaskedLMReranker(**state["masked_lm"]),
+        state["version"],
     )
+    if saved := state.get("seq2seq"):
+        from ...encoders.checkpoint import load_seq2seq
+        from .seq2seq import Seq2SeqGenerator
 
-
-def make_cross_lingual(
-    langs: tuple[str, ...], ranker: Ranker | None = None
-) -> Normalizer:
-    """Build an untrained normalizer on the given ranker, or else the shipped one."""
-    spelling = ranker or _shipped()
-    normalizer = Normalizer(langs, DEFAULT_GENERATORS, Counts({}, {}, {}), spelling)
-    normalizer.boldness = _CROSS_LINGUAL_BOLDNESS
-    return normalizer
-
-
-@cache
-def _shipped() -> Ranker:
-    return Ranker(gzip.decompress(CROSS_LINGUAL_FILE.read_bytes()).decode())
+        checkpoint = load_seq2seq(str(folder / _GENERATOR))
+        generator = Seq2SeqGenerator(checkpoint, saved["unit"], device)
+        normalizer.generation = Generation(generator, Ranker(saved["ranker"]))
+    return normalizer, normalizer.version

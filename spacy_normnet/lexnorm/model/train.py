@@ -1,20 +1,31 @@
 """Train the spelling and casing rankers on annotated posts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 from ...formats.multilexnorm import Post
+from . import FORMAT_VERSION
 from .candidates import CandidateFinder, Choice
 from .counts import Counts, units
 from .features import Context
-from .generators import DEFAULT_GENERATORS, Resources
+from .generation import Generation
+from .generators import DEFAULT_GENERATORS, FIRST_GENERATORS, Resources
 from .lexicon import get_lexicon
 from .mlm_reranker import MaskedLMReranker
 from .normalizer import Normalizer
-from .ranker import Ranker
+from .ranker import CASING_SETTINGS, Ranker
 
 MIN_CHANGES = 20
 _FOLDS = 10
+
+
+class Fold(NamedTuple):
+    """Some posts and their contexts, with a finder that has counted only the others."""
+
+    finder: CandidateFinder
+    posts: list[Post]
+    contexts: list[Context]
 
 
 class TrainingSet:
@@ -33,8 +44,10 @@ class TrainingSet:
         self.choices.append(choice)
         self.answers.append([option == (form, size) for option in options])
 
-    def fit(self) -> Ranker:
-        return Ranker.fit([choice.rows for choice in self.choices], self.answers)
+    def fit(self, **settings: Any) -> Ranker:
+        return Ranker.fit(
+            [choice.rows for choice in self.choices], self.answers, **settings
+        )
 
     def cross_validate(self) -> list[list[float]]:
         """Rank each third of the choices with a ranker trained on the other two."""
@@ -50,6 +63,7 @@ def train(
     langs: tuple[str, ...],
     generators: Sequence[str] = DEFAULT_GENERATORS,
     masked_lm: str | None = None,
+    train_generation: Callable[[list[Fold], TrainingSet], Generation] | None = None,
 ) -> Normalizer:
     """Train a normalizer. Each post's features use counts from the other folds only.
 
@@ -68,11 +82,14 @@ def train(
         TrainingSet(),
         TrainingSet() if recased >= MIN_CHANGES else None,
     )
+    described = []
     for fold in range(_FOLDS):
         if held_out := [post for post in posts if folds[_key(post)] == fold]:
             others = (post for post in posts if folds[_key(post)] != fold)
             known = Resources(lexicon, Counts.from_posts(others, lexicon))
-            collect(held_out, CandidateFinder(known, generators), spellings, casings)
+            finder = CandidateFinder(known, generators, FORMAT_VERSION)
+            contexts = collect(held_out, finder, spellings, casings)
+            described.append(Fold(finder, held_out, contexts))
     if spellings.changes < MIN_CHANGES:
         raise ValueError(
             f"There is too little to learn from: {spellings.changes} word(s) have a "
@@ -86,15 +103,16 @@ def train(
         generators,
         Counts.from_posts(posts, lexicon),
         spellings.fit(),
-        casings.fit() if casings and casings.changes else None,
+        casings.fit(**CASING_SETTINGS) if casings and casings.changes else None,
         reranker,
+        generation=train_generation and train_generation(described, spellings),
     )
 
 
 def collect_untrained(posts: Iterable[Post], langs: tuple[str, ...]) -> TrainingSet:
     """Collect training data for the cross-lingual ranker, which uses no training counts."""
     examples, known = TrainingSet(), Resources(get_lexicon(langs), Counts({}, {}, {}))
-    collect(posts, CandidateFinder(known, DEFAULT_GENERATORS), examples, None)
+    collect(posts, CandidateFinder(known, FIRST_GENERATORS, 1), examples, None)
     return examples
 
 
@@ -103,9 +121,11 @@ def collect(
     finder: CandidateFinder,
     spellings: TrainingSet,
     casings: TrainingSet | None,
-) -> None:
+) -> list[Context]:
+    """Add the posts' words to the training sets, and return the posts' contexts."""
+    contexts = []
     for post in posts:
-        context = Context(post.words, finder.known)
+        contexts.append(context := Context(post.words, finder.known))
         choices = {choice.start: choice for choice in finder.spellings(context)}
         for start, end, form in units(post):
             spelling = finder.known.lexicon.lower(form)
@@ -113,6 +133,7 @@ def collect(
                 spellings.add(choices[start], spelling, end - start)
             if casings and (x := finder.casings(context, start, end - start, spelling)):
                 casings.add(x, form, end - start)
+    return contexts
 
 
 def _key(post: Post) -> tuple[str, ...]:

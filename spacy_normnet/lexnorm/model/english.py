@@ -1,0 +1,145 @@
+"""The untrained English normalizer: a list of slang, rules of sound, and what must stay."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from heapq import nlargest
+from itertools import islice, product
+from pathlib import Path
+
+from .counts import Counts
+from .features import Context, shape
+from .generators import Resources, candidate_generators
+from .lexicon import get_lexicon
+from .normalizer import Candidate, Normalizer, Options
+from .resources import read_english_spellings
+from .spelling import longest_run, squeeze
+
+SLANG_FILE = Path(__file__).with_name("english_slang.txt")
+ENGLISH_GENERATORS = (
+    "seen",
+    "norms",
+    "repeats",
+    "diacritics",
+    "edits",
+    "neighbours",
+    "completions",
+    "splits",
+    "english_sounds",
+)
+# A word that was counted this often is spared the costly generators.
+_COUNT = 4
+_COMMON_WORDS = 8000
+_SOUNDS = {
+    "0": ("o",),
+    "1": ("one", "i"),
+    "2": ("to", "too"),
+    "3": ("e",),
+    "4": ("for", "fore", "a"),
+    "8": ("ate", "eat", "ait", "ight", "aight", "at"),
+    "^d": ("th",),
+    "^k": ("c",),
+    "z$": ("s", "se"),
+    "in'?$": ("ing",),
+    "(?<=[^aeiou])n$": ("ing", "en"),
+    "ah?$": ("er",),
+    "a[sz]$": ("ers",),
+    "(?<=[^aeiou])d$": ("ed",),
+    "ite$": ("ight",),
+    "x$": ("cks", "ks"),
+}
+_SOUND = re.compile("|".join(f"({pattern})" for pattern in _SOUNDS))
+_NUMBER = re.compile(r"\d\d|\d(st|nd|rd|th|[ap]m|[a-z])$")
+# "-a" to "-er" and its like must not make a slur of what was typed.
+_SLUR = re.compile(r"\b(nigg|fagg|retard|trann[iy]|kike|spic\b|chink)")
+# A capitalized word that opens a sentence may be a name, and is changed only at these odds.
+_OPENING_ODDS = 30
+
+
+class EnglishNormalizer(Normalizer):
+    """Ranks as a trained normalizer does, but leaves dictionary words and names alone."""
+
+    def _resources(self) -> Resources:
+        return load_english()
+
+    def _rank_spellings(
+        self, contexts: Sequence[Context], fixed: Sequence[Collection[int]]
+    ) -> Options:
+        kept = [{*x, *find_standard(y)} for x, y in zip(fixed, contexts, strict=True)]
+        options = super()._rank_spellings(contexts, kept)
+        return [
+            {
+                i: [own, *(x for x in others if _allows(context, i, own, x))]
+                for i, (own, *others) in found.items()
+            }
+            for context, found in zip(contexts, options, strict=True)
+        ]
+
+
+def find_standard(context: Context) -> list[int]:
+    """Find the dictionary words that are not also listed as slang."""
+    lexicon, counts = context.known
+    return [
+        i
+        for i, word in enumerate(context.lower)
+        if (
+            counts.forms[word].keys() == {word}
+            if word in counts.forms
+            else lexicon.is_standard(word)
+        )
+    ]
+
+
+def _allows(context: Context, i: int, own: Candidate, other: Candidate) -> bool:
+    """Check that a candidate is no slur, and respells nothing that may be a name."""
+    word, form = own.form, other.form
+    if _SLUR.search(form):
+        return False
+    is_stretched = longest_run(word) > 2 and squeeze(word) == squeeze(form)
+    if is_stretched or shape(context.words[i]) < 2:
+        return True
+    is_likely = other.confidence > _OPENING_ODDS * own.confidence
+    if form in context.known.counts.forms.get(word, ()):
+        return is_likely or not context.looks_like_name(i)
+    is_shouted = context.words[i].isupper() and not context.looks_like_name(i)
+    return is_shouted or (is_likely and not context.looks_like_name(i))
+
+
+def read_entries() -> Iterator[tuple[str, str, bool]]:
+    """Yield each listed spelling, its standard form, and whether it is a word itself."""
+    for line in SLANG_FILE.read_text(encoding="utf-8").splitlines():
+        form, _, words = line.rpartition(" = ")
+        for word in () if line.startswith("#") else words.split():
+            yield word.rstrip("?"), form or word, word.endswith("?")
+
+
+@cache
+def load_english() -> Resources:
+    """Read the list as if it were training data, beside common words that stay."""
+    lexicon = get_lexicon(("en",)).with_dictionary(read_english_spellings())
+    pairs: dict[tuple[str, str], int] = {}
+    for word, form, is_word in read_entries():
+        pairs[word, form] = _COUNT
+        if is_word:
+            pairs[word, word] = _COUNT
+    listed = {word for word, _ in pairs}
+    for word in islice(lexicon.frequencies, _COMMON_WORDS):
+        if word not in listed and lexicon.is_standard(word):
+            pairs[word, word] = _COUNT
+    return Resources(lexicon, Counts(pairs, {}, {}))
+
+
+@candidate_generators.register("english_sounds")
+def sound_out(word: str, known: Resources) -> list[str]:
+    """Propose the words that this one sounds like, as "l8r" and "dat" do."""
+    if not known.is_suspect(word) or _NUMBER.search(word):
+        return []
+    parts: list[tuple[str, ...]] = []
+    end = 0
+    for match in islice(_SOUND.finditer(word), 3):
+        spellings = list(_SOUNDS.values())[(match.lastindex or 0) - 1]
+        parts += [(word[end : match.start()],), (match[0], *spellings)]
+        end = match.end()
+    forms = ("".join(x) + word[end:] for x in product(*parts))
+    listed = [x for x in forms if x != word and known.zipf(x) > 2 and x.isalpha()]
+    return nlargest(2, listed, key=known.zipf)

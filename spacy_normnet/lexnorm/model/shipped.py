@@ -1,0 +1,41 @@
+"""The normalizers that need no training: one for English, and one for any language."""
+
+import gzip
+from functools import cache
+from pathlib import Path
+
+from .counts import Counts
+from .english import ENGLISH_GENERATORS, EnglishNormalizer, load_english
+from .generators import FIRST_GENERATORS
+from .normalizer import Normalizer
+from .ranker import Ranker
+
+CROSS_LINGUAL_FILE = Path(__file__).with_name("cross_lingual.txt.gz")
+ENGLISH_FILE = Path(__file__).with_name("english.txt.gz")
+# It has not seen the language, so it changes a word only at odds of four to one.
+_CROSS_LINGUAL_BOLDNESS = 0.2
+
+
+def make_untrained(langs: tuple[str, ...], version: int) -> Normalizer:
+    """Build the normalizer that an untrained component of this format version has."""
+    if langs != ("en",) or version == 1:
+        return make_cross_lingual(langs)
+    counts = load_english().counts
+    return EnglishNormalizer(langs, ENGLISH_GENERATORS, counts, _read(ENGLISH_FILE))
+
+
+def make_cross_lingual(
+    langs: tuple[str, ...], ranker: Ranker | None = None
+) -> Normalizer:
+    """Build a normalizer without counts on the given ranker, or else the shipped one."""
+    spelling = ranker or _read(CROSS_LINGUAL_FILE)
+    normalizer = Normalizer(
+        langs, FIRST_GENERATORS, Counts({}, {}, {}), spelling, version=1
+    )
+    normalizer.boldness = _CROSS_LINGUAL_BOLDNESS
+    return normalizer
+
+
+@cache
+def _read(file: Path) -> Ranker:
+    return Ranker(gzip.decompress(file.read_bytes()).decode())
