@@ -21,7 +21,6 @@ class EditModel:
     """Learns edits from distinct pairs of a word and its standard form, unchanged ones too."""
 
     def __init__(self, pairs: Collection[tuple[str, str]]) -> None:
-        self._opcodes = need("rapidfuzz.distance.Levenshtein").opcodes
         made: Counter[tuple[str, int, int, str]] = Counter()
         for word, form in pairs:
             padded = _pad(word)
@@ -115,7 +114,9 @@ class EditModel:
 
     def _align(self, word: str, form: str) -> list[Edit]:
         edits: list[Edit] = []
-        for tag, start, end, first, last in self._opcodes(word, form).as_list():
+        # Not kept on self: rapidfuzz 3 cannot send it to another process.
+        opcodes = need("rapidfuzz.distance.Levenshtein").opcodes
+        for tag, start, end, first, last in opcodes(word, form).as_list():
             if tag == "equal":
                 continue
             if edits and edits[-1][1] == start:
