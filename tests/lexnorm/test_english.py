@@ -6,7 +6,8 @@ import json
 import pytest
 import spacy
 
-from spacy_normnet.lexnorm.model.english import load_english, read_entries, sound_out
+from spacy_normnet.lexnorm.model.english import load_english, read_entries
+from spacy_normnet.lexnorm.model.generators import sound_out
 
 
 @pytest.fixture(scope="module")

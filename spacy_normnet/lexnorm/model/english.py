@@ -1,15 +1,14 @@
-"""The untrained English normalizer: a list of slang, rules of sound, and what must stay."""
+"""The untrained English normalizer: a list of slang, and what must stay."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from heapq import nlargest
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
 
 from .counts import Counts
 from .features import Context, shape
-from .generators import Resources, candidate_generators
+from .generators import Resources
 from .lexicon import get_lexicon
 from .normalizer import Candidate, Normalizer, Options
 from .resources import read_english_spellings
@@ -30,26 +29,6 @@ ENGLISH_GENERATORS = (
 # A word that was counted this often is spared the costly generators.
 _COUNT = 4
 _COMMON_WORDS = 8000
-_SOUNDS = {
-    "0": ("o",),
-    "1": ("one", "i"),
-    "2": ("to", "too"),
-    "3": ("e",),
-    "4": ("for", "fore", "a"),
-    "8": ("ate", "eat", "ait", "ight", "aight", "at"),
-    "^d": ("th",),
-    "^k": ("c",),
-    "z$": ("s", "se"),
-    "in'?$": ("ing",),
-    "(?<=[^aeiou])n$": ("ing", "en"),
-    "ah?$": ("er",),
-    "a[sz]$": ("ers",),
-    "(?<=[^aeiou])d$": ("ed",),
-    "ite$": ("ight",),
-    "x$": ("cks", "ks"),
-}
-_SOUND = re.compile("|".join(f"({pattern})" for pattern in _SOUNDS))
-_NUMBER = re.compile(r"\d\d|\d(st|nd|rd|th|[ap]m|[a-z])$")
 # "-a" to "-er" and its like must not make a slur of what was typed.
 _SLUR = re.compile(r"\b(nigg|fagg|retard|trann[iy]|kike|spic\b|chink)")
 # A capitalized word that opens a sentence may be a name, and is changed only at these odds.
@@ -127,19 +106,3 @@ def load_english() -> Resources:
         if word not in listed and lexicon.is_standard(word):
             pairs[word, word] = _COUNT
     return Resources(lexicon, Counts(pairs, {}, {}))
-
-
-@candidate_generators.register("english_sounds")
-def sound_out(word: str, known: Resources) -> list[str]:
-    """Propose the words that this one sounds like, as "l8r" and "dat" do."""
-    if not known.is_suspect(word) or _NUMBER.search(word):
-        return []
-    parts: list[tuple[str, ...]] = []
-    end = 0
-    for match in islice(_SOUND.finditer(word), 3):
-        spellings = list(_SOUNDS.values())[(match.lastindex or 0) - 1]
-        parts += [(word[end : match.start()],), (match[0], *spellings)]
-        end = match.end()
-    forms = ("".join(x) + word[end:] for x in product(*parts))
-    listed = [x for x in forms if x != word and known.zipf(x) > 2 and x.isalpha()]
-    return nlargest(2, listed, key=known.zipf)

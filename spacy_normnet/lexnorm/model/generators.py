@@ -10,6 +10,7 @@ import catalogue
 from .counts import Counts
 from .lexicon import Lexicon
 from .resources import need
+from .sounds import spell_by_sound
 from .spelling import fold, longest_run, shorten, skeleton, squeeze
 
 
@@ -260,6 +261,13 @@ def segment(word: str, known: Resources) -> list[str]:
                 option = (best[start][0] + zipf - 9.5, f"{best[start][1]} {part}")
                 best[end] = max(option, best.get(end, option))
     return [best[len(word)][1].strip()] if len(word) in best else []
+
+
+@candidate_generators.register("english_sounds")
+def sound_out(word: str, known: Resources) -> list[str]:
+    """Propose the English words that this one sounds like, as "l8r" and "dat" do."""
+    forms = spell_by_sound(word) if known.is_suspect(word) else []
+    return nlargest(2, (x for x in forms if known.zipf(x) > 2), key=known.zipf)
 
 
 @candidate_generators.register("merges")
