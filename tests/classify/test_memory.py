@@ -1,6 +1,7 @@
 """Running out of device memory, which is acted out on the CPU."""
 
 import pytest
+import spacy
 import torch
 
 from spacy_normnet.classify.models.sequence_head import HeadClassifier
@@ -14,7 +15,7 @@ ITEMS = [TextInput(text) for text in TEXTS]
 GOLD = [[i % 2, 1 - i % 2] for i in range(len(ITEMS))]
 
 
-def run_out(*arguments):
+def run_out(*arguments, **keywords):
     raise torch.OutOfMemoryError("CUDA out of memory")
 
 
@@ -70,3 +71,12 @@ def test_weights_that_do_not_fit_give_advice(tiny, monkeypatch):
     monkeypatch.setattr(masked_lm, "build_network", run_out)
     with pytest.raises(MemoryError, match="--device cpu"):
         scorer(tiny("bert")).score(PASSAGES)
+
+
+def test_the_shared_encoder_gives_advice(tiny, monkeypatch):
+    nlp = spacy.blank("en")
+    encoder = nlp.add_pipe("shared_encoder", config={"model": {"name": tiny("bert")}})
+    nlp.initialize()
+    monkeypatch.setattr(encoder.network, "forward", run_out)
+    with pytest.raises(MemoryError, match="too little free memory"):
+        nlp("Run!")
