@@ -5,9 +5,9 @@ python -m benchmarks.speed DATA [--texts documents]
 The one-pass rows need `python -m benchmarks.distill DATA` first.
 """
 
-import time
 from functools import partial
 from pathlib import Path
+from timeit import repeat
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,8 @@ import torch
 import typer
 
 from spacy_normnet.base.config import DEFAULT_MODEL
+from spacy_normnet.encoders.bert_weights import Affine
+from spacy_normnet.encoders.products import Products, choose_products
 from spacy_normnet.scoring.masked_lm import MaskedLMScorer
 from spacy_normnet.scoring.one_pass import OnePassScorer
 from spacy_normnet.scoring.speeds import SPEEDS
@@ -23,19 +25,27 @@ from .corpora import held_out_reviews, web_documents, web_text
 from .distill import DISTILLED
 from .measuring import Targets
 from .plot import plot_cascade
-from .workload import BASELINE, Score, Workload, print_table, speed_ratios
+from .workload import (
+    BASELINE,
+    CPU,
+    WITHOUT_ONEDNN,
+    Score,
+    Workload,
+    print_table,
+    speed_ratios,
+)
 
 MARGINS = (0.0, 0.2, 0.5, 1.0)
 # A scorer, what it is measured against, and its least speed ratio and agreement.
 SENTENCE_TARGETS = (
     ("exact", BASELINE, 1.5, 100),
-    ("lean", "exact", 1.3, 100),
+    ("lean", WITHOUT_ONEDNN, 1.3, 100),
     ("lean", BASELINE, 2, 100),
     ("int8", BASELINE, 3, 99),
     ("one-pass, float32, margin 0", BASELINE, 25, 90),
     ("one-pass, int8, margin 0.2", BASELINE, 25, 90),
 )
-DOCUMENT_TARGETS = (("fast", "exact", 4, 98), ("faster", "exact", 7, 98))
+DOCUMENT_TARGETS = (("fast", WITHOUT_ONEDNN, 4, 98), ("faster", WITHOUT_ONEDNN, 7, 98))
 LEAST_MATRIX_SHARE = 85
 
 
@@ -57,15 +67,14 @@ def one_pass_scorers(threshold: float) -> dict[str, Score]:
     return scorers
 
 
-def matrix_rate() -> float:
-    """The best rate, in operations a second, of a large float32 product."""
-    left, right, out = (torch.randn(3072, 3072) for _ in range(3))
-    best = float("inf")
-    for _ in range(10):
-        start = time.perf_counter()
-        torch.mm(left, right, out=out)
-        best = min(best, time.perf_counter() - start)
-    return 2 * 3072**3 / best
+def matrix_rate(products: Products) -> float:
+    """Measure the best rate, in operations a second, of a large float32 product."""
+    rows, layer = (
+        torch.randn(3072, 3072),
+        Affine(torch.randn(3072, 3072), torch.randn(3072)),
+    )
+    seconds = repeat(partial(products.linear, rows, layer), number=1, repeat=10)
+    return 2 * 3072**3 / min(seconds)
 
 
 def matrix_operations(workload: Workload) -> int:
@@ -106,6 +115,7 @@ def main(
     workload = Workload(chosen[:sentences], model)
     int8 = MaskedLMScorer(model, precision="int8")
     scorers = {name: workload.at_speed(name) for name in SPEEDS}
+    scorers[WITHOUT_ONEDNN] = workload.without_onednn()
     if not are_long:
         scorers["int8"] = int8.score
         if model == DEFAULT_MODEL and DISTILLED.exists():
@@ -114,10 +124,16 @@ def main(
     print_table(workload, seconds, scores)
 
     targets, exact = Targets(), next(iter(scores.values()))
-    rate = matrix_operations(workload) / np.median(seconds["exact"])
-    best = matrix_rate()
-    print(f"float32 reaches {rate / 1e9:.0f} of {best / 1e9:.0f} GFLOPS.")
-    targets.at_least("Share of the matrix rate", 100 * rate / best, LEAST_MATRIX_SHARE)
+    shares = {}
+    for name, products in (
+        ("exact", choose_products(CPU, torch.float32)),
+        (WITHOUT_ONEDNN, Products()),
+    ):
+        rate = matrix_operations(workload) / np.median(seconds[name])
+        best = matrix_rate(products)
+        shares[name] = 100 * rate / best
+        print(f"{name}: {rate / 1e9:.0f} of {best / 1e9:.0f} GFLOPS.")
+    targets.at_least("Share of the matrix rate", shares["exact"], LEAST_MATRIX_SHARE)
     for name, other, speed, agreement in (
         DOCUMENT_TARGETS if are_long else SENTENCE_TARGETS
     ):

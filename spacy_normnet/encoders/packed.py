@@ -13,6 +13,7 @@ from .attention import Attention, choose_attention
 from .batches import Batch
 from .bert_weights import Affine, Layer, read_encoder
 from .devices import upload
+from .products import choose_products
 
 
 class Activations(NamedTuple):
@@ -38,7 +39,7 @@ class PackedEncoder:
         self._attention = choose_attention(
             device, dtype, self.weights.heads, self._width // self.weights.heads
         )
-        self._scratch = self.weights.words.new_empty(0)
+        self._products = choose_products(device, dtype)
 
     def __call__(self, batch: Batch) -> Tensor:
         """Compute the masked pieces' last hidden states, of shape [masks, width]."""
@@ -72,7 +73,7 @@ class PackedEncoder:
     def _layer(
         self, layer: Layer, states: Tensor, attention: Attention
     ) -> tuple[Tensor, Activations]:
-        query, key, value = self._split_heads(self._scratch_linear(states, *layer.qkv))
+        query, key, value = self._split_heads(self._products.linear(states, layer.qkv))
         return self._finish(
             layer, states, attention(query, key, value, masked_only=False)
         )
@@ -83,7 +84,7 @@ class PackedEncoder:
         layer, width = self.weights.layers[-1], self._width
         weight, bias = layer.qkv
         key, value = self._split_heads(
-            self._scratch_linear(states, weight[width:], bias[width:])
+            self._products.linear(states, Affine(weight[width:], bias[width:]))
         )
         states = states.index_select(0, masked)
         (query,) = self._split_heads(linear(states, weight[:width], bias[:width]))
@@ -95,31 +96,12 @@ class PackedEncoder:
         self, layer: Layer, states: Tensor, context: Tensor
     ) -> tuple[Tensor, Activations]:
         context = context.flatten(1)
-        middle = self._add_and_norm(
-            states, context, layer.attention_out, layer.attention_norm
-        )
-        hidden = torch.ops.aten.gelu_(self._scratch_linear(middle, *layer.up))
-        output = self._add_and_norm(middle, hidden, layer.down, layer.output_norm)
+        middle = self._products.add(states, context, layer.attention_out)
+        middle = self.normalize(middle, layer.attention_norm)
+        hidden = self._products.gelu(middle, layer.up)
+        output = self._products.add(middle, hidden, layer.down)
+        output = self.normalize(output, layer.output_norm)
         return output, Activations(states, context, middle, hidden)
-
-    def _add_and_norm(
-        self, skipped: Tensor, inputs: Tensor, product: Affine, norm: Affine
-    ) -> Tensor:
-        return self.normalize(
-            (skipped + product.bias).addmm_(inputs, product.weight.T), norm
-        )
-
-    def _scratch_linear(self, states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """Apply a linear layer into the scratch buffer, which the next call overwrites.
-
-        Fresh tensors of this size come from the operating system page by page, which
-        costs the CPU several percent.
-        """
-        size = len(states) * len(weight)
-        if len(self._scratch) < size:
-            self._scratch = states.new_empty(size)
-        output = self._scratch[:size].view(len(states), -1)
-        return torch.addmm(bias, states, weight.T, out=output)
 
     def _split_heads(self, projected: Tensor) -> tuple[Tensor, ...]:
         heads = self.weights.heads
