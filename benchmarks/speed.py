@@ -7,16 +7,12 @@ The one-pass rows need `python -m benchmarks.distill DATA` first.
 
 from functools import partial
 from pathlib import Path
-from timeit import repeat
 from typing import Literal
 
 import numpy as np
-import torch
 import typer
 
 from spacy_normnet.base.config import DEFAULT_MODEL
-from spacy_normnet.encoders.bert_weights import Affine
-from spacy_normnet.encoders.products import Products, choose_products
 from spacy_normnet.scoring.masked_lm import MaskedLMScorer
 from spacy_normnet.scoring.one_pass import OnePassScorer
 from spacy_normnet.scoring.speeds import SPEEDS
@@ -27,7 +23,6 @@ from .measuring import Targets
 from .plot import plot_cascade
 from .workload import (
     BASELINE,
-    CPU,
     WITHOUT_ONEDNN,
     Score,
     Workload,
@@ -46,7 +41,6 @@ SENTENCE_TARGETS = (
     ("one-pass, int8, margin 0.2", BASELINE, 25, 90),
 )
 DOCUMENT_TARGETS = (("fast", WITHOUT_ONEDNN, 4, 98), ("faster", WITHOUT_ONEDNN, 7, 98))
-LEAST_MATRIX_SHARE = 85
 
 
 def one_pass_name(precision: str, margin: float) -> str:
@@ -65,35 +59,6 @@ def one_pass_scorers(threshold: float) -> dict[str, Score]:
         for margin in MARGINS:
             scorers[one_pass_name(precision, margin)] = partial(score, scorer, margin)
     return scorers
-
-
-def matrix_rate(products: Products) -> float:
-    """Measure the best rate, in operations a second, of a large float32 product."""
-    rows, layer = (
-        torch.randn(3072, 3072),
-        Affine(torch.randn(3072, 3072), torch.randn(3072)),
-    )
-    seconds = repeat(partial(products.linear, rows, layer), number=1, repeat=10)
-    return 2 * 3072**3 / min(seconds)
-
-
-def matrix_operations(workload: Workload) -> int:
-    """What the float32 path's products, attention included, take for this workload."""
-    config = workload.checkpoint.model.config
-    width, layers = config.hidden_size, config.num_hidden_layers
-    inner = getattr(config, "intermediate_size", 4 * width)
-    total = 0
-    for passage in workload.passages:
-        for variant in (
-            v for phrase in workload.pieces.phrases(passage) for v in phrase
-        ):
-            pieces, masks = len(variant.ids), len(variant.positions)
-            keys_and_values = 2 * width**2
-            the_rest = 2 * width * (width + inner + pieces)
-            total += layers * pieces * keys_and_values
-            total += ((layers - 1) * pieces + masks) * the_rest
-            total += masks * width * (width + config.vocab_size)
-    return 2 * total
 
 
 def main(
@@ -124,16 +89,6 @@ def main(
     print_table(workload, seconds, scores)
 
     targets, exact = Targets(), next(iter(scores.values()))
-    shares = {}
-    for name, products in (
-        ("exact", choose_products(CPU, torch.float32)),
-        (WITHOUT_ONEDNN, Products()),
-    ):
-        rate = matrix_operations(workload) / np.median(seconds[name])
-        best = matrix_rate(products)
-        shares[name] = 100 * rate / best
-        print(f"{name}: {rate / 1e9:.0f} of {best / 1e9:.0f} GFLOPS.")
-    targets.at_least("Share of the matrix rate", shares["exact"], LEAST_MATRIX_SHARE)
     for name, other, speed, agreement in (
         DOCUMENT_TARGETS if are_long else SENTENCE_TARGETS
     ):

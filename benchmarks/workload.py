@@ -62,8 +62,9 @@ class Workload:
     def without_onednn(self) -> Score:
         """Score exactly with torch's default products, which most CPUs use anyway."""
         score = self.at_speed("exact")
-        with torch.backends.mkldnn.flags(enabled=False):
-            score([self._shortest()])
+        torch.backends.mkldnn.enabled = False
+        score([self._shortest()])  # The products are chosen on first use.
+        torch.backends.mkldnn.enabled = True
         return score
 
     def race(
