@@ -13,11 +13,11 @@ import torch
 import typer
 
 from spacy_normnet.encoders.bert_weights import Affine
-from spacy_normnet.encoders.products import Products, choose_products
+from spacy_normnet.encoders.products import choose_products
 
 from .corpora import held_out_reviews
 from .measuring import Targets, time_in_turns
-from .workload import CPU, WITHOUT_ONEDNN, Workload
+from .workload import CPU, Workload
 
 LEAST_SHARE = 85
 SIDE = 3072
@@ -48,15 +48,14 @@ def main(data: Path, sentences: int = 48, rounds: int = 7) -> None:
         torch.randn(SIDE, SIDE),
         Affine(torch.randn(SIDE, SIDE), torch.randn(SIDE)),
     )
-    ways = {
-        "exact": (workload.at_speed("exact"), choose_products(CPU, torch.float32)),
-        WITHOUT_ONEDNN: (workload.without_onednn(), Products()),
-    }
-    jobs = {}
-    for name, (score, products) in ways.items():
-        jobs[name] = partial(score, workload.passages)
+    ways, jobs = {"exact": True, "exact, without oneDNN": False}, {}
+    for name, is_allowed in ways.items():
+        torch.backends.mkldnn.enabled = is_allowed
+        products = choose_products(CPU, torch.float32)
+        jobs[name] = partial(workload.at_speed("exact"), workload.passages)
         jobs[f"{name}, product"] = partial(products.linear, rows, layer)
-    time_in_turns(jobs, 1)
+        jobs[name]()  # A scorer chooses its products on first use.
+    torch.backends.mkldnn.enabled = True
     seconds, _ = time_in_turns(jobs, rounds)
     shares = {}
     for name in ways:

@@ -1,6 +1,6 @@
 """Time each scorer on the CPU, and compare its decisions with float32's.
 
-python -m benchmarks.speed DATA [--texts documents]
+python -m benchmarks.speed DATA [--texts documents] [--speed NAME]...
 
 The one-pass rows need `python -m benchmarks.distill DATA` first.
 """
@@ -21,26 +21,19 @@ from .corpora import held_out_reviews, web_documents, web_text
 from .distill import DISTILLED
 from .measuring import Targets
 from .plot import plot_cascade
-from .workload import (
-    BASELINE,
-    WITHOUT_ONEDNN,
-    Score,
-    Workload,
-    print_table,
-    speed_ratios,
-)
+from .workload import BASELINE, Score, Workload, print_table, speed_ratios
 
 MARGINS = (0.0, 0.2, 0.5, 1.0)
 # A scorer, what it is measured against, and its least speed ratio and agreement.
 SENTENCE_TARGETS = (
     ("exact", BASELINE, 1.5, 100),
-    ("lean", WITHOUT_ONEDNN, 1.3, 100),
+    ("lean", "exact", 1.3, 100),
     ("lean", BASELINE, 2, 100),
     ("int8", BASELINE, 3, 99),
     ("one-pass, float32, margin 0", BASELINE, 25, 90),
     ("one-pass, int8, margin 0.2", BASELINE, 25, 90),
 )
-DOCUMENT_TARGETS = (("fast", WITHOUT_ONEDNN, 4, 98), ("faster", WITHOUT_ONEDNN, 7, 98))
+DOCUMENT_TARGETS = (("fast", "exact", 4, 98), ("faster", "exact", 7, 98))
 
 
 def one_pass_name(precision: str, margin: float) -> str:
@@ -68,6 +61,7 @@ def main(
     documents: int = 12,
     rounds: int = 3,
     model: str = DEFAULT_MODEL,
+    speed: list[str] | None = None,
     plot: Path | None = None,
 ) -> None:
     are_long = texts == "documents"
@@ -79,8 +73,7 @@ def main(
         )
     workload = Workload(chosen[:sentences], model)
     int8 = MaskedLMScorer(model, precision="int8")
-    scorers = {name: workload.at_speed(name) for name in SPEEDS}
-    scorers[WITHOUT_ONEDNN] = workload.without_onednn()
+    scorers = {name: workload.at_speed(name) for name in ("exact", *(speed or SPEEDS))}
     if not are_long:
         scorers["int8"] = int8.score
         if model == DEFAULT_MODEL and DISTILLED.exists():
@@ -89,12 +82,12 @@ def main(
     print_table(workload, seconds, scores)
 
     targets, exact = Targets(), next(iter(scores.values()))
-    for name, other, speed, agreement in (
+    for name, other, least, agreement in (
         DOCUMENT_TARGETS if are_long else SENTENCE_TARGETS
     ):
         if name in scores:
             ratio = np.median(speed_ratios(seconds, name, other))
-            targets.at_least(f"{name}, speed against {other}", ratio, speed)
+            targets.at_least(f"{name}, speed against {other}", ratio, least)
             agreed = workload.agreement(scores[name], exact)
             targets.at_least(f"{name}, agreement", agreed, agreement)
     if not are_long:

@@ -25,7 +25,6 @@ from .measuring import time_in_turns
 
 CPU = torch.device("cpu")
 BASELINE = "transformers, sorted batches of 32"
-WITHOUT_ONEDNN = "exact, without oneDNN"
 # What `nlp.pipe` hands the component at once. The baseline may sort all texts.
 PIPE_BATCH = 256
 
@@ -59,14 +58,6 @@ class Workload:
             self.threshold,
         )
 
-    def without_onednn(self) -> Score:
-        """Score exactly with torch's default products, which most CPUs use anyway."""
-        score = self.at_speed("exact")
-        torch.backends.mkldnn.enabled = False
-        score([self._shortest()])  # The products are chosen on first use.
-        torch.backends.mkldnn.enabled = True
-        return score
-
     def race(
         self, scorers: dict[str, Score], rounds: int, with_baseline: bool = True
     ) -> tuple[dict[str, list[float]], dict[str, Floats]]:
@@ -81,7 +72,7 @@ class Workload:
             baseline(self.passages[:16])
             jobs = {BASELINE: partial(baseline, self.passages), **jobs}
         for score in scorers.values():
-            score([self._shortest()])
+            score([min(self.passages, key=lambda x: len(x.text) if x.phrases else 1e9)])
         seconds, results = time_in_turns(jobs, rounds)
         return seconds, {
             name: np.array(list(chain(*rows)), float) for name, rows in results.items()
@@ -91,9 +82,6 @@ class Workload:
         """The percentage of scored phrases on the same side of the shipped threshold."""
         agrees = (scores > self.threshold) == (exact > self.threshold)
         return 100 * np.mean(agrees[~np.isnan(scores)])
-
-    def _shortest(self) -> Passage:
-        return min((x for x in self.passages if x.phrases), key=lambda x: len(x.text))
 
     def _in_batches(self, score: Score) -> list[Scores]:
         starts = range(0, len(self.passages), PIPE_BATCH)

@@ -1,5 +1,7 @@
 """The linear layers of inference, on the faster of torch's two CPU libraries."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -61,7 +63,7 @@ def choose_products(device: torch.device, dtype: torch.dtype) -> Products:
 
     Only AMD has SSE4a. Older versions of torch cannot list the CPU's features.
     """
-    cpu = getattr(torch.cpu, "get_capabilities", dict)()
+    cpu: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     gains = cpu.get("sse4a") and cpu.get("avx512_f") and dtype == torch.float32
     allowed = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
     if gains and allowed and device.type == "cpu":

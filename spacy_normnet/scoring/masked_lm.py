@@ -33,7 +33,7 @@ class MaskedLMEngine:
     ) -> None:
         self._checkpoint = checkpoint
         self._device = device
-        self._speed = scorer.speed
+        self._speed = scorer.speed.in_precision(precision)
         self._batch_tokens = scorer.batch_tokens
         self._precision = precision
         self._pieces = PassageTokenizer(

@@ -18,6 +18,12 @@ class Speed(NamedTuple):
     redo: tuple[float, float] = (0.0, 0.0)
     takes_int8: bool = False
 
+    def in_precision(self, precision: str) -> "Speed":
+        """Share less and redo more in int8, which changes some decisions by itself."""
+        if precision == "int8" and any(self.redo):
+            return self._replace(gap=24, redo=(1.2, 0.6))
+        return self
+
 
 SPEEDS = {
     "exact": Speed(),

@@ -61,6 +61,16 @@ def test_fast_shares_passes_and_is_exact_near_the_threshold(
     assert sum(redone[x] != pytest.approx(joint[x], abs=1e-4) for x in joint) == 1
 
 
+def test_int8_shares_fewer_passes_unless_the_speed_is_fastest(make_nlp, passes):
+    def count(speed, precision):
+        passes.clear()
+        make_nlp({"precision": precision}, speed=speed, threshold=-9)(DOCUMENT)
+        return len(passes)
+
+    assert count("faster", "int8") > count("faster", "float32")
+    assert count("fastest", "int8") == count("fastest", "float32")
+
+
 def test_shared_scores_stay_out_of_exact_ones_and_of_calibration(
     make_nlp, tmp_path, passes
 ):
