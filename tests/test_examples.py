@@ -84,7 +84,7 @@ def test_lexnorms_smoke_workflow(enter):
 def test_the_multitask_smoke_workflow(enter):
     enter("multitask")
     page = smoke("multitask")
-    assert len(results()) == 7
+    assert len(results()) == 11
     assert all(x.startswith("| Task") for x in page.splitlines() if "not run" in x)
     doc = spacy.load("work/smoke/xsid-bert/pipeline")("Rain in Oslo?")
     assert sorted(doc.cats) == ["alarm/show", "weather/find"]

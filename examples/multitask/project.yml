@@ -1,8 +1,8 @@
 title: "Multi-task experiments"
 description: >
-  xSID with auxiliary tasks, intermediate training on SemEval-2022, and lexical
-  normalization by tagging. Finished work is kept, so a stopped run resumes. See
-  docs/guides/multitask.md.
+  xSID with auxiliary tasks or translated data, intermediate training on SemEval-2022,
+  and lexical normalization by tagging. Finished work is kept, so a stopped run resumes.
+  See docs/guides/multitask.md.
 
 vars:
   # A folder with the files that experiment/sources.py names.

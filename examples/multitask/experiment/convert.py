@@ -11,10 +11,12 @@ from spacy.training.converters import conllu_to_docs
 
 from spacy_normnet import register_extensions
 from spacy_normnet.bulk.convert import make_tagged_docs
+from spacy_normnet.formats.bio import TaggedSentence
 
 from .english import rebuild
 from .plans import Plan
 from .sources import IRONY, SEMEVAL, TREEBANKS
+from .transfer import write_transfers
 
 # To spaCy an empty lemma is a missing one, so a merged word gets this.
 MERGED = "\N{EMPTY SET}"
@@ -23,13 +25,17 @@ T = TypeVar("T")
 
 
 def training_file(plan: Plan, corpus: str) -> Path:
-    return _once(plan.work / f"{corpus}.train.spacy", lambda: _training(plan, corpus))
+    path = plan.work / f"{corpus}.train.spacy"
+    if corpus.startswith("xsid_") and not path.exists():
+        write_transfers(plan, _utterances(plan)[: plan.german_limit])
+    return _once(path, lambda: _training(plan, corpus))
 
 
 def evaluation_file(plan: Plan, corpus: str, variety: str = "en") -> Path:
     def read() -> Sequence[Doc]:
         if corpus == "xsid":
-            return _read(plan, f"xsid/{variety}.valid.conll")
+            part = "" if variety.endswith(".test") else ".valid"
+            return _read(plan, f"xsid/{variety}{part}.conll")
         if corpus in SEMEVAL:
             return _sample(
                 _read(plan, f"semeval2022/{SEMEVAL[corpus].test}"), plan.limit
@@ -41,10 +47,7 @@ def evaluation_file(plan: Plan, corpus: str, variety: str = "en") -> Path:
 
 def _training(plan: Plan, corpus: str) -> Sequence[Doc]:
     if corpus == "xsid":
-        utterances = rebuild(plan)
-        # A run may read only the first of these.
-        limit = max(plan.xsid_limits.values(), default=len(utterances))
-        return list(make_tagged_docs(_sample(utterances, limit), "xx"))
+        return list(make_tagged_docs(_utterances(plan), "xx"))
     if corpus in SEMEVAL:
         flags = ["--column", "tweet", "--multi-label", IRONY] * (corpus == "irony")
         docs = _read(plan, f"semeval2022/{SEMEVAL[corpus].train}", *flags)
@@ -54,6 +57,12 @@ def _training(plan: Plan, corpus: str) -> Sequence[Doc]:
         return _with_lemmas(_read(plan, f"multilexnorm/{lang}/train.norm"))
     conllu = plan.file(TREEBANKS[lang]).read_text(encoding="utf-8")
     return _sample(list(conllu_to_docs(conllu, n_sents=1, no_print=True)), plan.limit)
+
+
+def _utterances(plan: Plan) -> Sequence[TaggedSentence]:
+    """Sample xSID's English training set. A run may read only the first of these."""
+    utterances = rebuild(plan)
+    return _sample(utterances, max(plan.xsid_limits.values(), default=len(utterances)))
 
 
 def _read(plan: Plan, name: str, *flags: str) -> list[Doc]:

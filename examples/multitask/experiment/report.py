@@ -8,14 +8,27 @@ from harness import NOT_RUN, read_json, table, write_page
 
 from spacy_normnet.lexnorm.model.metrics import ErrorCounts
 
-from .plans import Plan, Run
+from .plans import ALIGNMENTS, Plan, Run
 from .sources import ORIGINAL, SEMEVAL, VARIETIES
 
 _HERE = Path(__file__).parent
 _RANKER = _HERE.parents[1] / "lexnorm/results/en.json"
 _MEASURES = ("slots", "intent")
 # mBERT's means over the original twelve (van der Goot et al., 2021).
-_PUBLISHED = {"xsid": (61.0, 72.9), "mlm": (62.3, 67.0), "ud": (54.8, 55.0)}
+_PUBLISHED = {
+    "xsid": (61.0, 72.9),
+    "mlm": (62.3, 67.0),
+    "ud": (54.8, 55.0),
+    "nmt": (56.3, 69.6),
+    "transfer": (44.1, 88.2),
+}
+# The German comparison's runs, with their titles and the keys of their published figures.
+_GERMAN = {
+    "german-base": ("base", "xsid"),
+    "german-transfer-attention": ("nmt-transfer, by attention", "transfer"),
+    "german-transfer-embeddings": ("nmt-transfer, by embeddings", None),
+    "german-aux-nmt": ("aux-nmt", "nmt"),
+}
 
 
 def write_report(plans: Sequence[Plan], page: Path) -> None:
@@ -25,9 +38,15 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         if len(plan.pending()) == len(plan.runs):
             parts.append("No figures have been measured with this workflow.")
         else:
-            parts += [
-                x(plan) for x in (_baselines, _auxiliary, _intermediate, _lexnorm)
-            ]
+            tables = (
+                _baselines,
+                _auxiliary,
+                _german,
+                _alignments,
+                _intermediate,
+                _lexnorm,
+            )
+            parts += [x(plan) for x in tables]
     write_page(_HERE / "page.md", page, workflows="\n\n".join(parts))
 
 
@@ -39,7 +58,7 @@ def _score(plan: Plan, name: str, *keys: str) -> float | None:
 
 
 def _baselines(plan: Plan) -> str:
-    runs = [run for run in plan.runs if run.corpora == ("xsid",)]
+    runs = [run for run in plan.runs if run.corpora == ("xsid",) and not run.baseline]
     figures = {
         x: [_score(plan, run.name, x, measure) for run in runs for measure in _MEASURES]
         for x in VARIETIES
@@ -58,7 +77,7 @@ def _baselines(plan: Plan) -> str:
 def _auxiliary(plan: Plan) -> str:
     rows = []
     for run in plan.runs:
-        if run.corpora[0] == "xsid" and run.corpora[1:]:
+        if run.corpora[0] == "xsid" and run.corpora[1:] and not run.baseline:
             task, _, lang = run.corpora[1].partition("_")
             pair = (f"xsid-{_encoder(run)}", run.name)
             changes = [
@@ -70,6 +89,39 @@ def _auxiliary(plan: Plan) -> str:
         changes = map(_change, _PUBLISHED["xsid"], _PUBLISHED[task])
         rows.append([f"*aux-{task}, published*", "twelve", "mBERT", *changes])
     return table(["Auxiliary task", "Language", "Encoder", "Slot F1", "Intents"], rows)
+
+
+def _german(plan: Plan) -> str:
+    rows = []
+    for name, (title, key) in _GERMAN.items():
+        cells = [title, str((plan.result(name) or {}).get("steps", NOT_RUN))]
+        pairs = [
+            [_score(plan, run, part, measure) for run in ("german-base", name)]
+            for part in ("de", "de.test")
+            for measure in _MEASURES
+        ]
+        if key:
+            pairs += zip(_PUBLISHED["xsid"], _PUBLISHED[key], strict=True)
+        cells += [_show(b) if key == "xsid" else _change(a, b) for a, b in pairs]
+        rows.append(cells if key else [*cells, "none", "none"])
+    parts = ("Dev", "Test", "*Published*")
+    titles = [f"{part}: {x}" for part in parts for x in ("slot F1", "intents")]
+    return table(["German xSID", "Steps", *titles], rows)
+
+
+def _alignments(plan: Plan) -> str:
+    rows = []
+    for name in ALIGNMENTS:
+        cells = [NOT_RUN] * 3
+        if x := (plan.result(f"german-transfer-{name}") or {}).get("transfer"):
+            cells = [
+                f"{x['untranslated']:,} of {x['sentences']:,}",
+                f"{x['lost']:,} of {x['slots']:,}",
+                _show(x["f1"]),
+            ]
+        rows.append([f"By {name}", *cells])
+    titles = ["Left untranslated", "Slots lost", "Slot F1 on xSID's own translations"]
+    return table(["nmt-transfer's alignment", *titles], rows)
 
 
 def _intermediate(plan: Plan) -> str:

@@ -1,10 +1,12 @@
 """The whole project on a tiny random model and made-up data. Its figures mean nothing."""
 
+import gzip
+
 from harness import SMOKE, save_tiny_model, write_texts
 
 from .plans import Plan, make_runs
 from .report import write_report
-from .sources import IRONY, SEMEVAL, TREEBANKS, VARIETIES
+from .sources import IRONY, PARALLEL, SEMEVAL, TREEBANKS, VARIETIES
 from .train import train
 
 _CITIES = ("Paris", "Oslo", "Lima", "Kyoto")
@@ -25,6 +27,7 @@ def make_data() -> dict[str, str]:
     }
     files = {f"xsid/{x}.valid.conll": xsid for x in VARIETIES} | {
         "xsid/en.test.conll": xsid,
+        "xsid/de.test.conll": xsid,
         "xsid/en_train_sources/facebook.train.txt": "my:O alarm:B-alarm__noun <=> alarm__show\n",
         "xsid/en_train_sources/snips.train.txt": repeat(
             "", "Rain:O :O {}:B-city <=> GetWeather\n"
@@ -56,10 +59,15 @@ def make_data() -> dict[str, str]:
 
 if __name__ == "__main__":
     write_texts(SMOKE, make_data())
+    for name in PARALLEL.values():
+        (SMOKE / name).parent.mkdir(parents=True, exist_ok=True)
+        (SMOKE / name).write_bytes(gzip.compress("\n".join(_CITIES).encode()))
     bert = save_tiny_model("bert", _CITIES)
     # The joint run has every SemEval task, so only one of them is also run alone.
     others = tuple(SEMEVAL.keys() - {"rating"})
     runs = make_runs(bert, bert, ["da"], (1, 1))
-    plan = Plan("smoke", tuple(x for x in runs if not x.name.startswith(others)), SMOKE)
+    runs = tuple(x for x in runs if not x.name.startswith(others))
+    bart = save_tiny_model("bart", _CITIES)
+    plan = Plan("smoke", runs, SMOKE, translator=bart, aligner=bert)
     train(plan)
     write_report([plan], SMOKE / "results.md")

@@ -15,6 +15,10 @@ TREEBANKS = {
     "sr": "ud/sr_set-ud-dev.conllu",
     "tr": "ud/tr_imst-ud-train.conllu",
 }
+PARALLEL = {
+    "source": "parallel/multi30k/train.en.gz",
+    "target": "parallel/multi30k/train.de.gz",
+}
 IRONY = "sarcasm,irony,satire,understatement,overstatement,rhetorical_question"
 
 
@@ -78,6 +82,7 @@ def heads_of(corpus: str) -> dict[str, str]:
     return {
         "xsid": {"intent": "textcat", "slots": "ner"},
         "mlm": {"words": "masked_lm"},
+        "nmt": {"german": "translation"},
         "ud": {"tags": "morphologizer", "syntax": "parser"},
         # spaCy's edit trees are edit scripts, from a word to its "lemma".
         "lexnorm": {"edits": "trainable_lemmatizer"},

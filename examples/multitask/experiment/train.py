@@ -9,17 +9,17 @@ import harness
 import spacy
 from spacy.language import Language
 from spacy.training import Example
-from thinc.api import Config, prefer_gpu
+from thinc.api import Config, fix_random_seed, prefer_gpu
 
 from spacy_normnet.formats.multilexnorm import read_annotated
 from spacy_normnet.lexnorm.evaluation import compare
 
 from .convert import MERGED, evaluation_file, training_file
 from .plans import Plan, Run
-from .sources import SEMEVAL, VARIETIES, heads_of
+from .sources import PARALLEL, SEMEVAL, VARIETIES, heads_of
 
 CONFIG = Path(__file__).parents[2] / "multitask.cfg"
-# The parser's and the masked LM's losses add up over many more words than the main task's.
+# The auxiliary tasks' losses add up over many more words than the main task's.
 _AUXILIARY_WEIGHT = 0.2
 # spaCy needs dev data, but no checkpoint is chosen by it.
 _DEV_LIMIT = 50
@@ -30,9 +30,15 @@ def train(plan: Plan) -> None:
         prefer_gpu()
     for run in plan.pending():
         start = time.process_time()
-        scores = _evaluate(plan, run, spacy.load(_trained(plan, run)))
+        nlp = spacy.load(_trained(plan, run))
+        scores = _evaluate(plan, run, nlp)
         minutes = round((time.process_time() - start) / 60, 1)
-        plan.save(run.name, {"scores": scores, "cpu_minutes": minutes})
+        result = {"scores": scores, "cpu_minutes": minutes}
+        if run.baseline:
+            result["steps"] = nlp.config["training"]["max_steps"]
+        if run.corpora[0].startswith("xsid_"):
+            result["transfer"] = harness.read_json(plan.work / f"{run.corpora[0]}.json")
+        plan.save(run.name, result)
         if run != plan.runs[0] and all(x.start != run.name for x in plan.runs):
             shutil.rmtree(plan.work / run.name)  # Each takes half a gigabyte.
 
@@ -58,11 +64,15 @@ def make_config(plan: Plan, run: Run) -> Config:
     mixed = config["corpora"]["train"]
     reader = mixed["corpora"]["commands"]
     mixed["corpora"] = {
-        name: reader | {"path": str(training_file(plan, name))} for name in run.corpora
+        name: _parallel_reader(plan)
+        if name == "nmt_de"
+        else reader | {"path": str(training_file(plan, name))}
+        for name in run.corpora
     }
     auxiliary = run.corpora[1:] if run.corpora[0] == "xsid" else ()
     if "xsid" in run.corpora:
-        mixed["corpora"]["xsid"]["limit"] = plan.xsid_limits.get(run.encoder, 0)
+        limit = plan.xsid_limits.get(run.encoder, 0)
+        mixed["corpora"]["xsid"]["limit"] = plan.german_limit if run.baseline else limit
     mixed["weights"] = {
         x: _AUXILIARY_WEIGHT for name in auxiliary for x in heads_of(name)
     }
@@ -72,15 +82,29 @@ def make_config(plan: Plan, run: Run) -> Config:
     }
     training = config["training"]
     training["score_weights"] = {"tasks_score": 1.0}
-    steps = max(plan.min_steps, run.epochs * _count_batches(config))
+    if run.baseline in (None, run.name):
+        steps = max(plan.min_steps, run.epochs * _count_batches(config))
+    else:
+        steps = make_config(plan, _named(plan, run.baseline))["training"]["max_steps"]
     training["max_steps"] = training["eval_frequency"] = steps
     if run.start is not None:
-        source = _trained(plan, next(x for x in plan.runs if x.name == run.start))
+        source = _trained(plan, _named(plan, run.start))
         config["components"] = {name: {"source": str(source)} for name in components}
     return config
 
 
+def _named(plan: Plan, name: str) -> Run:
+    return next(run for run in plan.runs if run.name == name)
+
+
+def _parallel_reader(plan: Plan) -> dict[str, Any]:
+    files = {side: str(plan.file(name)) for side, name in PARALLEL.items()}
+    limit = plan.german_limit // 2
+    return {"@readers": "spacy-normnet.ParallelCorpus.v1", **files, "limit": limit}
+
+
 def _count_batches(config: Config) -> int:
+    fix_random_seed(0)  # The order of the examples changes the count.
     nlp = spacy.util.load_model_from_config(config, auto_fill=True)
     sections = {
         "read": config["corpora"]["train"],
@@ -104,6 +128,7 @@ def _evaluate(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
     if kind == "xsid":
         keys = {"intent": "intent_cats_accuracy", "slots": "slots_ents_f"}
         targets = [name.partition("_")[2] for name in run.corpora[1:]]
+        targets = ["de", "de.test"] if run.baseline else targets
         return {
             x: score("xsid", x, keys)
             for x in (["en", *targets] if targets else VARIETIES)
