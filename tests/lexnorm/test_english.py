@@ -26,6 +26,7 @@ def nlp():
         ("r u coming 2 the party l8r?", "are you coming to the party later?"),
         ("PLZ SEND THE PICS", "PLEASE SEND THE PICTURES"),
         ("the legnth of the compaign", "the length of the campaign"),
+        ("Changsha is soooo goood", "Changsha is so good"),
         ("PayPalll", "PayPal"),
         ("We paid with PayPalll today", "We paid with PayPal today"),
     ],

@@ -33,6 +33,8 @@ _COMMON_WORDS = 8000
 _SLUR = re.compile(r"\b(nigg|fagg|retard|trann[iy]|kike|spic\b|chink)")
 # A capitalized word that opens a sentence may be a name, and is changed only at these odds.
 _OPENING_ODDS = 30
+# "soooo" is so frequent that the ranker half takes it for a word.
+_STRETCH_ODDS = 3
 
 
 class EnglishNormalizer(Normalizer):
@@ -48,7 +50,10 @@ class EnglishNormalizer(Normalizer):
         options = super()._rank_spellings(contexts, kept)
         return [
             {
-                i: [own, *(x for x in others if _allows(context, i, own, x))]
+                i: [
+                    _doubt_stretched(context, own, others),
+                    *(x for x in others if _allows(context, i, own, x)),
+                ]
                 for i, (own, *others) in found.items()
             }
             for context, found in zip(contexts, options, strict=True)
@@ -74,14 +79,28 @@ def _allows(context: Context, i: int, own: Candidate, other: Candidate) -> bool:
     word, form = own.form, other.form
     if _SLUR.search(form):
         return False
-    is_stretched = longest_run(word) > 2 and squeeze(word) == squeeze(form)
-    if is_stretched or shape(context.words[i]) < 2:
+    if _is_stretched(word, form) or shape(context.words[i]) < 2:
         return True
     is_likely = other.confidence > _OPENING_ODDS * own.confidence
     if form in context.known.counts.forms.get(word, ()):
         return is_likely or not context.looks_like_name(i)
     is_shouted = context.words[i].isupper() and not context.looks_like_name(i)
     return is_shouted or (is_likely and not context.looks_like_name(i))
+
+
+def _doubt_stretched(
+    context: Context, own: Candidate, others: list[Candidate]
+) -> Candidate:
+    """Lower the confidence in a word whose best rival is the word that it stretches."""
+    best = max(others, key=lambda x: x.confidence, default=own).form
+    is_word = len(best) > 1 and context.known.lexicon.is_standard(best)
+    if is_word and _is_stretched(own.form, best):
+        return own._replace(confidence=own.confidence / _STRETCH_ODDS)
+    return own
+
+
+def _is_stretched(word: str, form: str) -> bool:
+    return longest_run(word) > 2 and squeeze(word) == squeeze(form)
 
 
 def read_entries() -> Iterator[tuple[str, str, bool]]:
