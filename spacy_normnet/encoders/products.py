@@ -59,7 +59,7 @@ class OneDnnProducts(Products):
 
 
 def choose_products(device: torch.device, dtype: torch.dtype) -> Products:
-    """Take oneDNN on an AMD CPU with AVX-512, where torch's default, MKL, is a third slower.
+    """Take oneDNN on an AMD CPU with AVX-512, where torch's default, MKL, is slower.
 
     Only AMD has SSE4a. Older versions of torch cannot list the CPU's features.
     """

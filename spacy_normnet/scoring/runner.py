@@ -82,9 +82,12 @@ class Runner:
     def losses(self, groups: Sequence[Sequence[Variant]]) -> Tensor:
         """Compute the loss of each target piece in float32, whatever the network's dtype."""
         batch = pack(groups, self._mask_id)
-        log_probabilities = self.network(batch).log_softmax(-1, dtype=torch.float32)
-        targets = upload(batch.targets, self.device)
-        losses = -log_probabilities[upload(batch.rows, self.device), targets]
+        # The log-softmax works in place: copies of the logits would set the peak of memory.
+        logits = self.network(batch).float()
+        logits -= logits.amax(-1, keepdim=True)
+        rows, targets = (upload(x, self.device) for x in (batch.rows, batch.targets))
+        chosen = logits[rows, targets]
+        losses = logits.exp_().sum(-1).log_()[rows] - chosen
         if self._unknown_id is None:
             return losses
         # Predicting the unknown token is not predicting the word, so an unknown
