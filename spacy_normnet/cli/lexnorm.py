@@ -9,10 +9,11 @@ from ..bulk.corpus import Corpus
 from ..bulk.lexnorm import apply_to_file, read_clean_texts, train_pipeline
 from ..files import refuse_overwriting
 from ..formats.multilexnorm import read_annotated
-from ..formats.tables import Source
+from ..formats.tables import WRITABLE, Source
 from ..lexnorm.evaluation import compare, read_aligned
 from ..lexnorm.model.metrics import leave_as_is, replace_most_frequent
 from ..pipelines import check_pipeline_output, save_pipeline
+from ..streams import inner_suffix
 from . import options
 
 app = Typer(
@@ -86,10 +87,12 @@ def apply(
         ),
     ] = False,
 ) -> None:
-    """Fill the second column of a .norm file, or add standard_text to any other's rows."""
+    """Fill the second column of a .norm file, or write a table with standard_text."""
     settings = LexNormSettings(pipeline, lang, boldness, only_generated or None)
     source = Source(path, column, format, encoding)
-    if source.named_format == "norm":
+    kind = output and WRITABLE.get(inner_suffix(output))
+    # The .norm format is itself text with tabs, so those two names keep it.
+    if source.named_format == "norm" and kind in (None, "text", "tsv"):
         apply_to_file(path, output, settings, encoding)
     else:
         annotate_corpus(Corpus(source, pair_column), output, settings)

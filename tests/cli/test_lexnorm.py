@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,20 @@ def test_other_formats_get_a_column(apply):
         "1,u like ppl,ppl,you like people,people",
         "2,,u,,you",
     ]
+
+
+def test_a_norm_file_is_written_in_the_format_that_the_output_names(apply):
+    Path("in.norm").write_text("u\tyou\nlike\tlike\nppl\tfolk\n\n")
+    for name in ("out.jsonl", "out.csv", "out.tsv", "out.pred"):
+        assert apply("in.norm", "-o", name).error is None
+    row = {"text": "u like ppl", "standard_text": "you like people"}
+    assert parse_jsonl(Path("out.jsonl").read_text()) == [
+        {**row, "forms": ["you", "like", "folk"]}
+    ]
+    (cells,) = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert row.items() <= cells.items()
+    for name in ("out.tsv", "out.pred"):
+        assert Path(name).read_text() == "u\tyou\nlike\tlike\nppl\tpeople\n\n"
 
 
 def test_without_a_pipeline_the_shipped_ranker_is_used(cli):
