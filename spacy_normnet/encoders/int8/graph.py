@@ -27,8 +27,11 @@ class GraphBuilder:
     def __init__(self, heads: int, epsilon: float) -> None:
         self.heads = heads
         self.epsilon = epsilon
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        # The graph is filled in place: these two helpers would each copy all weights.
+        self._model = helper.make_model(
+            helper.make_graph([], "encoder", [], []), opset_imports=opsets, ir_version=8
+        )
         self._names = (f"v{i}" for i in count())
 
     def build(self, encoder: Int8Weights) -> bytes:
@@ -52,37 +55,30 @@ class GraphBuilder:
                 self.multiply(self.quantize(states), layer.up), layer.up.bias
             )
             states = self.finish(layer.feed_forward, self.quantize_gelu(hidden), states)
-        describe = helper.make_tensor_value_info
-        graph = helper.make_graph(
-            self._nodes,
-            "encoder",
+        graph, describe = self._model.graph, helper.make_tensor_value_info
+        graph.input.extend(
             [
                 describe("states", TensorProto.FLOAT, ["sequences", "length", width]),
                 describe("masked", TensorProto.INT64, ["masks"]),
-            ],
-            [describe(states, TensorProto.FLOAT, ["masks", width])],
-            self._constants,
+            ]
         )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(
-            helper.make_model(
-                graph, opset_imports=opsets, ir_version=8
-            ).SerializeToString()
-        )
+        graph.output.append(describe(states, TensorProto.FLOAT, ["masks", width]))
+        return bytes(self._model.SerializeToString())
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, whose inputs are names or constants, and return its output's name."""
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
         output = next(self._names)
         domain, _, operator = operator.rpartition(".")
-        self._nodes.append(
+        self._model.graph.node.append(
             helper.make_node(operator, names, [output], domain=domain, **attributes)
         )
         return output
 
     def constant(self, value: Any) -> str:
         name = next(self._names)
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        tensor = numpy_helper.from_array(np.asarray(value), name)
+        self._model.graph.initializer.append(tensor)
         return name
 
     def quantize(self, x: str) -> Rows:

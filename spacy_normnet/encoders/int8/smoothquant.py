@@ -177,10 +177,16 @@ def _block(out: Int8Linear, skipped: Smoothing, norm: Affine) -> Int8Block:
 def _round(product: Affine, mean_input: Tensor | None = None) -> Int8Linear:
     """Round a layer to int8. Given `mean_input`, the bias offsets the mean rounding error."""
     weight, bias = product
-    pairs = weight.unflatten(1, (-1, 2))
-    reach = torch.maximum(pairs.sum(2).abs().amax(1), weight.abs().amax(1))
+    # What stays is allocated first, and one scratch matrix serves every step. Temporaries
+    # between the kept weights would leave holes in the heap, of 0.3 GB for BERT-base.
+    steps = torch.empty(weight.T.shape, dtype=torch.int8)
+    scratch = weight.abs()
+    largest = scratch.amax(1)
+    sums = torch.add(weight[:, ::2], weight[:, 1::2], out=scratch[:, ::2])
+    reach = torch.maximum(sums.abs_().amax(1), largest)
     scale = reach.clamp(min=1e-12) / _MOST_IN_A_PAIR
-    rounded = (weight / scale[:, None]).round()
+    rounded = torch.div(weight, scale[:, None], out=scratch).round_()
+    steps.copy_(rounded.T)
     if mean_input is not None:
-        bias = bias + (weight - rounded * scale[:, None]) @ mean_input
-    return Int8Linear(rounded.T.to(torch.int8).contiguous(), scale, bias)
+        bias = bias - rounded.mul_(scale[:, None]).sub_(weight) @ mean_input
+    return Int8Linear(steps, scale, bias)
