@@ -21,7 +21,7 @@ commands:
     script:
       - "python -m experiment study variability --data '${vars.data}'"
   - name: transformer
-    help: "The transformer learner, with three seeds"
+    help: "The transformer learner, with three short runs and one of full length"
     script:
       - "python -m experiment train transformer --data '${vars.data}'"
   - name: report

@@ -55,12 +55,19 @@ def build_head_classifier(
     max_length: int = 512,
     task: str = "text",
     mixed_precision: bool = False,
+    mean_pooling: bool = False,
 ) -> Model:
-    """Classify with a new head on an encoder. The arguments are `PromptClassifier.v1`'s."""
+    """Classify with a new head on an encoder.
+
+    mean_pooling (bool): Give the head's last layer the mean of all pieces' states.
+    The other arguments are `PromptClassifier.v1`'s.
+    """
     from .models.sequence_head import HeadClassifier
 
     settings = (name, revision, follow_spacy(device), max_length, task)
-    return _wrap(HeadClassifier(*settings, mixed_precision=mixed_precision))
+    return _wrap(
+        HeadClassifier(*settings, mean_pooling, mixed_precision=mixed_precision)
+    )
 
 
 @registry.architectures("spacy-normnet.LinearClassifier.v1")

@@ -144,3 +144,22 @@ def test_gradients_add_up_until_the_step(tiny):
 def test_mistakes_are_named(tiny, options, message):
     with pytest.raises(ValueError, match=message):
         prompt(tiny("bert"), **options)
+
+
+@pytest.mark.parametrize(
+    ("kind", "layer"),
+    [
+        ("bert", "classifier"),
+        ("xlm-roberta", "classifier.out_proj"),
+        ("modernbert", "classifier"),
+    ],
+)
+def test_mean_pooling_reads_every_piece_and_no_padding(tiny, kind, layer):
+    classifier = head(tiny(kind), mean_pooling=True)
+    found = classifier.predict([TextInput(text) for text in TEXTS])
+    model, tokenizer = classifier.checkpoint.model, classifier.checkpoint.tokenizer
+    for text, probabilities in zip(TEXTS, found, strict=True):
+        ids = tokenizer(text, return_tensors="pt")["input_ids"]
+        mean = model.base_model(ids).last_hidden_state[0].mean(0)
+        expected = model.get_submodule(layer)(mean).softmax(0)
+        assert probabilities == pytest.approx(expected.tolist(), abs=1e-5)

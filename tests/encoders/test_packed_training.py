@@ -24,8 +24,8 @@ def gradients(classifier, dropout=0.0):
 def outputs(name, learner, **options):
     torch.manual_seed(0)  # A head starts at random.
     classifier = (
-        head(name, "paraphrase", **options)
-        if learner == "head"
+        head(name, "paraphrase", mean_pooling=learner == "mean", **options)
+        if learner != "prompt"
         else prompt(
             name,
             task="inference",
@@ -38,7 +38,7 @@ def outputs(name, learner, **options):
 
 
 @pytest.mark.parametrize("kind", FAST)
-@pytest.mark.parametrize("learner", ["prompt", "head"])
+@pytest.mark.parametrize("learner", ["prompt", "head", "mean"])
 def test_it_equals_transformers_own_pass(tiny, kind, learner, monkeypatch):
     found = outputs(tiny(kind), learner)
     monkeypatch.setattr(module, "has_fast_path", lambda model: False)
@@ -48,7 +48,7 @@ def test_it_equals_transformers_own_pass(tiny, kind, learner, monkeypatch):
 
 
 @pytest.mark.parametrize("is_unpadded", [True, False])
-@pytest.mark.parametrize("learner", ["prompt", "head"])
+@pytest.mark.parametrize("learner", ["prompt", "head", "mean"])
 def test_mixed_precision_is_near_float32(tiny, learner, is_unpadded, monkeypatch):
     monkeypatch.setattr(module, "has_fast_path", lambda model: is_unpadded)
     name = tiny("bert")

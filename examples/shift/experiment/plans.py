@@ -23,15 +23,18 @@ class Run(NamedTuple):
     """One use of `--hide auto`.
 
     evidence (str): "dev", "groups" or "neither"; "scores" is the study of variability.
+    steps (int | None): The transformer's. None leaves them to `train`.
     """
 
     setting: str
     evidence: str
     seed: int = 0
+    steps: int | None = STEPS
 
     @property
     def name(self) -> str:
-        return f"{self.setting}-{self.evidence}-{self.seed}"
+        length = "" if self.steps else "_full"
+        return f"{self.setting}-{self.evidence}{length}-{self.seed}"
 
 
 Plan = harness.Plan[Run]
@@ -45,7 +48,11 @@ LINEAR = harness.Plan(
     ),
 )
 TRANSFORMER = harness.Plan(
-    "transformer", tuple(Run(x, "dev", seed) for seed in SEEDS for x in SETTINGS)
+    "transformer",
+    (
+        *(Run(x, "dev", seed) for seed in SEEDS for x in SETTINGS),
+        *(Run(x, "dev", steps=None) for x in SETTINGS if x != CONTROL),
+    ),
 )
 VARIABILITY = harness.Plan("variability", tuple(Run(x, "scores") for x in SCORED))
 

@@ -9,7 +9,7 @@ from harness import NOT_RUN, summarize, table, write_page
 
 from spacy_normnet.training.summary import MOVED_BOUNDARY
 
-from .plans import CONTROL, SCORED, SETTINGS, Plan
+from .plans import CONTROL, SCORED, SETTINGS, STEPS, Plan
 
 HEADER = [
     "Setting",
@@ -29,11 +29,15 @@ def gain(result: Any, part: str, way: str | None = None, measure: str = "f1") ->
     return 100 * (scores[way or result["hide"]][measure] - scores["none"][measure])
 
 
-def collect(plan: Plan, evidence: str) -> dict[str, list[Any]]:
+def collect(
+    plan: Plan, evidence: str, steps: int | None = STEPS
+) -> dict[str, list[Any]]:
     """Give each setting's results, one for each seed that has been run."""
     results: dict[str, list[Any]] = {}
     for run in plan.runs:
-        if run.evidence == evidence and (result := plan.result(run.name)):
+        if (run.evidence, run.steps) == (evidence, steps) and (
+            result := plan.result(run.name)
+        ):
             results.setdefault(run.setting, []).append(result)
     return results
 
@@ -50,9 +54,9 @@ def figures(result: Any) -> list[float | None]:
     ]
 
 
-def results_table(plan: Plan, evidence: str) -> str:
+def results_table(plan: Plan, evidence: str, steps: int | None = STEPS) -> str:
     rows, means = [], []
-    for setting, results in collect(plan, evidence).items():
+    for setting, results in collect(plan, evidence, steps).items():
         columns = [
             [x for x in c if x is not None]
             for c in zip(*map(figures, results), strict=True)
@@ -121,6 +125,7 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         Path(__file__).with_name("page.md"),
         page,
         transformer=results_table(transformer, "dev"),
+        full=results_table(transformer, "dev", None),
         variability=variability_table(variability),
         **{x: results_table(linear, x) for x in ("dev", "groups", "neither")},
     )

@@ -1,8 +1,10 @@
 """PLMTuning: a classification head on a pretrained encoder."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from ...encoders.checkpoint import Checkpoint, load_checkpoint
@@ -15,6 +17,22 @@ from .truncation import Part, truncate, whole
 
 class HeadClassifier(Classifier):
     kind = "HeadClassifier"
+
+    def __init__(
+        self,
+        name: str,
+        revision: str | None,
+        device: str,
+        max_length: int,
+        task: str,
+        mean_pooling: bool = False,
+        *,
+        mixed_precision: bool = False,
+    ) -> None:
+        super().__init__(
+            name, revision, device, max_length, task, mixed_precision=mixed_precision
+        )
+        self._mean_pooling = mean_pooling
 
     def _load(
         self, name: str, revision: str | None, labels: Sequence[str]
@@ -70,16 +88,34 @@ class HeadClassifier(Classifier):
     def _join(self, parts: Sequence[Part]) -> Input:
         """Truncate and join parts into one input. The first three have token type 0."""
         kept = truncate(parts, self._length)
-        return Input(
-            [piece for part in kept for piece in part], sum(map(len, kept[:3]))
-        )
+        ids = [piece for part in kept for piece in part]
+        read = range(len(ids) if self._mean_pooling else 1)
+        return Input(ids, sum(map(len, kept[:3])), read)
 
     def _logits(
         self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
     ) -> Tensor:
-        logits: Tensor = (
-            batch.class_logits()
-            if isinstance(batch, UnpaddedPass)
-            else self.checkpoint.model(**batch).logits
-        )
+        if self._mean_pooling:
+            logits = self._pooled_logits(batch, [len(x.ids) for x in inputs])
+        elif isinstance(batch, UnpaddedPass):
+            logits = batch.class_logits()
+        else:
+            logits = self.checkpoint.model(**batch).logits
         return logits.unflatten(0, (-1, 1 + self.task.is_symmetric))
+
+    def _pooled_logits(
+        self, batch: UnpaddedPass | dict[str, Tensor], lengths: list[int]
+    ) -> Tensor:
+        model = self.checkpoint.model
+        if isinstance(batch, UnpaddedPass):
+            sequences = list(batch.states.split(lengths))
+        else:
+            base: Any = model.base_model
+            encoder = base.encoder if model.config.is_encoder_decoder else base
+            states = encoder(**batch).last_hidden_state
+            sequences = [x[:n] for x, n in zip(states, lengths, strict=True)]
+        # Models name their heads differently, but each ends in a linear layer.
+        head = (x for x in model.children() if x is not model.base_model)
+        *_, last = (x for y in head for x in y.modules() if isinstance(x, nn.Linear))
+        logits: Tensor = last(torch.stack([x.mean(0) for x in sequences]))
+        return logits
