@@ -143,7 +143,7 @@ class TransformerLearner(Learner):
             task=self._task,
             name=self._encoder,
             max_length=_MAX_LENGTH,
-            mean_pooling=True,
+            mean_pooling=True,  # Sentence encoders were trained for it.
         )
         torch.manual_seed(self._seed)
         _classifier(nlp).initialize(labels)
