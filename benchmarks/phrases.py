@@ -19,7 +19,7 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_normnet.normnet.word_lists import DATE_WORDS
+from spacy_normnet.phrases.word_lists import DATE_WORDS
 
 from .measuring import Targets
 

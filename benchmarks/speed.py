@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 import typer
 
-from spacy_normnet.base.config import DEFAULT_MODEL
+from spacy_normnet.pipeline.config import DEFAULT_MODEL
 from spacy_normnet.scoring.masked_lm import MaskedLMScorer
 from spacy_normnet.scoring.one_pass import OnePassScorer
 from spacy_normnet.scoring.speeds import SPEEDS

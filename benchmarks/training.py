@@ -20,7 +20,7 @@ from transformers import AutoModel, AutoTokenizer
 from spacy_normnet.classify.models import base
 from spacy_normnet.classify.models.sequence_head import HeadClassifier
 from spacy_normnet.encoders.packed_training import skipping_padding
-from spacy_normnet.inputs import TextInput
+from spacy_normnet.text.inputs import TextInput
 
 from .corpora import training_reviews
 from .measuring import Targets

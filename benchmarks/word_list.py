@@ -2,7 +2,7 @@
 
 python -m benchmarks.word_list /usr/share/dict/american-english-large dist.*.first
 
-spacy_normnet/normnet/data/NOTICE.txt names the sources, and describes the format.
+spacy_normnet/phrases/data/NOTICE.txt names the sources, and describes the format.
 """
 
 import gzip
@@ -17,10 +17,10 @@ import srsly
 import typer
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from spacy_normnet.mentions import TITLES
-from spacy_normnet.normnet.word_lists import CHAT_WORDS, DATE_WORDS
+from spacy_normnet.phrases.word_lists import CHAT_WORDS, DATE_WORDS
+from spacy_normnet.text.mentions import TITLES
 
-LIST = Path(__file__).parents[1] / "spacy_normnet/normnet/data/english.txt.gz"
+LIST = Path(__file__).parents[1] / "spacy_normnet/phrases/data/english.txt.gz"
 # Rarer words are left out. These are natural logarithms of probabilities.
 RAREST, RAREST_SLANG = -17.0, -14.0
 # The shares of capitalized uses above which a word is a name, and may be one.

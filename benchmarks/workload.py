@@ -8,12 +8,12 @@ import numpy as np
 import spacy
 import torch
 
-from spacy_normnet.base.config import DEFAULT_MODEL
-from spacy_normnet.base.protection import Protection
 from spacy_normnet.encoders.batches import Variant
 from spacy_normnet.normnet.passages import make_passage
 from spacy_normnet.normnet.replacer import Replacer
-from spacy_normnet.normnet.rules import get_rule
+from spacy_normnet.phrases.rules import get_rule
+from spacy_normnet.pipeline.config import DEFAULT_MODEL
+from spacy_normnet.pipeline.protection import Protection
 from spacy_normnet.scoring.masked_lm import MaskedLMScorer
 from spacy_normnet.scoring.runner import Floats, mean_losses
 from spacy_normnet.scoring.speeds import get_speed

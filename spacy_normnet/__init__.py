@@ -6,12 +6,11 @@ The names in `__all__` are the public Python interface; all modules are internal
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .slots import Normalized, Occurrence, SlotMap
+from .slots.mapping import Normalized, Occurrence, SlotMap
 
 if TYPE_CHECKING:
     from .auditing.report import Report
     from .auditing.run import audit
-    from .base.doc_inputs import make_aspect, make_pair
     from .hiding.masker import Masker
     from .lexnorm.component import LexNorm
     from .lexnorm.model.generators import candidate_generators
@@ -19,8 +18,9 @@ if TYPE_CHECKING:
     from .normnet.component import NormNet
     from .normnet.display import render
     from .normnet.extensions import register_extensions
-    from .normnet.rules import Replacement, replacement_rules
     from .normnet.shared_slots import SharedSlots
+    from .phrases.rules import Replacement, replacement_rules
+    from .pipeline.doc_inputs import make_aspect, make_pair
     from .training.run import train
 
 __all__ = [
@@ -49,18 +49,18 @@ _NEED_SPACY = {
     "Masker": "hiding.masker",
     "NormNet": "normnet.component",
     "LexNorm": "lexnorm.component",
-    "Replacement": "normnet.rules",
+    "Replacement": "phrases.rules",
     "Report": "auditing.report",
     "SharedSlots": "normnet.shared_slots",
     "train": "training.run",
     "audit": "auditing.run",
     "candidate_generators": "lexnorm.model.generators",
-    "make_aspect": "base.doc_inputs",
-    "make_pair": "base.doc_inputs",
+    "make_aspect": "pipeline.doc_inputs",
+    "make_pair": "pipeline.doc_inputs",
     "pipe_standard": "lexnorm.reparse",
     "register_extensions": "normnet.extensions",
     "render": "normnet.display",
-    "replacement_rules": "normnet.rules",
+    "replacement_rules": "phrases.rules",
 }
 
 

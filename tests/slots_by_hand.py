@@ -1,7 +1,7 @@
 """Make slots without spaCy, from a text in which bars mark the phrases."""
 
-from spacy_normnet.markers import SlotNamer
-from spacy_normnet.slots import insert_slots
+from spacy_normnet.slots.mapping import insert_slots
+from spacy_normnet.slots.markers import SlotNamer
 
 DEFAULT_SLOT_FORMAT = '"{name}"'
 TYPED = "{type}_{number}"

@@ -1,7 +1,7 @@
 import pytest
 
-from spacy_normnet.articles import agree_articles
-from spacy_normnet.edits import splice
+from spacy_normnet.text.articles import agree_articles
+from spacy_normnet.text.edits import splice
 
 
 @pytest.mark.parametrize(

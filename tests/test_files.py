@@ -1,6 +1,10 @@
 import pytest
 
-from spacy_normnet.files import refuse_overwriting, replacing_file, replacing_folder
+from spacy_normnet.system.files import (
+    refuse_overwriting,
+    replacing_file,
+    replacing_folder,
+)
 
 
 def write_and_fail(replacing, path):

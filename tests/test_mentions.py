@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_normnet.mentions import Mention, NameLinker, fold_phrase
+from spacy_normnet.text.mentions import Mention, NameLinker, fold_phrase
 
 
 @pytest.mark.parametrize(

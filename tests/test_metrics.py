@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
-from spacy_normnet.metrics import bootstrap, difference, macro_auc, macro_f1
+from spacy_normnet.stats.measures import bootstrap, difference, macro_auc, macro_f1
 
 
 @pytest.mark.parametrize("labels", [2, 4])

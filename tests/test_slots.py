@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spacy_normnet import SlotMap
-from spacy_normnet import slots as slots_module
-from spacy_normnet.markers import SlotNamer
-from spacy_normnet.slots import insert_slots
+from spacy_normnet.slots import mapping as slots_module
+from spacy_normnet.slots.mapping import insert_slots
+from spacy_normnet.slots.markers import SlotNamer
 
 from .slots_by_hand import DEFAULT_SLOT_FORMAT, TYPED, name_slots, normalize
 

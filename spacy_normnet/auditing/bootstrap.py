@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..metrics import Measure, bootstrap
+from ..stats.measures import Measure, bootstrap
 
 Figure = dict[str, Any]
 

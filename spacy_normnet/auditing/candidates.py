@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from ..edits import Range
-from ..mentions import Mention, NameLinker, count_words
-from ..normnet.casing import look_up
-from ..normnet.records import NOUN
+from ..phrases.truecasing import look_up
+from ..text.edits import Range
+from ..text.mentions import NOUN, Mention, NameLinker, count_words
 from .texts import Occurrence, Text, Words
 
 Places = dict[Text, list[Range]]

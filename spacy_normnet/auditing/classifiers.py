@@ -8,11 +8,11 @@ from typing import Any, Protocol
 from spacy.language import Language
 from tqdm import tqdm
 
-from ..base.doc_inputs import make_input
 from ..classify.models.tasks import NOT_ENTAILMENT, to_two_way
-from ..formats.labelled import clean_label
+from ..data.labelled import clean_label
 from ..formats.rows import fold, show_columns
-from ..inputs import TextInput
+from ..pipeline.doc_inputs import make_input
+from ..text.inputs import TextInput
 from .loading import load_classifier
 
 _BATCH = 16

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..edits import Range
-from ..inputs import TextInput
+from ..text.edits import Range
+from ..text.inputs import TextInput
 from .texts import Text
 
 # Of a longer text, the report quotes this many characters around the first mark.

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from ..inputs import TextInput
+from ..text.inputs import TextInput
 from .examples import Case, group_by_text
 from .scored_sample import (
     Normalizer,

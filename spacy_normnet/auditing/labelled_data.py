@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..formats.labelled import LabelledRow
-from ..formats.labelled_files import Columns, read_groups, read_labelled_data
+from ..data.labelled import LabelledRow
+from ..data.labelled_files import Columns, read_groups, read_labelled_data
 from ..formats.rows import fold, match_column, show_columns
-from ..hiding.phrases import parse_inputs
-from ..inputs import TextInput
+from ..phrases.ranges import parse_inputs
+from ..text.inputs import TextInput
 from .examples import Case
 from .texts import Text, read_text
 

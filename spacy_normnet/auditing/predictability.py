@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from ..classify.models.linear import LinearClassifier
-from ..inputs import TextInput
-from ..metrics import macro_f1
+from ..stats.measures import macro_f1
+from ..text.inputs import TextInput
 from .bootstrap import Figure, take_measure
 from .examples import Case
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..edits import Edit
-from ..hiding.phrases import Phrase
-from ..metrics import Measure, difference, macro_f1, score
-from ..normnet.records import NOUN
+from ..phrases.ranges import Phrase
+from ..stats.measures import Measure, difference, macro_f1, score
+from ..text.edits import Edit
+from ..text.mentions import NOUN
 from .bootstrap import Figure, estimate, take_measure
 from .candidates import find_places
 from .classifiers import Predictor

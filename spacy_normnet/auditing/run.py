@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..formats.labelled import to_input
-from ..formats.labelled_files import Columns
-from ..hiding.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT
-from ..pipelines import Settings
+from ..data.labelled import to_input
+from ..data.labelled_files import Columns
+from ..normnet.settings import Settings
+from ..stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT
 from .classifiers import Classifier, Predictor
 from .examples import Case
 from .information_loss import InformationLoss

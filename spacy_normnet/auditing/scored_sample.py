@@ -12,14 +12,14 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..base.doc_inputs import make_input
-from ..edits import Range
 from ..formats.rows import progress
-from ..inputs import TextInput
 from ..normnet.component import NormNet
 from ..normnet.extensions import get_slots
-from ..normnet.rules import get_rule
-from ..normnet.word_lists import is_negation, is_opinion
+from ..phrases.rules import get_rule
+from ..phrases.word_lists import is_negation, is_opinion
+from ..pipeline.doc_inputs import make_input
+from ..text.edits import Range
+from ..text.inputs import TextInput
 from .bootstrap import wilson
 from .texts import Text
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from scipy.stats import false_discovery_control
 
-from ..hiding.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT, favoured_label
-from ..mentions import fold_phrase
+from ..stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT, favoured_label
+from ..text.mentions import fold_phrase
 from .bootstrap import wilson
 from .candidates import Candidate, Places, find_candidates, find_places
 from .examples import Case, group_by_text

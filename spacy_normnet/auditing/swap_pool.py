@@ -7,10 +7,9 @@ from collections.abc import Collection
 
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from ..mentions import TITLES
-from ..normnet import word_lists
-from ..normnet.casing import look_up
-from ..normnet.records import NOUN
+from ..phrases import word_lists
+from ..phrases.truecasing import look_up
+from ..text.mentions import NOUN, TITLES
 from .texts import Occurrence, Text, Words
 
 _DRAWS = 20

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..articles import agree_articles
-from ..edits import Edit, OffsetMap, Range, place_edits
-from ..inputs import TextInput
-from ..mentions import TITLES
-from ..normnet.records import NOUN
+from ..text.articles import agree_articles
+from ..text.edits import Edit, OffsetMap, Range, place_edits
+from ..text.inputs import TextInput
+from ..text.mentions import NOUN, TITLES
 from .examples import Case, group_by_text
 from .swap_pool import SwapPool, can_be_swapped
 from .texts import Occurrence

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc, Span, Token
 
-from ..edits import Range
-from ..hiding.phrases import Phrase, combine, find_names, find_nouns
-from ..inputs import TextInput
-from ..normnet.head_nouns import NOUN_TAGS, find_head_noun, is_article
-from ..normnet.records import NOUN
-from ..normnet.span_getters import get_noun_chunks
+from ..phrases.head_nouns import NOUN_TAGS, find_head_noun, is_article
+from ..phrases.ranges import Phrase, combine, find_names, find_nouns
+from ..phrases.span_getters import get_noun_chunks
+from ..text.edits import Range
+from ..text.inputs import TextInput
+from ..text.mentions import NOUN
 
 # A phrase's tokens, in lower case.
 Words = tuple[str, ...]

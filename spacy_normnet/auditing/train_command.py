@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from ..pipelines import DEFAULT_PIPELINE
+from ..pipeline.loading import DEFAULT_PIPELINE
 from .labelled_data import Dataset, Reading
 
 

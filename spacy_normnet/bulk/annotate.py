@@ -8,12 +8,12 @@ from itertools import chain, groupby, tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..files import open_output, refuse_overwriting
 from ..formats.delimited import note_guards
 from ..formats.docbin import keep_columns
 from ..formats.rows import Row, Table, progress
 from ..formats.tables import WRITABLE, Source, output_format, write_rows
-from ..streams import inner_suffix
+from ..system.files import open_output, refuse_overwriting
+from ..system.streams import inner_suffix
 from .columns import AddedColumns
 from .corpus import Corpus
 from .resume import Backend, open_journal

@@ -4,14 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from ..pipelines import (
-    DEFAULT_PIPELINE,
-    Settings,
-    find_component,
-    fingerprint,
-    given,
-    load_saved,
-)
+from ..normnet.settings import Settings, given
+from ..pipeline.loading import DEFAULT_PIPELINE, find_component, fingerprint, load_saved
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -77,7 +71,7 @@ class LexNormSettings:
         return names[factories.index("lexnorm") + 1 :]
 
     def describe(self, doc: "Doc", is_pair: bool) -> list[list[Any]]:
-        from ..base.doc_inputs import read_pair_gap
+        from ..pipeline.doc_inputs import read_pair_gap
 
         text, gap = doc._.standard_text, read_pair_gap(doc)
         if not (is_pair and gap):

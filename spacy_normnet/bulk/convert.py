@@ -5,13 +5,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from ..data.labelled import LabelledRow, to_input
+from ..data.labelled_files import Columns, label_rows, read_rows
 from ..formats.bio import TaggedSentence
-from ..formats.labelled import LabelledRow, to_input
-from ..formats.labelled_files import Columns, label_rows, read_rows
 from ..formats.multilexnorm import Post, read_annotated
 from ..formats.rows import check_size
-from ..inputs import TextInput
-from ..streams import inner_suffix, show_path
+from ..system.streams import inner_suffix, show_path
+from ..text.inputs import TextInput
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -54,8 +54,8 @@ def make_docs(
 ) -> Iterator["Doc"]:
     import spacy
 
-    from ..base.doc_inputs import make_input
     from ..formats.docbin import keep_columns
+    from ..pipeline.doc_inputs import make_input
 
     nlp = spacy.blank(lang)
     for example in examples:

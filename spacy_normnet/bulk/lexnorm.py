@@ -6,10 +6,10 @@ from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..files import open_output, refuse_overwriting
 from ..formats.multilexnorm import Post, read_norm, write_norm
 from ..formats.rows import progress
 from ..formats.tables import Source
+from ..system.files import open_output, refuse_overwriting
 from .columns import LexNormSettings
 from .corpus import Corpus
 

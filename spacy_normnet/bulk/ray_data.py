@@ -15,7 +15,7 @@ from itertools import islice
 from logging.handlers import BufferingHandler
 from typing import Any
 
-from ..extras import require
+from ..system.extras import require
 from .columns import SlotSettings
 
 # A round is held in memory, and starts its actors anew.

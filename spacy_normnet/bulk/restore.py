@@ -5,12 +5,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..files import open_output, refuse_overwriting
 from ..formats.delimited import guard, undo_guards, unguard
 from ..formats.jsonl import parse_json
 from ..formats.rows import Row, Verbatim, match_column, progress, require_column
 from ..formats.tables import Source, output_format, write_rows
-from ..slots import SlotMap
+from ..slots.mapping import SlotMap
+from ..system.files import open_output, refuse_overwriting
 from .columns import ADDED_COLUMNS
 
 

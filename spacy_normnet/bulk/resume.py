@@ -16,7 +16,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from ..files import beside, locked
+from ..system.files import beside, locked
 
 FORMAT_VERSION = 1
 

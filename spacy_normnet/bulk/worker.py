@@ -11,9 +11,9 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..base.doc_inputs import copy_tokens, make_pair, read_pair_gap
 from ..formats.docbin import docs_from_bytes, docs_to_bytes
 from ..formats.rows import Texts
+from ..pipeline.doc_inputs import copy_tokens, make_pair, read_pair_gap
 from .columns import AddedColumns
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from spacy.util import registry
 from thinc.api import Model
 
-from ..base.config import DEFAULT_MODEL, refuse_dollars, wrap_as_model
-from ..base.thinc_backend import follow_spacy
-from ..inputs import TextInput
+from ..pipeline.config import DEFAULT_MODEL, refuse_dollars, wrap_as_model
+from ..pipeline.thinc_backend import follow_spacy
+from ..text.inputs import TextInput
 
 if TYPE_CHECKING:
     from .models.base import Classifier

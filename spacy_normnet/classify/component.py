@@ -10,14 +10,14 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer
 
-from ..base.config import DEFAULT_MODEL
-from ..base.doc_inputs import make_input, read_input
-from ..base.pipe import BasePipe, read_cfg, write_cfg
-from ..inputs import TextInput
+from ..pipeline.config import DEFAULT_MODEL
+from ..pipeline.doc_inputs import make_input, read_input
+from ..pipeline.pipe import BasePipe, read_cfg, write_cfg
+from ..text.inputs import TextInput
 from .architectures import get_classifier
 from .features import has_input, read_features
-from .metrics import score_cats
-from .stand_ins import check_stand_ins
+from .paper.stand_ins import check_stand_ins
+from .scorer import score_cats
 
 FORMAT_VERSION = 1
 

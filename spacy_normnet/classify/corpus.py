@@ -10,10 +10,10 @@ from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 from spacy.util import registry
 
-from ..base.doc_inputs import copy_tokens, make_input, read_input
-from ..inputs import TextInput
 from ..normnet.architectures import get_scorer
 from ..normnet.component import NormNet
+from ..pipeline.doc_inputs import copy_tokens, make_input, read_input
+from ..text.inputs import TextInput
 
 Reader = Callable[[Language], Iterable[Example]]
 Augmenter = Callable[[Language, Example], Iterable[Example]]

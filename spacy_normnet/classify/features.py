@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from spacy.tokens import Doc
 
-from ..base.doc_inputs import edit_input, read_aspect, read_pair_gap
-from ..edits import splice
-from ..inputs import TextInput
 from ..normnet.extensions import get_normalized_pair, get_normalized_text, require_slots
-from .stand_ins import find_stand_ins
+from ..pipeline.doc_inputs import edit_input, read_aspect, read_pair_gap
+from ..text.edits import splice
+from ..text.inputs import TextInput
+from .paper.stand_ins import find_stand_ins
 
 
 def has_input(doc: Doc, needs: str | None) -> bool:

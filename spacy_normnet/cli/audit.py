@@ -8,9 +8,10 @@ from typing import Annotated, Any
 
 from typer import Exit, Option, echo
 
-from ..files import open_output, refuse_overwriting, replacing_file
-from ..formats.labelled_files import Columns
-from ..pipelines import DEFAULT_PIPELINE, Settings, given
+from ..data.labelled_files import Columns
+from ..normnet.settings import Settings, given
+from ..pipeline.loading import DEFAULT_PIPELINE
+from ..system.files import open_output, refuse_overwriting, replacing_file
 from . import options
 
 

@@ -3,10 +3,11 @@ from typing import Annotated, Literal
 from typer import Option, echo
 
 from ..bulk.corpus import Corpus
-from ..files import refuse_overwriting
 from ..formats.tables import Source
 from ..normnet.calibration import check_ratio
-from ..pipelines import DEFAULT_PIPELINE, Settings, check_pipeline_output, save_pipeline
+from ..normnet.settings import Settings
+from ..pipeline.loading import DEFAULT_PIPELINE, check_pipeline_output, save_pipeline
+from ..system.files import refuse_overwriting
 from . import options
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option, echo
 
 from ..bulk.convert import read_docs, split_off_dev
-from ..files import refuse_overwriting, replacing_file
+from ..data.labelled_files import Columns
 from ..formats.docbin import docs_to_bytes
-from ..formats.labelled_files import Columns
+from ..system.files import refuse_overwriting, replacing_file
 from . import options
 
 
@@ -56,7 +56,7 @@ def convert(
     )
     docs = read_docs(path, columns, lang, encoding)
 
-    from ..base.doc_inputs import read_input
+    from ..pipeline.doc_inputs import read_input
 
     parts = [docs] if dev is None else split_off_dev(docs, read_input)
     with ExitStack() as stack:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ..files import open_output
-from ..streams import inner_suffix
+from ..system.files import open_output
+from ..system.streams import inner_suffix
 from . import options
 
 

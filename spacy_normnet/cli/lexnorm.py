@@ -7,13 +7,13 @@ from ..bulk.annotate import annotate_corpus
 from ..bulk.columns import LexNormSettings
 from ..bulk.corpus import Corpus
 from ..bulk.lexnorm import apply_to_file, read_clean_texts, train_pipeline
-from ..files import refuse_overwriting
 from ..formats.multilexnorm import read_annotated
 from ..formats.tables import WRITABLE, Source
 from ..lexnorm.evaluation import compare, read_aligned
 from ..lexnorm.model.metrics import leave_as_is, replace_most_frequent
-from ..pipelines import check_pipeline_output, save_pipeline
-from ..streams import inner_suffix
+from ..pipeline.loading import check_pipeline_output, save_pipeline
+from ..system.files import refuse_overwriting
+from ..system.streams import inner_suffix
 from . import options
 
 app = Typer(

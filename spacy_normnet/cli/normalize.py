@@ -7,7 +7,7 @@ from ..bulk.columns import SlotSettings
 from ..bulk.corpus import Corpus
 from ..bulk.ray_data import RayBackend
 from ..formats.tables import Source
-from ..pipelines import DEFAULT_PIPELINE
+from ..pipeline.loading import DEFAULT_PIPELINE
 from . import options
 
 

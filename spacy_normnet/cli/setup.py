@@ -12,7 +12,7 @@ from pathlib import Path
 
 from typer import echo
 
-from ..pipelines import DEFAULT_PIPELINE
+from ..pipeline.loading import DEFAULT_PIPELINE
 from . import options
 
 logger = logging.getLogger(__name__)
@@ -26,8 +26,8 @@ def setup(model: options.MaskedLM = None) -> None:
     """Install en_core_web_sm and download the masked LM."""
     echo(f"{DEFAULT_PIPELINE}: {install_pipeline()}.", err=True)
 
-    from ..base.config import DEFAULT_MODEL
     from ..encoders.checkpoint import load_masked_lm
+    from ..pipeline.config import DEFAULT_MODEL
 
     name = model or DEFAULT_MODEL
     echo(f"{name}: fetching, unless it is here already ...", err=True)

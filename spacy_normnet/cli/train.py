@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, echo
 
-from ..pipelines import DEFAULT_PIPELINE
+from ..pipeline.loading import DEFAULT_PIPELINE
 from . import options
 
 Way = Literal["auto", "none", "names", "nouns", "unpredictable", "shortcuts", "random"]

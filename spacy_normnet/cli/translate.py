@@ -3,10 +3,10 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from ..files import open_output, refuse_overwriting
 from ..formats.bio import TaggedSentence
 from ..formats.tables import SUFFIXES, Source
-from ..streams import inner_suffix, show_path
+from ..system.files import open_output, refuse_overwriting
+from ..system.streams import inner_suffix, show_path
 from . import options
 
 _ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

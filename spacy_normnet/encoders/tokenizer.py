@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from ..edits import Range
+from ..text.edits import Range
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast

@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from ..streams import MAX_BYTES, SMALL_BYTES, check_unpacked_size, reading
-from ..versions import check_version
+from ..system.streams import MAX_BYTES, SMALL_BYTES, check_unpacked_size, reading
+from ..system.versions import check_version
 from .delimited import note_guards, undo_guards
 from .jsonl import to_json
 from .rows import Row

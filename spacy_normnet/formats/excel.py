@@ -8,8 +8,8 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 from zipfile import ZipFile
 
-from ..extras import require
-from ..streams import check_unpacked_size, reading
+from ..system.extras import require
+from ..system.streams import check_unpacked_size, reading
 from .headers import HEADER_WITHIN, Wanted, choose_header, find_header, make_table
 from .jsonl import to_text
 from .rows import Row, Table, fold

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
-from ..streams import reading
+from ..system.streams import reading
 
 MAX_LINE = 10_000_000
 

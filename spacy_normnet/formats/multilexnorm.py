@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ..streams import open_input, show_path
+from ..system.streams import open_input, show_path
 from .lines import read_lines
 
 MAX_WORDS = 100_000

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
-from ..extras import require
-from ..streams import reading
+from ..system.extras import require
+from ..system.streams import reading
 from .jsonl import to_text
 from .rows import Row, Table
 

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..streams import COMPRESSIONS, inner_suffix, open_input, show_path
+from ..system.streams import COMPRESSIONS, inner_suffix, open_input, show_path
 from .bio import is_bio, read_bio
 from .delimited import read_records, write_delimited
 from .docbin import docs_to_bytes, read_docbin

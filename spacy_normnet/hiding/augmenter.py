@@ -9,10 +9,10 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
 
-from ..base.doc_inputs import copy_tokens, read_input
 from ..classify.corpus import Augmenter, replace_input
-from ..pipelines import DEFAULT_PIPELINE, read_language
-from .phrases import Phrase
+from ..phrases.ranges import Phrase
+from ..pipeline.doc_inputs import copy_tokens, read_input
+from ..pipeline.loading import DEFAULT_PIPELINE, read_language
 from .writing import check_style, invent_name, write_hidden
 
 _ANNOTATIONS = ("TAG", "POS", "MORPH", "DEP", "ENT_IOB", "SENT_START")

@@ -10,8 +10,8 @@ from sklearn.exceptions import NotFittedError
 from spacy.language import Language
 
 from ..formats.rows import check_size
-from ..inputs import TextInput
-from ..pipelines import DEFAULT_PIPELINE, load_parser, read_language
+from ..pipeline.loading import DEFAULT_PIPELINE, load_parser, read_language
+from ..text.inputs import TextInput
 from .ways import PhraseFinder, check_way
 from .writing import check_style, write_hidden
 

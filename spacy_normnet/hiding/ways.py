@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..inputs import TextInput
 from ..normnet.component import NormNet
 from ..normnet.records import read_records
-from ..pipelines import fingerprint, load_parser
-from .phrases import Phrase, combine, find_names, find_nouns, parse_inputs
-from .shortcuts import find_shortcuts
+from ..phrases.ranges import Phrase, combine, find_names, find_nouns, parse_inputs
+from ..pipeline.loading import fingerprint, load_parser
+from ..stats.shortcuts import find_shortcuts
+from ..text.inputs import TextInput
 
 WAYS = ("none", "names", "nouns", "unpredictable", "shortcuts", "random")
 # About as many words as names take in tweets and headlines.

@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..articles import agree_articles
-from ..inputs import TextInput
-from ..markers import SlotNamer
-from ..normnet.records import NOUN
-from .phrases import Phrase
+from ..phrases.ranges import Phrase
+from ..slots.markers import SlotNamer
+from ..text.articles import agree_articles
+from ..text.inputs import TextInput
+from ..text.mentions import NOUN
 
 _SLOT_FORMATS = {"letters": '"{name}"', "types": "{type}_{number}"}
 STYLES = ("words", *_SLOT_FORMATS, "nothing")

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..base.pipe import BasePipe
-from ..base.protection import Protection
-from ..base.standard_forms import register_standard_forms, store_standard
-from ..base.thinc_backend import follow_spacy
-from ..edits import Edit
 from ..formats.multilexnorm import Post
+from ..pipeline.pipe import BasePipe
+from ..pipeline.protection import Protection
+from ..pipeline.standard_forms import register_standard_forms, store_standard
+from ..pipeline.thinc_backend import follow_spacy
+from ..text.edits import Edit
 from .model import FORMAT_VERSION
 from .model.resources import split_languages
 from .words import Word, bounds, find_lines

@@ -10,9 +10,9 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from ..base.standard_forms import read_standard, store_standard
-from ..edits import to_edits
 from ..formats.multilexnorm import Post, read_annotated
+from ..pipeline.standard_forms import read_standard, store_standard
+from ..text.edits import to_edits
 from .model.metrics import ErrorCounts, count_errors
 
 

@@ -4,7 +4,7 @@ import re
 
 from spacy.tokens import Doc, Token
 
-from ..base.doc_inputs import read_pair_gap
+from ..pipeline.doc_inputs import read_pair_gap
 
 _INSIDE_A_WORD = re.compile(
     r"(?<=\w)['\u2019/-]?\w|(?<=\w['\u2019/-])\w|(?<=[#@])(?<!\w[#@])\w"

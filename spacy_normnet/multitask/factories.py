@@ -6,8 +6,8 @@ from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Model
 
-from ..base.thinc_backend import follow_spacy
-from ..extras import require
+from ..pipeline.thinc_backend import follow_spacy
+from ..system.extras import require
 from .kinds import KINDS, LISTENER
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from thinc.api import Model, Optimizer
 
-from ..base.doc_inputs import copy_tokens
-from ..base.pipe import BasePipe, read_cfg, write_cfg
-from ..classify.metrics import score_cats
+from ..classify.scorer import score_cats
+from ..pipeline.doc_inputs import copy_tokens
+from ..pipeline.pipe import BasePipe, read_cfg, write_cfg
 from . import extensions
 from .corpus import corpus_of, weight_of
 from .kinds import KINDS

@@ -11,7 +11,7 @@ from spacy.util import registry
 from ..classify.corpus import Reader
 from ..formats.lines import read_lines
 from ..formats.rows import check_size, report_left_out
-from ..streams import open_input
+from ..system.streams import open_input
 
 _TRANSLATION = "normnet_translation"
 

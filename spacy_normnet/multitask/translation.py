@@ -20,7 +20,7 @@ from thinc.api import (
 )
 from torch import Tensor
 
-from ..base.pipe import read_cfg, write_cfg
+from ..pipeline.pipe import read_cfg, write_cfg
 from .decoder import END, HEAD_WIDTH, MAX_PIECES, RESERVED, UNKNOWN, Decoder
 from .parallel import translation_of
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from spacy.util import registry
 from thinc.api import Model
 
-from ..base.config import DEFAULT_MODEL, wrap_as_model
-from ..base.thinc_backend import follow_spacy
+from ..pipeline.config import DEFAULT_MODEL, wrap_as_model
+from ..pipeline.thinc_backend import follow_spacy
 from ..scoring.types import Passage, Scores
 
 if TYPE_CHECKING:

@@ -13,23 +13,23 @@ from spacy.training import Example
 from spacy.util import minibatch
 from thinc.api import Config, Model
 
-from ..base.config import DEFAULT_MODEL, refuse_dollars
-from ..base.pipe import BasePipe, read_cfg, run_components, write_cfg
-from ..base.protection import Protection
-from ..markers import SlotNamer
+from ..phrases.names import get_names
+from ..phrases.rules import get_rule, replace_chunk
+from ..phrases.span_getters import SpanGetter, get_noun_chunks
+from ..phrases.truecased_parse import components_before, find_overlaps, parse_truecased
+from ..pipeline.config import DEFAULT_MODEL, refuse_dollars
+from ..pipeline.pipe import BasePipe, read_cfg, run_components, write_cfg
+from ..pipeline.protection import Protection
 from ..scoring.speeds import get_speed
 from ..scoring.types import Scores
+from ..slots.markers import SlotNamer
 from .architectures import ScorerModel, get_scorer
 from .calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
 from .extensions import register_slots
-from .names import get_names
 from .passages import make_passage, spread_scores
 from .pipeline_checks import check_language, check_merges
 from .records import Record, store
-from .reparse import components_before, find_overlaps, parse_truecased
 from .replacer import Replacer
-from .rules import get_rule, replace_chunk
-from .span_getters import SpanGetter, get_noun_chunks
 
 FORMAT_VERSION = 1
 

@@ -5,11 +5,16 @@ from contextlib import suppress
 
 from spacy.tokens import Doc, Span
 
-from ..base.doc_inputs import read_pair_gap
-from ..base.standard_forms import read_standard, register_standard_forms
-from ..base.user_data import cached, imported_text, register_getters, register_records
-from ..markers import SlotNamer
-from ..slots import Normalized, SlotMap, insert_slots
+from ..pipeline.doc_inputs import read_pair_gap
+from ..pipeline.standard_forms import read_standard, register_standard_forms
+from ..pipeline.user_data import (
+    cached,
+    imported_text,
+    register_getters,
+    register_records,
+)
+from ..slots.mapping import Normalized, SlotMap, insert_slots
+from ..slots.markers import SlotNamer
 from .records import read_records, read_slot_format, read_variability
 
 

@@ -5,12 +5,12 @@ from itertools import compress
 
 from spacy.tokens import Doc, Span
 
-from ..base.doc_inputs import read_pair_gap
-from ..base.standard_forms import read_standard
-from ..edits import Range, StandardText
-from ..mentions import fold_phrase
+from ..phrases.names import name_key
+from ..pipeline.doc_inputs import read_pair_gap
+from ..pipeline.standard_forms import read_standard
 from ..scoring.types import Passage, Scores
-from .names import name_key
+from ..text.edits import Range, StandardText
+from ..text.mentions import fold_phrase
 
 
 def make_passage(

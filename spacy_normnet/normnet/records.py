@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
 
-from ..base.user_data import clear_records, find_records, put_record, user_data
-from ..versions import check_version
+from ..pipeline.user_data import clear_records, find_records, put_record, user_data
+from ..system.versions import check_version
+from ..text.mentions import NOUN
 
 FORMAT_VERSION = 1
 
 _RUN = "normnet_run"
 _SPAN = "normnet_span"
-
-# The type of a slot that holds no name.
-NOUN = "NOUN"
 
 
 class SlotRange(NamedTuple):

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import regex
 from spacy.tokens import Doc, Span
 
-from ..base.doc_inputs import read_pair_gap
-from ..base.protection import Protection, mark
-from ..base.standard_forms import read_standard
-from ..edits import Range
-from ..mentions import fold_phrase
-from ..quotes import DOUBLE_QUOTES, balance, find_partners, take_quotes
-from .names import entity_type, name_key
+from ..phrases.names import entity_type, name_key
+from ..phrases.rules import Rule
+from ..pipeline.doc_inputs import read_pair_gap
+from ..pipeline.protection import Protection, mark
+from ..pipeline.standard_forms import read_standard
+from ..slots.quotes import DOUBLE_QUOTES, balance, find_partners, take_quotes
+from ..text.edits import Range
+from ..text.mentions import NOUN, fold_phrase
 from .passages import standard_wording
-from .records import NOUN, SlotRange
-from .rules import Rule
+from .records import SlotRange
 
 
 class Replacer:

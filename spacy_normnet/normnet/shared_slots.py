@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
-from ..markers import SlotNamer
-from ..mentions import Mention, NameLinker, count_words
-from ..slots import Normalized, SlotMap, join_maps
-from ..versions import check_version
+from ..slots.mapping import Normalized, SlotMap, join_maps
+from ..slots.markers import SlotNamer
+from ..system.versions import check_version
+from ..text.mentions import NOUN, Mention, NameLinker, count_words
 from .extensions import DocSlots, require_slots
-from .records import NOUN, read_slot_format
+from .records import read_slot_format
 
 FORMAT_VERSION = 1
 

@@ -19,7 +19,7 @@ from ..encoders.bert_weights import has_fast_path, read_affine
 from ..encoders.build import build_encoder, output_dtype
 from ..encoders.checkpoint import Checkpoint, load_checkpoint
 from ..encoders.devices import upload
-from ..versions import check_version
+from ..system.versions import check_version
 from .masked_lm import MaskedLMScorer
 from .runner import Runner, mean_losses
 from .scorer import Scorer

@@ -21,7 +21,12 @@ from ..encoders.devices import (
     resolve_device,
     resolve_precision,
 )
-from ..files import capture_folder, read_saved_json, replacing_folder, replay_folder
+from ..system.files import (
+    capture_folder,
+    read_saved_json,
+    replacing_folder,
+    replay_folder,
+)
 from .speeds import Speed
 from .types import Passage, Scores
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..edits import Range
+from ..text.edits import Range
 
 Scores = list[float | None]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..edits import Range
 from ..encoders.batches import Variant
 from ..encoders.tokenizer import PieceTokenizer
+from ..text.edits import Range
 from .types import Passage
 
 

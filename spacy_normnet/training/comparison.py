@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..metrics import Array, Interval, bootstrap, difference, macro_auc, macro_f1, score
+from ..stats.measures import (
+    Array,
+    Interval,
+    bootstrap,
+    difference,
+    macro_auc,
+    macro_f1,
+    score,
+)
 from .data import Example
 
 # The least gain in macro F1 that is worth having, and the least that must be certain on

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ..formats.labelled import to_input
-from ..formats.labelled_files import Columns, read_groups, read_labelled_data
+from ..data.labelled import to_input
+from ..data.labelled_files import Columns, read_groups, read_labelled_data
 from ..formats.rows import fold
-from ..inputs import TextInput
-from ..mentions import fold_phrase
+from ..text.inputs import TextInput
+from ..text.mentions import fold_phrase
 
 logger = logging.getLogger(__name__)
 

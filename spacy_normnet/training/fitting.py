@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 
 from ..hiding.ways import PhraseFinder
-from ..pipelines import read_language
+from ..pipeline.loading import read_language
 from .comparison import compare, fit_boundary
 from .data import Example
 from .evidence import split_texts

@@ -18,11 +18,11 @@ from tqdm import tqdm
 
 from ..classify.architectures import get_classifier
 from ..classify.models.linear import LinearClassifier
-from ..classify.schedules import warmup_decay
-from ..files import replacing_file
-from ..inputs import TextInput
-from ..metrics import Array, macro_f1, score
-from ..pipelines import fingerprint, save_pipeline
+from ..classify.paper.schedules import warmup_decay
+from ..pipeline.loading import fingerprint, save_pipeline
+from ..stats.measures import Array, macro_f1, score
+from ..system.files import replacing_file
+from ..text.inputs import TextInput
 from .data import Example
 
 COMPONENT = "classifier"

@@ -10,14 +10,10 @@ from pathlib import Path
 
 from spacy.language import Language
 
-from ..files import beside, locked, refuse_overwriting
-from ..formats.labelled_files import Columns
+from ..data.labelled_files import Columns
 from ..hiding.ways import check_way
-from ..pipelines import (
-    DEFAULT_PIPELINE,
-    check_pipeline_output,
-    save_pipeline,
-)
+from ..pipeline.loading import DEFAULT_PIPELINE, check_pipeline_output, save_pipeline
+from ..system.files import beside, locked, refuse_overwriting
 from .data import Data, read_held_out, read_training_data
 from .fitting import Training
 

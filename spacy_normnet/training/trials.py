@@ -6,10 +6,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..hiding.phrases import Phrase
 from ..hiding.ways import RANDOM_SHARE, PhraseFinder, share_of_words
 from ..hiding.writing import write_hidden
-from ..metrics import Array, Interval, Measure, bootstrap, difference, macro_f1, score
+from ..phrases.ranges import Phrase
+from ..stats.measures import (
+    Array,
+    Interval,
+    Measure,
+    bootstrap,
+    difference,
+    macro_f1,
+    score,
+)
 from .comparison import Scores, compare
 from .data import Example
 from .evidence import Evidence

@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from spacy_normnet.auditing import labelled_data, scored_sample
-from spacy_normnet.hiding.phrases import parse_inputs
+from spacy_normnet.phrases.ranges import parse_inputs
 
 NOUNS = ["soup", "bread", "salad", "table", "waiter", "garden", "window", "kitchen"]
 VERDICTS = {"good": ["good", "nice", "fine"], "bad": ["bad", "poor", "awful"]}

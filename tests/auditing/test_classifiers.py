@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 from spacy_normnet import audit
 from spacy_normnet.auditing.classifiers import Predictor
-from spacy_normnet.inputs import TextInput
+from spacy_normnet.text.inputs import TextInput
 
 from ..tiny import TEXTS, save_tiny_model
 from .conftest import by_adjective

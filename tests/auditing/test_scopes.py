@@ -7,7 +7,7 @@ from spacy_normnet.auditing.examples import Case
 from spacy_normnet.auditing.scopes import Scopes
 from spacy_normnet.auditing.shortcuts import Associations
 from spacy_normnet.auditing.texts import Text
-from spacy_normnet.inputs import TextInput
+from spacy_normnet.text.inputs import TextInput
 
 
 def make_cases(**groups):

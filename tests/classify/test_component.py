@@ -6,10 +6,10 @@ from spacy.training import Example
 from thinc.api import Adam
 
 from spacy_normnet import make_aspect, make_pair
-from spacy_normnet.base.doc_inputs import make_input, read_input
 from spacy_normnet.classify.features import read_features
-from spacy_normnet.classify.metrics import score_cats
-from spacy_normnet.inputs import TextInput
+from spacy_normnet.classify.scorer import score_cats
+from spacy_normnet.pipeline.doc_inputs import make_input, read_input
+from spacy_normnet.text.inputs import TextInput
 
 TEXT = "The coffee is ok, but the service is slow."
 

@@ -5,8 +5,8 @@ import spacy
 import torch
 
 from spacy_normnet.classify.models.sequence_head import HeadClassifier
-from spacy_normnet.inputs import TextInput
 from spacy_normnet.scoring import masked_lm
+from spacy_normnet.text.inputs import TextInput
 
 from ..scoring.passages import PASSAGES, scorer
 from ..tiny import TEXTS

@@ -6,7 +6,7 @@ from spacy_normnet.classify.models.prompt import PromptClassifier
 from spacy_normnet.classify.models.sequence_head import HeadClassifier
 from spacy_normnet.classify.models.tasks import TASKS
 from spacy_normnet.classify.models.template import Template
-from spacy_normnet.inputs import TextInput
+from spacy_normnet.text.inputs import TextInput
 
 from ..tiny import TEXTS
 

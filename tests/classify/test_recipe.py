@@ -7,9 +7,9 @@ from spacy.cli.train import train
 from spacy.training import Example
 
 from spacy_normnet import make_aspect, make_pair
-from spacy_normnet.base.doc_inputs import read_aspect
-from spacy_normnet.classify.bystanders import make_bystanders
 from spacy_normnet.classify.features import read_features
+from spacy_normnet.classify.paper.bystanders import make_bystanders
+from spacy_normnet.pipeline.doc_inputs import read_aspect
 
 from ..conftest import ROOT
 

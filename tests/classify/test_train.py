@@ -10,7 +10,7 @@ from spacy.cli.train import train
 
 from spacy_normnet import make_pair
 from spacy_normnet.classify import component as learner
-from spacy_normnet.classify.schedules import warmup_decay
+from spacy_normnet.classify.paper.schedules import warmup_decay
 from spacy_normnet.scoring.runner import Runner
 
 from ..conftest import ROOT, run_python

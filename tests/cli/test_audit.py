@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from spacy_normnet.pipelines import Settings
+from spacy_normnet.normnet.settings import Settings
 
 from ..auditing.conftest import quick_nlp  # noqa: F401  (a fixture)
 from .conftest import to_jsonl

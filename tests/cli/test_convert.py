@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from spacy_normnet.base.doc_inputs import read_aspect, read_pair_gap
 from spacy_normnet.classify.features import read_features
+from spacy_normnet.data.labelled_files import Columns, read_examples
 from spacy_normnet.formats.docbin import read_columns
-from spacy_normnet.formats.labelled_files import Columns, read_examples
+from spacy_normnet.pipeline.doc_inputs import read_aspect, read_pair_gap
 
 from ..conftest import SHARED
 from .conftest import to_jsonl

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from spacy_normnet.base.doc_inputs import read_input
-from spacy_normnet.base.standard_forms import get_standard_text
+from spacy_normnet.data.labelled_files import Columns, read_examples
 from spacy_normnet.formats.docbin import docs_from_bytes
-from spacy_normnet.formats.labelled_files import Columns, read_examples
+from spacy_normnet.pipeline.doc_inputs import read_input
+from spacy_normnet.pipeline.standard_forms import get_standard_text
 
 from ..conftest import SHARED
 

@@ -19,9 +19,9 @@ from spacy_normnet.bulk.columns import SlotSettings
 from spacy_normnet.bulk.corpus import Corpus
 from spacy_normnet.bulk.restore import restore_file
 from spacy_normnet.bulk.worker import Worker
-from spacy_normnet.files import open_output
 from spacy_normnet.formats.rows import Row, Verbatim
 from spacy_normnet.formats.tables import Source, output_format, write_rows
+from spacy_normnet.system.files import open_output
 
 from ..formats.conftest import FILES
 from .conftest import parse_jsonl

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from spacy_normnet.classify.models import base as module
-from spacy_normnet.inputs import TextInput
+from spacy_normnet.text.inputs import TextInput
 
 from ..classify.test_models import head, prompt
 from ..tiny import FAST, TEXTS

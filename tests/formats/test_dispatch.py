@@ -14,7 +14,7 @@ import spacy
 from pyarrow import parquet
 from spacy.tokens import DocBin
 
-from spacy_normnet.formats.labelled_files import Columns, read_examples, read_rows
+from spacy_normnet.data.labelled_files import Columns, read_examples, read_rows
 from spacy_normnet.formats.tables import Source, write_rows
 
 from .conftest import FILES

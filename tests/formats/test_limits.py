@@ -6,11 +6,11 @@ import json
 import openpyxl
 import pytest
 
-from spacy_normnet import streams
 from spacy_normnet.bulk.restore import restore_file
-from spacy_normnet.formats.labelled_files import Columns, read_examples
+from spacy_normnet.data.labelled_files import Columns, read_examples
 from spacy_normnet.formats.rows import check_size
 from spacy_normnet.formats.tables import Source
+from spacy_normnet.system import streams
 
 REFUSED = {
     "labels.csv": (

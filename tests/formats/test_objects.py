@@ -1,7 +1,7 @@
 import numpy
 import pytest
 
-from spacy_normnet.formats.labelled_files import Columns, read_labelled_data
+from spacy_normnet.data.labelled_files import Columns, read_labelled_data
 
 
 def read(data, **columns):

@@ -9,8 +9,8 @@ from spacy.training import Example
 from spacy.util import fix_random_seed, registry
 
 from spacy_normnet import make_pair
-from spacy_normnet.base.doc_inputs import read_input
 from spacy_normnet.hiding import ways
+from spacy_normnet.pipeline.doc_inputs import read_input
 
 make = registry.augmenters.get("spacy-normnet.Hide.v1")
 blank = spacy.blank("en")

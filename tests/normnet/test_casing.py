@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_normnet import make_pair
-from spacy_normnet.normnet.casing import truecase
+from spacy_normnet.phrases.truecasing import truecase
 
 HEADLINE = "Local Baker Quits After Terrible Review"
 

@@ -11,7 +11,7 @@ from spacy.cli import setup_cli
 from spacy.cli.package import package
 from spacy.training import Example
 
-from spacy_normnet.base import thinc_backend
+from spacy_normnet.pipeline import thinc_backend
 
 from ..conftest import ROOT, run_python
 from ..tiny import TEXTS, save_tiny_model

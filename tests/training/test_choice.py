@@ -1,7 +1,7 @@
 import pytest
 
-from spacy_normnet.inputs import TextInput
-from spacy_normnet.metrics import Interval
+from spacy_normnet.stats.measures import Interval
+from spacy_normnet.text.inputs import TextInput
 from spacy_normnet.training.comparison import Scores, choose
 from spacy_normnet.training.data import Example
 from spacy_normnet.training.evidence import gather_evidence

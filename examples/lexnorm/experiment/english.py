@@ -13,7 +13,7 @@ from spacy_normnet import pipe_standard
 from spacy_normnet.auditing.bootstrap import estimate
 from spacy_normnet.bulk.lexnorm import train_pipeline
 from spacy_normnet.lexnorm.words import bounds, find_lines
-from spacy_normnet.pipelines import save_pipeline
+from spacy_normnet.pipeline.loading import save_pipeline
 
 from .out_of_the_box import evaluate
 from .plans import Plan

@@ -7,7 +7,7 @@ import spacy
 
 from spacy_normnet.bulk.lexnorm import apply_to_posts, train_pipeline
 from spacy_normnet.lexnorm.evaluation import compare
-from spacy_normnet.pipelines import save_pipeline
+from spacy_normnet.pipeline.loading import save_pipeline
 
 from .out_of_the_box import clean_texts
 from .plans import Plan

@@ -10,9 +10,9 @@ from harness import write_docs
 from spacy.language import Language
 
 from spacy_normnet.bulk.convert import make_docs, split_off_dev
-from spacy_normnet.formats.labelled import LabelledRow, to_input
-from spacy_normnet.formats.labelled_files import Columns, read_examples
-from spacy_normnet.hiding.phrases import find_nouns, parse_inputs
+from spacy_normnet.data.labelled import LabelledRow, to_input
+from spacy_normnet.data.labelled_files import Columns, read_examples
+from spacy_normnet.phrases.ranges import find_nouns, parse_inputs
 
 from .runs import PLANTED, Plan, Run
 

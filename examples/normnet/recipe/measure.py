@@ -14,8 +14,8 @@ from spacy_normnet.auditing.classifiers import Predictor
 from spacy_normnet.auditing.examples import Case
 from spacy_normnet.auditing.labelled_data import parse
 from spacy_normnet.auditing.swaps import draw_swaps
-from spacy_normnet.base.doc_inputs import read_input
-from spacy_normnet.formats.labelled import to_input
+from spacy_normnet.data.labelled import to_input
+from spacy_normnet.pipeline.doc_inputs import read_input
 
 from .data import get_parser, prepare, read
 from .runs import PLANTED, Plan, Run, make_config

@@ -13,7 +13,7 @@ from experiment.train import keep_last_component
 from spacy.tokens import Doc, Span
 from thinc.api import Config
 
-from spacy_normnet.hiding.phrases import find_nouns
+from spacy_normnet.phrases.ranges import find_nouns
 
 _EXAMPLES = Path(__file__).parents[2]
 METHODS = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import harness
 
-from spacy_normnet.formats.labelled_files import Columns
+from spacy_normnet.data.labelled_files import Columns
 from spacy_normnet.training.data import Example, read_held_out, read_training_data
 
 CONTROL = "agnews_control"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spacy_normnet.pipelines import DEFAULT_PIPELINE
+from spacy_normnet.pipeline.loading import DEFAULT_PIPELINE
 from spacy_normnet.training.fitting import META_KEY, Training
 
 from .plans import TEST_ROWS, Plan, read_part, read_training

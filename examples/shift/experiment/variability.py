@@ -14,12 +14,12 @@ from statistics import mean
 import harness
 import spacy
 
-from spacy_normnet.hiding.phrases import Phrase, parse_inputs
 from spacy_normnet.hiding.ways import PhraseFinder, share_of_words
 from spacy_normnet.hiding.writing import write_hidden
-from spacy_normnet.inputs import TextInput
 from spacy_normnet.normnet.records import read_records
-from spacy_normnet.pipelines import DEFAULT_PIPELINE
+from spacy_normnet.phrases.ranges import Phrase, parse_inputs
+from spacy_normnet.pipeline.loading import DEFAULT_PIPELINE
+from spacy_normnet.text.inputs import TextInput
 from spacy_normnet.training.comparison import compare
 from spacy_normnet.training.learners import LinearLearner
 

@@ -25,7 +25,7 @@ from ...encoders.devices import (
 )
 from ...encoders.packed_training import UnpaddedPass
 from ...encoders.tokenizer import PieceTokenizer
-from ...inputs import TextInput
+from ...text.inputs import TextInput
 from .tasks import get_task
 
 logger = logging.getLogger(__name__)

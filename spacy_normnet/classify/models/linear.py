@@ -14,7 +14,7 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from ...inputs import TextInput
+from ...text.inputs import TextInput
 from .tasks import get_task
 
 # Chinese, Japanese and Thai have no spaces, so each of their characters is a token.

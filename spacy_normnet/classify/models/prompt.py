@@ -9,7 +9,7 @@ from torch import Tensor
 from ...encoders.checkpoint import Checkpoint, load_masked_lm
 from ...encoders.hf_forward import logits_at
 from ...encoders.packed_training import UnpaddedPass
-from ...inputs import TextInput
+from ...text.inputs import TextInput
 from .base import Classifier, Input
 from .template import Template
 from .truncation import truncate, whole

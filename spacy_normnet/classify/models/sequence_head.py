@@ -9,7 +9,7 @@ from transformers import AutoModelForSequenceClassification
 
 from ...encoders.checkpoint import Checkpoint, load_checkpoint
 from ...encoders.packed_training import UnpaddedPass
-from ...inputs import TextInput
+from ...text.inputs import TextInput
 from .base import Classifier, Input
 from .template import find_pieces
 from .truncation import Part, truncate, whole

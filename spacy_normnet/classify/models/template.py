@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from string import Formatter
 
-from ...edits import Range
 from ...encoders.tokenizer import PieceTokenizer
-from ...inputs import TextInput
+from ...text.edits import Range
+from ...text.inputs import TextInput
 from .truncation import Part, whole
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...edits import Range
+from ...text.edits import Range
 
 
 class Part(NamedTuple):

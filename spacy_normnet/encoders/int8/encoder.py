@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...extras import require
+from ...system.extras import require
 from ..batches import Batch
 from ..checkpoint import Checkpoint
 from ..packed import PackedEncoder

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from heapq import nlargest
 from random import Random
 
-from ...edits import Edit, splice
+from ...text.edits import Edit, splice
 from .resources import need
 from .spelling import shorten
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import srsly
 
-from ...extras import require
+from ...system.extras import require
 
 # MultiLexNorm's names for its two mixed sets.
 _MIXTURES = {"iden": "id+en", "trde": "tr+de"}

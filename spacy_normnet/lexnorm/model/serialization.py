@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ...versions import check_version
+from ...system.versions import check_version
 from . import FORMAT_VERSION
 from .counts import Counts
 from .generation import Generation

@@ -9,12 +9,12 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
-from ..base.doc_inputs import make_aspect, read_aspect
-from ..base.pipe import run_components
-from ..edits import Range
-from ..normnet.rules import replace_noun
-from ..normnet.span_getters import get_noun_chunks
-from .corpus import Reader, up_to_normnet
+from ...phrases.rules import replace_noun
+from ...phrases.span_getters import get_noun_chunks
+from ...pipeline.doc_inputs import make_aspect, read_aspect
+from ...pipeline.pipe import run_components
+from ...text.edits import Range
+from ..corpus import Reader, up_to_normnet
 
 
 @registry.readers("spacy-normnet.Bystanders.v1")

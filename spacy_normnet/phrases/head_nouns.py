@@ -2,10 +2,10 @@
 
 from spacy.tokens import Span, Token
 
-from ..base.doc_inputs import read_pair_gap
+from ..pipeline.doc_inputs import read_pair_gap
 from . import word_lists
-from .casing import look_up
 from .names import entity_type, name_key
+from .truecasing import look_up
 
 NOUN_TAGS = ("NOUN", "PROPN")
 

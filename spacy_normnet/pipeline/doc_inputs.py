@@ -7,9 +7,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..edits import Edit, Range
-from ..inputs import TextInput
-from ..versions import check_version
+from ..system.versions import check_version
+from ..text.edits import Edit, Range
+from ..text.inputs import TextInput
 from .user_data import clear_records, find_records, put_record, user_data
 
 FORMAT_VERSION = 1

@@ -10,20 +10,20 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
-from ..base.doc_inputs import (
+from ...pipeline.doc_inputs import (
     edit_input,
     make_input,
     read_aspect,
     read_input,
     read_pair_gap,
 )
-from ..base.thinc_backend import follow_spacy
-from ..edits import Edit
-from ..slots import Occurrence, SlotMap
-from .corpus import Augmenter, replace_input, up_to_normnet
+from ...pipeline.thinc_backend import follow_spacy
+from ...slots.mapping import Occurrence, SlotMap
+from ...text.edits import Edit
+from ..corpus import Augmenter, replace_input, up_to_normnet
 
 if TYPE_CHECKING:
-    from .models.infill import Infiller
+    from ..models.infill import Infiller
 
 # Kept outside the augmenter, since `spacy train` makes that twice for one pipeline.
 _substitutions: WeakKeyDictionary[Language, dict[object, list[list[Edit]]]] = (
@@ -58,7 +58,7 @@ class SubAug:
 
     @cached_property
     def _infiller(self) -> "Infiller":
-        from .models.infill import Infiller
+        from ..models.infill import Infiller
 
         return Infiller(*self._settings)
 

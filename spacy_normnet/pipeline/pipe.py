@@ -11,8 +11,13 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
-from ..files import capture_folder, read_saved_json, replacing_folder, replay_folder
-from ..versions import check_version
+from ..system.files import (
+    capture_folder,
+    read_saved_json,
+    replacing_folder,
+    replay_folder,
+)
+from ..system.versions import check_version
 
 
 class BasePipe(Pipe):

@@ -5,6 +5,9 @@ import unicodedata
 from collections import defaultdict
 from typing import NamedTuple
 
+# The type of a phrase that is no name.
+NOUN = "NOUN"
+
 _TITLES_BY_GENDER = {
     "female": "frau lady madame miss mme mrs ms señora signora",
     "male": "herr herrn lord monsieur mr señor signor sir",

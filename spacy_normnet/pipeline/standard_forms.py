@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Token
 
-from ..edits import Edit, OffsetMap, StandardText
-from ..versions import check_version
+from ..system.versions import check_version
+from ..text.edits import Edit, OffsetMap, StandardText
 from .user_data import (
     cached,
     clear_records,

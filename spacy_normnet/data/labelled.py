@@ -9,10 +9,9 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from ..inputs import TextInput
-from .delimited import unguard
-from .known_datasets import Layout
-from .rows import (
+from ..formats.delimited import unguard
+from ..formats.known_datasets import Layout
+from ..formats.rows import (
     Row,
     Verbatim,
     check_size,
@@ -21,6 +20,7 @@ from .rows import (
     match_column,
     report_left_out,
 )
+from ..text.inputs import TextInput
 
 logger = logging.getLogger(__name__)
 

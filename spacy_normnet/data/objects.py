@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .rows import Row
+from ..formats.rows import Row
 
 
 def read_objects(data: Any) -> Iterator[Row]:

@@ -6,15 +6,14 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..base.doc_inputs import make_input
 from ..formats.rows import MAX_CHARACTERS, progress
-from ..inputs import TextInput
-from ..mentions import fold_phrase
-from ..normnet.names import get_names, name_key
-from ..normnet.records import NOUN
-from ..normnet.reparse import truecase_input
-from ..normnet.rules import replace_noun
-from ..normnet.span_getters import get_noun_chunks
+from ..pipeline.doc_inputs import make_input
+from ..text.inputs import TextInput
+from ..text.mentions import NOUN, fold_phrase
+from .names import get_names, name_key
+from .rules import replace_noun
+from .span_getters import get_noun_chunks
+from .truecased_parse import truecase_input
 
 
 class Phrase(NamedTuple):

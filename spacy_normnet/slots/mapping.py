@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from .edits import Edit, OffsetMap, place_edits, splice
+from ..system.versions import check_version
+from ..text.edits import Edit, OffsetMap, place_edits, splice
 from .json_strings import find_json_strings
 from .markers import Marker, find_markers, is_label, name_shapes
 from .quotes import DOUBLE_QUOTES
-from .versions import check_version
 
 # Version 2 adds respellings. A map without any is still written as version 1.
 FORMAT_VERSION = 2

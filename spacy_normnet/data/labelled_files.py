@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..streams import show_path
-from .known_datasets import LAYOUTS, Layout
+from ..formats.known_datasets import LAYOUTS, Layout
+from ..formats.rows import Row, fold, match_column, require_column, show_columns
+from ..formats.tables import Source
+from ..system.streams import show_path
 from .labelled import LabelledRow, clean_label, read_labelled
 from .objects import read_objects
-from .rows import Row, fold, match_column, require_column, show_columns
-from .tables import Source
 
 logger = logging.getLogger(__name__)
 

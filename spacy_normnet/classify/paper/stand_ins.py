@@ -7,10 +7,10 @@ from spacy.tokens import Doc
 from spacy.util import get_words_and_spaces, registry
 from thinc.api import Model
 
-from ..articles import agree_articles
-from ..base.standard_forms import read_standard
-from ..edits import Edit, splice
-from ..normnet.extensions import require_slots
+from ...normnet.extensions import require_slots
+from ...pipeline.standard_forms import read_standard
+from ...text.articles import agree_articles
+from ...text.edits import Edit, splice
 
 
 def check_stand_ins(stand_ins: Sequence[str]) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from spacy.tokens import Doc, Span, Token
 
-from ..base.doc_inputs import read_pair_gap
-from ..mentions import TITLES, Mention, NameLinker, count_words
+from ..pipeline.doc_inputs import read_pair_gap
+from ..text.mentions import TITLES, Mention, NameLinker, count_words
 from . import word_lists
-from .casing import look_up
+from .truecasing import look_up
 
 _LABELS_BY_TYPE = {
     "PERSON": "PER PERS PERSON PERSNAME PS PRS",

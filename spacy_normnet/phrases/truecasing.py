@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from ..edits import Edit, splice
-from ..mentions import TITLES
+from ..text.edits import Edit, splice
+from ..text.mentions import TITLES
 from . import word_lists
 
 # Handles, hashtags, addresses and codes match the first part, and keep their case.

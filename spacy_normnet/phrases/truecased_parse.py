@@ -6,11 +6,11 @@ from itertools import takewhile
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..base.doc_inputs import make_input, read_input
-from ..base.pipe import run_components
-from ..base.standard_forms import read_standard
-from ..inputs import TextInput
-from .casing import truecase
+from ..pipeline.doc_inputs import make_input, read_input
+from ..pipeline.pipe import run_components
+from ..pipeline.standard_forms import read_standard
+from ..text.inputs import TextInput
+from .truecasing import truecase
 
 _RULERS = ("entity_ruler", "span_ruler")
 

@@ -1,1 +1,0 @@
-"""Code that the spaCy components share."""

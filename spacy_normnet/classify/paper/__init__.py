@@ -1,0 +1,1 @@
+"""What only the classifiers of the NormNet paper need."""

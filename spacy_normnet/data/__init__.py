@@ -1,0 +1,1 @@
+"""Labelled data: loading, checking and splitting it."""

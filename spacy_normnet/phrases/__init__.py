@@ -1,0 +1,1 @@
+"""Finding names, values and nouns in parsed text."""

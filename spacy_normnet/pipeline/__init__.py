@@ -1,0 +1,1 @@
+"""What the spaCy components share, and loading and saving pipelines."""

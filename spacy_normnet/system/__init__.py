@@ -1,0 +1,1 @@
+"""Files, streams, format versions and optional libraries."""

@@ -1,0 +1,1 @@
+"""Edits, inputs, articles and mentions of names, in pure Python."""
