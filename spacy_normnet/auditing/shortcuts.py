@@ -8,7 +8,7 @@ from typing import Any
 
 from scipy.stats import false_discovery_control
 
-from ..stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT, favoured_label
+from ..stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT, Tally, measure_link
 from ..text.mentions import fold_phrase
 from .bootstrap import wilson
 from .candidates import Candidate, Places, find_candidates, find_places
@@ -177,8 +177,9 @@ class Associations:
         sample = self._sample if group is None else self._groups.samples[group]
         cases, lacking = sample.split(places)
         having = Counter(case.label for case in cases)
-        p_value, label = favoured_label(having, lacking, self._label_count)
-        base_rate = lacking[label] / (lacking.total() or 1)
+        label, _, _, base_rate, p_value, _ = measure_link(
+            Tally(len(cases), having), Tally(lacking.total(), lacking)
+        )
         return Association(candidate, places, cases, label, base_rate, p_value, group)
 
 

@@ -1,14 +1,22 @@
-"""Macro F1 and AUC, and bootstrap intervals for the difference between two models."""
+"""Scores of a classifier, and their bootstrap intervals.
+
+Gold and predicted labels are [rows] arrays of any one type or, with several labels a
+row, boolean [rows, labels] arrays.
+"""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 Array = NDArray[Any]
 # Gives a model's score in each resample, from the [resamples, rows] weights of the rows.
 Measure = Callable[[Array], Array]
+
+# With several labels a row, the least probability that is a yes.
+THRESHOLD = 0.5
 
 _AT_ONCE = 50
 
@@ -21,37 +29,91 @@ class Interval(NamedTuple):
     high: float
 
 
+class LabelScores(NamedTuple):
+    """How well one label is predicted. A score without rows to go by is 0.
+
+    support, predicted (int): The rows that have the label, and that were given it.
+    """
+
+    label: str
+    precision: float
+    recall: float
+    f1: float
+    support: int
+    predicted: int
+
+
+def decide(probabilities: Array, multi_label: bool) -> Array:
+    """Turn [rows, labels] probabilities into each row's column, or into yes and no."""
+    return np.asarray(
+        probabilities >= THRESHOLD if multi_label else probabilities.argmax(1)
+    )
+
+
+def to_indicators(values: Array, labels: Array) -> Array:
+    """Give the boolean [rows, labels] form of gold or predicted labels."""
+    return np.asarray(values[:, None] == labels if values.ndim == 1 else values, bool)
+
+
+def score_labels(
+    gold: Array, predicted: Array, labels: Sequence[str]
+) -> list[LabelScores]:
+    """Score each label. Where the arrays are [rows], they hold indices into `labels`."""
+    has, given = (to_indicators(x, np.arange(len(labels))) for x in (gold, predicted))
+    counts = np.stack([(has & given).sum(0), has.sum(0), given.sum(0)], 1).tolist()
+    return [
+        LabelScores(
+            label, hits / (m or 1), hits / (n or 1), 2 * hits / (n + m or 1), n, m
+        )
+        for label, (hits, n, m) in zip(labels, counts, strict=True)
+    ]
+
+
 def macro_f1(gold: Array, predicted: Array) -> Measure:
     """Measure the mean F1 of the labels that occur in `gold`."""
-    labels = np.unique(gold)
-    is_gold, is_predicted = gold[:, None] == labels, predicted[:, None] == labels
-    hits = 2.0 * (is_gold & is_predicted)
-    uses = is_gold.astype(float) + is_predicted
+    has, given = (to_indicators(x, np.unique(gold)) for x in (gold, predicted))
+    # Sparse, since there may be hundreds of labels.
+    is_gold, is_given = (csr_array(x[:, has.any(0)], dtype=float) for x in (has, given))
+    hits, uses = 2 * is_gold * is_given, is_gold + is_given
     return lambda weights: _mean_ratio(weights @ hits, weights @ uses)
 
 
 def macro_auc(gold: Array, scores: Array) -> Measure:
     """Measure the mean area under the ROC curve, of each label against the rest.
 
-    gold (Array): [rows] Each row's label, as a column of `scores`.
+    gold (Array): Where it is [rows], it holds columns of `scores`.
     scores (Array): [rows, labels]
     """
-    labels = np.unique(gold)
-    orders = [np.argsort(scores[:, label]) for label in labels]
+    has = to_indicators(gold, np.arange(scores.shape[1]))
+    rankings = []
+    for label in np.flatnonzero(has.any(0)):
+        order = np.argsort(scores[:, label])
+        ties = np.unique(scores[order, label], return_index=True)[1]
+        rankings.append((order, ties, has[order, label]))
 
     def measure(weights: Array) -> Array:
-        wins, pairs = np.zeros((2, len(weights), len(labels)))
-        for i, (label, order) in enumerate(zip(labels, orders, strict=True)):
-            ties = np.unique(scores[order, label], return_index=True)[1]
+        wins, pairs = np.zeros((2, len(weights), len(rankings)))
+        for i, (order, ties, is_own) in enumerate(rankings):
             own, other = (
                 np.add.reduceat(weights[:, order] * chosen, ties, axis=1)
-                for chosen in (gold[order] == label, gold[order] != label)
+                for chosen in (is_own, ~is_own)
             )
             wins[:, i] = (own * (other.cumsum(1) - other / 2)).sum(1)
             pairs[:, i] = own.sum(1) * other.sum(1)
         return _mean_ratio(wins, pairs)
 
     return measure
+
+
+def mean(values: Sequence[float] | Array) -> Measure:
+    """Measure the mean of a value for each row, such as whether it is right."""
+    array = np.asarray(values, dtype=float)
+    return lambda weights: weights @ array / weights.sum(1)
+
+
+def difference(first: Measure, second: Measure) -> Measure:
+    """Measure by how much one model beats another on the same rows."""
+    return lambda weights: first(weights) - second(weights)
 
 
 def score(measure: Measure, rows: int) -> float:
@@ -64,27 +126,30 @@ def bootstrap(
 ) -> Interval:
     """Take a measure with its percentile interval. The same texts give the same draws.
 
+    The interval holds for more texts of the same groups. For a new group, see `groups`.
+
     texts (Sequence[Hashable]): Each row's text. The rows of one are drawn together.
     """
     numbers: dict[Hashable, int] = {}
     members = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
-    generator, chances = (
-        np.random.default_rng(0),
-        np.full(len(numbers), 1 / len(numbers)),
-    )
-    values = [
-        measure(
-            generator.multinomial(len(numbers), chances, _AT_ONCE)[:, members] * 1.0
-        )
+    generator, size = np.random.default_rng(0), len(numbers)
+    draws = (
+        generator.multinomial(size, np.full(size, 1 / size), _AT_ONCE)
         for _ in range(resamples // _AT_ONCE)
-    ]
+    )
+    values = [measure(counts[:, members] * 1.0) for counts in draws]
     low, high = np.percentile(values, [2.5, 97.5]).tolist()
     return Interval(score(measure, len(members)), low, high)
 
 
-def difference(first: Measure, second: Measure) -> Measure:
-    """Measure by how much one model beats another on the same rows."""
-    return lambda weights: first(weights) - second(weights)
+def wilson(share: float, size: int, z: float = 1.96) -> Interval:
+    """Compute Wilson's interval for a share among so many independent draws."""
+    if not size:
+        return Interval(share, 0.0, 1.0)
+    middle = share + z * z / (2 * size)
+    spread = z * (share * (1 - share) / size + (z / (2 * size)) ** 2) ** 0.5
+    low, high = ((middle + x) / (1 + z * z / size) for x in (-spread, spread))
+    return Interval(share, max(0.0, low), min(1.0, high))
 
 
 def _mean_ratio(parts: Array, wholes: Array) -> Array:

@@ -1,48 +1,108 @@
-"""Test whether a phrase predicts a label."""
+"""Search for shortcuts: phrases that predict a label."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple, TypeVar
 
 from scipy.stats import false_discovery_control, hypergeom
+
+from .measures import wilson
 
 MIN_SUPPORT = 5
 FALSE_DISCOVERY_RATE = 0.01
 
+_Z_99 = 2.576
 
-def favoured_label(
-    having: Mapping[str, int], lacking: Mapping[str, int], label_count: int
-) -> tuple[float, str]:
-    """Find the label that a phrase favours most clearly, with its p-value.
+Key = TypeVar("Key", bound=Hashable)
 
-    having, lacking (Mapping[str, int]): The labels of the texts with and without it.
+
+class Tally(NamedTuple):
+    """A number of texts, and how many of them have each label."""
+
+    texts: int
+    labels: Counter[str]
+
+
+class Link(NamedTuple):
+    """The label that a phrase favours most clearly.
+
+    support (int): The texts that have the phrase.
+    share, base_rate (float): The label's share among those, and among the others.
+    q_value (float): The p-value, corrected for the other phrases of a search.
     """
-    drawn = sum(having.values())
-    size = drawn + sum(lacking.values())
+
+    label: str
+    support: int
+    share: float
+    base_rate: float
+    p_value: float
+    q_value: float = 1.0
+
+    @property
+    def is_shortcut(self) -> bool:
+        return self.q_value < FALSE_DISCOVERY_RATE
+
+    @property
+    def effect(self) -> float:
+        """The share, rescaled so that the base rate is 0 and certainty is 1."""
+        return (self.share - self.base_rate) / (1 - self.base_rate or 1)
+
+    @property
+    def effect_low(self) -> float:
+        """The effect at the lower end of the share's 99% interval."""
+        return self._replace(share=wilson(self.share, self.support, _Z_99).low).effect
+
+
+def measure_link(having: Tally, lacking: Tally) -> Link:
+    """Test one phrase, given the texts with it and those without."""
+    size = having.texts + lacking.texts
     p_value, label = min(
-        (_fisher(n, size, n + lacking.get(label, 0), drawn), label)
-        for label, n in having.items()
+        (_fisher(n, size, n + lacking.labels[label], having.texts), label)
+        for label, n in having.labels.items()
     )
-    # Bonferroni's correction, for having chosen among the labels.
-    return min(1.0, p_value * label_count), label
+    return Link(
+        label,
+        having.texts,
+        having.labels[label] / having.texts,
+        lacking.labels[label] / (lacking.texts or 1),
+        # Bonferroni's correction, for having chosen among the labels.
+        min(1.0, p_value * len(having.labels | lacking.labels)),
+    )
 
 
-def find_shortcuts(phrases: Iterable[Iterable[str]], labels: Sequence[str]) -> set[str]:
-    """Find the phrases that predict a label, given those of each labelled text."""
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for keys, label in zip(phrases, labels, strict=True):
-        for key in set(keys):
-            counts[key][label] += 1
-    totals = Counter(labels)
-    p_values = {
-        key: favoured_label(having, totals - having, len(totals))[0]
-        for key, having in counts.items()
-        if having.total() >= MIN_SUPPORT
+def search(tallies: Mapping[Key, tuple[Tally, Tally]]) -> dict[Key, Link]:
+    """Test the phrases that are common enough, and control the false discovery rate."""
+    links = {
+        key: measure_link(having, lacking)
+        for key, (having, lacking) in tallies.items()
+        if having.texts >= MIN_SUPPORT and having.labels
     }
-    q_values = false_discovery_control(list(p_values.values()))
+    q_values = false_discovery_control([x.p_value for x in links.values()]).tolist()
     return {
-        x for x, q in zip(p_values, q_values, strict=True) if q < FALSE_DISCOVERY_RATE
+        key: link._replace(q_value=q_value)
+        for (key, link), q_value in zip(links.items(), q_values, strict=True)
     }
+
+
+def find_shortcuts(
+    phrases: Iterable[Iterable[str]], labels: Sequence[str | Collection[str]]
+) -> set[str]:
+    """Find the shortcuts, given each text's phrases and its label or labels."""
+    support, totals = Counter[str](), Counter[str]()
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for keys, given in zip(phrases, labels, strict=True):
+        own = [given] if isinstance(given, str) else given
+        totals.update(own)
+        for key in set(keys):
+            support[key] += 1
+            counts[key].update(own)
+    tallies = {
+        key: (Tally(n, counts[key]), Tally(len(labels) - n, totals - counts[key]))
+        for key, n in support.items()
+        if n >= MIN_SUPPORT
+    }
+    return {key for key, link in search(tallies).items() if link.is_shortcut}
 
 
 @cache
