@@ -12,9 +12,8 @@ from pathlib import Path
 
 import typer
 
-from spacy_normnet.bulk.columns import LexNormSettings
-from spacy_normnet.bulk.lexnorm import train_pipeline
 from spacy_normnet.formats.multilexnorm import read_annotated
+from spacy_normnet.lexnorm.pipelines import make_pipeline, train_pipeline
 
 from .measuring import Targets
 
@@ -73,9 +72,9 @@ def main(
         texts = [" ".join(post.words) for post in read_annotated(folder / "dev.norm")]
     with tempfile.TemporaryDirectory() as pipeline:
         if untrained:
-            nlp = LexNormSettings(lang=lang).load_pipeline()
+            nlp = make_pipeline(lang)
         else:
-            nlp = train_pipeline(read_annotated(folder / "train.norm"), lang, None)
+            nlp = train_pipeline(read_annotated(folder / "train.norm"), lang)
         nlp.to_disk(pipeline)
         speed, peak = measure(pipeline, texts, rounds)
     targets = Targets()

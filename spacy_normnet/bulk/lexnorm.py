@@ -1,68 +1,67 @@
-"""Train a `lexnorm` pipeline on posts, and apply one to a .norm file."""
+"""`lexnorm apply`: add the standard text to a table, or fill a .norm file."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
-from ..formats.multilexnorm import Post, read_norm, write_norm
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..formats.multilexnorm import read_norm, write_norm
 from ..formats.rows import progress
-from ..formats.tables import Source
+from ..lexnorm.pipelines import apply_to_posts, make_pipeline
+from ..pipeline.doc_inputs import read_pair_gap
+from ..pipeline.loading import find_component, fingerprint, load_saved
 from ..system.files import open_output, refuse_overwriting
-from .columns import LexNormSettings
-from .corpus import Corpus
-
-if TYPE_CHECKING:
-    from spacy.language import Language
-
-_MOST_CLEAN_TEXTS = 200_000
 
 
-def train_pipeline(
-    posts: Iterable[Post], lang: str, masked_lm: str | None, **options: Any
-) -> "Language":
-    """Train a blank pipeline's `lexnorm`. The options are those of `LexNorm.train`."""
-    nlp = LexNormSettings(lang=lang).load_pipeline()
-    lexnorm: Any = nlp.get_pipe("lexnorm")
-    pairs = (zip(post.words, post.forms or (), strict=True) for post in posts)
-    lexnorm.train(pairs, masked_lm=masked_lm, **options)
-    return nlp
+@dataclass(frozen=True)
+class LexNormSettings:
+    """A pipeline, or None for a blank one, and the config keys to set for its `lexnorm`."""
 
+    pipeline: str | None
+    config: dict[str, Any]
 
-def read_clean_texts(path: Path, encoding: str | None) -> list[str]:
-    """Read the texts to pretrain on: all, or a sample of a larger corpus."""
-    corpus = Corpus(Source(path, "text", None, encoding))
-    texts = [corpus.texts(row)[0] or "" for row in corpus.sample(_MOST_CLEAN_TEXTS)]
-    if not any(map(str.strip, texts)):
-        raise ValueError(f"'{path}' holds no text to pretrain on.")
-    return texts
+    columns: ClassVar = (("standard_text",), ("standard_pair",))
 
+    def load_pipeline(self) -> Language:
+        if self.pipeline is None:
+            return make_pipeline(**{"lang": "en", **self.config})
+        if name := find_component(self.pipeline, "lexnorm")[0]:
+            keys = {f"components.{name}.{key}": x for key, x in self.config.items()}
+            return load_saved(self.pipeline, config=keys)
+        nlp = load_saved(self.pipeline)
+        nlp.add_pipe("lexnorm", first=True, config=self.config)
+        return nlp
 
-def apply_to_posts(
-    nlp: "Language", posts: Iterable[Post], disable: Sequence[str] = ()
-) -> Iterator[Post]:
-    """Predict the standard forms of posts, keeping each word as one token."""
-    from ..lexnorm.evaluation import make_post
+    def idle(self, nlp: Language) -> list[str]:
+        factories = [nlp.get_pipe_meta(name).factory for name in nlp.pipe_names]
+        if "lexnorm" not in factories:
+            raise ValueError(f"lexnorm is disabled in '{self.pipeline}'.")
+        return nlp.pipe_names[factories.index("lexnorm") + 1 :]
 
-    posts, ahead = tee(posts)
-    docs = (make_post(nlp.vocab, post._replace(forms=None)) for post in ahead)
-    for post, doc in zip(posts, nlp.pipe(docs, disable=disable), strict=True):
-        yield post._replace(forms=[token._.standard_form for token in doc])
+    def describe(self, doc: Doc, is_pair: bool) -> list[list[Any]]:
+        text, gap = doc._.standard_text, read_pair_gap(doc)
+        if not (is_pair and gap):
+            return [[text]]
+        first_end, second_start = doc._.standard_offsets.to_standard(*gap)
+        return [[text[:first_end]], [text[second_start:]]]
+
+    def fingerprint(self) -> str:
+        return fingerprint(self, self.pipeline)
 
 
 def apply_to_file(
     path: Path, output: Path | None, settings: LexNormSettings, encoding: str | None
 ) -> None:
-    total: int | None = None
-    has_forms = True
-    if path.is_file():
-        counts = Counter(post.forms is not None for post in read_norm(path, encoding))
-        total, has_forms = counts.total(), True in counts
-    if has_forms:
+    """Fill a .norm file's second column. Only a file without one may be its own output."""
+    posts = read_norm(path, encoding) if path.is_file() else ()
+    has_forms = Counter(post.forms is not None for post in posts)
+    if has_forms[True]:
         refuse_overwriting([output], [path])
     nlp = settings.load_pipeline()
-    with open_output(output) as stream, progress(total) as bar:
+    with open_output(output) as stream, progress(has_forms.total() or None) as bar:
         for post in apply_to_posts(nlp, read_norm(path, encoding), settings.idle(nlp)):
             write_norm([post], stream)
             bar.update()

@@ -4,13 +4,13 @@ from typing import Annotated
 from typer import Argument, Option, Typer, echo
 
 from ..bulk.annotate import annotate_corpus
-from ..bulk.columns import LexNormSettings
 from ..bulk.corpus import Corpus
-from ..bulk.lexnorm import apply_to_file, read_clean_texts, train_pipeline
+from ..bulk.lexnorm import LexNormSettings, apply_to_file
 from ..formats.multilexnorm import read_annotated
 from ..formats.tables import WRITABLE, Source
+from ..lexnorm.error_counts import leave_as_is, replace_most_frequent
 from ..lexnorm.evaluation import compare, read_aligned
-from ..lexnorm.model.metrics import leave_as_is, replace_most_frequent
+from ..lexnorm.pipelines import train_pipeline
 from ..pipeline.loading import check_pipeline_output, save_pipeline
 from ..system.files import refuse_overwriting
 from ..system.streams import inner_suffix
@@ -22,6 +22,7 @@ app = Typer(
     rich_markup_mode=None,
 )
 
+_MOST_CLEAN_TEXTS = 200_000
 _LANG = "A language's code, or several for mixed text, as in tr+de."
 
 
@@ -55,10 +56,16 @@ def train(
     check_pipeline_output(output)
     refuse_overwriting([output], [path, *filter(None, [clean_text])])
     posts = read_annotated(path, encoding)
-    clean = [] if clean_text is None else read_clean_texts(clean_text, encoding)
+    clean = [] if clean_text is None else _read_clean_texts(clean_text, encoding)
     echo(f"Training on {sum(len(post.words) for post in posts):,} words ...", err=True)
     nlp = train_pipeline(
-        posts, lang, model, seq2seq=seq2seq, unit=unit, steps=steps, clean_texts=clean
+        posts,
+        lang,
+        masked_lm=model,
+        seq2seq=seq2seq,
+        unit=unit,
+        steps=steps,
+        clean_texts=clean,
     )
     save_pipeline(nlp, output)
     echo(f"Saved '{output}'.", err=True)
@@ -88,7 +95,14 @@ def apply(
     ] = False,
 ) -> None:
     """Fill the second column of a .norm file, or write a table with standard_text."""
-    settings = LexNormSettings(pipeline, lang, boldness, only_generated or None)
+    flags = {
+        "lang": lang,
+        "boldness": boldness,
+        "only_generated": only_generated or None,
+    }
+    settings = LexNormSettings(
+        pipeline, {k: x for k, x in flags.items() if x is not None}
+    )
     source = Source(path, column, format, encoding)
     kind = output and WRITABLE.get(inner_suffix(output))
     # The .norm format is itself text with tabs, so those two names keep it.
@@ -129,3 +143,11 @@ def evaluate(
             "not defined: no word changed" if value is None else f"{100 * value:.2f}"
         )
         echo(f"{name}: {shown}")
+
+
+def _read_clean_texts(path: Path, encoding: str | None) -> list[str]:
+    corpus = Corpus(Source(path, "text", None, encoding))
+    texts = [corpus.texts(row)[0] or "" for row in corpus.sample(_MOST_CLEAN_TEXTS)]
+    if not any(map(str.strip, texts)):
+        raise ValueError(f"'{path}' holds no text to pretrain on.")
+    return texts

@@ -14,12 +14,12 @@ from ..pipeline.protection import Protection
 from ..pipeline.standard_forms import register_standard_forms, store_standard
 from ..pipeline.thinc_backend import follow_spacy
 from ..text.edits import Edit
-from .model import FORMAT_VERSION
-from .model.resources import split_languages
+from . import FORMAT_VERSION
+from .data.word_lists import split_languages
 from .words import Word, bounds, find_lines
 
 if TYPE_CHECKING:
-    from .model.normalizer import Normalizer, Prediction
+    from .ranking.predictor import FormPredictor, Prediction
 
 
 @Language.factory(
@@ -90,8 +90,8 @@ class LexNorm(BasePipe):
         self._protection = protection
         self._only_generated = only_generated
         self._version = FORMAT_VERSION
-        self._trained: Normalizer | None = None
-        self._untrained: Normalizer | None = None
+        self._trained: FormPredictor | None = None
+        self._untrained: FormPredictor | None = None
 
     def train(
         self,
@@ -115,15 +115,15 @@ class LexNorm(BasePipe):
         steps (int | None): Its training steps. None is three passes over the posts.
         clean_texts (Iterable[str]): Texts to pretrain it on, with synthetic noise.
         """
-        from .model.generators import DEFAULT_GENERATORS
-        from .model.train import train
+        from .generators.built_in import DEFAULT_GENERATORS
+        from .ranking.train import train
 
         names = DEFAULT_GENERATORS if generators is None else generators
         read = [_to_post(pairs, number) for number, pairs in enumerate(posts, 1)]
         clean = self._split(clean_texts)
         trainer = None
         if seq2seq is not None:
-            from .model.train_generation import GenerationTrainer
+            from .seq2seq.train import GenerationTrainer
 
             trainer = GenerationTrainer(
                 seq2seq, unit, steps, clean, follow_spacy("auto")
@@ -145,12 +145,12 @@ class LexNorm(BasePipe):
         ]
 
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
-        from .model.serialization import save
+        from .saving import save
 
         save(self._trained, self._version, folder)
 
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
-        from .model.serialization import load
+        from .saving import load
 
         trained, version = load(folder, follow_spacy("auto"))
         if trained is not None and self._has_own_lang and trained.langs != self._langs:
@@ -161,7 +161,7 @@ class LexNorm(BasePipe):
         self._trained, self._untrained, self._version = trained, None, version
 
     def _unpack(self, data: bytes) -> dict[str, Any]:
-        from .model.serialization import FILE
+        from .saving import FILE
 
         try:
             return super()._unpack(data)
@@ -169,12 +169,12 @@ class LexNorm(BasePipe):
             return {FILE: data}
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        from .model.shipped import make_untrained
+        from .ranking.shipped import make_untrained
 
-        normalizer = self._trained or self._untrained
-        if normalizer is None:
-            normalizer = self._untrained = make_untrained(self._langs, self._version)
-        if self._only_generated and normalizer.generation is None:
+        predictor = self._trained or self._untrained
+        if predictor is None:
+            predictor = self._untrained = make_untrained(self._langs, self._version)
+        if self._only_generated and predictor.generation is None:
             raise ValueError(
                 "only_generated needs a lexnorm that was trained with a "
                 "sequence-to-sequence generator (--seq2seq)."
@@ -189,7 +189,7 @@ class LexNorm(BasePipe):
                 posts.append([text[a:b] for a, b in places])
                 fixed.append({i for i, (a, b) in enumerate(places) if 1 in taken[a:b]})
         predictions = iter(
-            normalizer(posts, self._boldness, fixed, self._only_generated)
+            predictor(posts, self._boldness, fixed, self._only_generated)
         )
         for doc, text, some in zip(docs, texts, lines, strict=True):
             own = chain.from_iterable(islice(predictions, len(some)))

@@ -13,7 +13,7 @@ from spacy.vocab import Vocab
 from ..formats.multilexnorm import Post, read_annotated
 from ..pipeline.standard_forms import read_standard, store_standard
 from ..text.edits import to_edits
-from .model.metrics import ErrorCounts, count_errors
+from .error_counts import ErrorCounts, count_errors
 
 
 @registry.scorers("spacy-normnet.LexNormScorer.v1")

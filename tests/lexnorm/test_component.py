@@ -14,8 +14,9 @@ from spacy.training import Example
 
 from spacy_normnet import candidate_generators, make_pair
 from spacy_normnet.formats.multilexnorm import Post
+from spacy_normnet.lexnorm.data import word_lists as resources
 from spacy_normnet.lexnorm.evaluation import make_post
-from spacy_normnet.lexnorm.model import mlm_reranker, resources
+from spacy_normnet.lexnorm.ranking import masked_lm as mlm_reranker
 
 from ..conftest import HARD_INPUTS
 from .corpus import make_posts

@@ -5,7 +5,7 @@ import spacy
 
 from spacy_normnet import SlotMap, make_pair, pipe_standard
 from spacy_normnet.classify.features import read_features
-from spacy_normnet.lexnorm.reparse import _standard_doc
+from spacy_normnet.lexnorm.pipe_standard import _standard_doc
 from spacy_normnet.normnet.passages import make_passage
 
 

@@ -5,18 +5,18 @@ from copy import copy
 import pytest
 
 from spacy_normnet.formats.multilexnorm import Post, read_annotated
+from spacy_normnet.lexnorm.data.analogies import Analogies
+from spacy_normnet.lexnorm.data.char_lm import CharLM
+from spacy_normnet.lexnorm.data.counts import Counts
+from spacy_normnet.lexnorm.data.lexicon import get_lexicon
+from spacy_normnet.lexnorm.error_counts import count_errors, replace_most_frequent
 from spacy_normnet.lexnorm.evaluation import compare
-from spacy_normnet.lexnorm.model import train as training
-from spacy_normnet.lexnorm.model.analogies import Analogies
-from spacy_normnet.lexnorm.model.casing import copy_case
-from spacy_normnet.lexnorm.model.char_lm import CharLM
-from spacy_normnet.lexnorm.model.counts import Counts
-from spacy_normnet.lexnorm.model.features import Context
-from spacy_normnet.lexnorm.model.generators import Resources, candidate_generators
-from spacy_normnet.lexnorm.model.lexicon import get_lexicon
-from spacy_normnet.lexnorm.model.metrics import count_errors, replace_most_frequent
-from spacy_normnet.lexnorm.model.normalizer import Candidate, _pick
-from spacy_normnet.lexnorm.model.shipped import CROSS_LINGUAL_FILE, ENGLISH_FILE
+from spacy_normnet.lexnorm.generators.built_in import Resources, candidate_generators
+from spacy_normnet.lexnorm.ranking import train as training
+from spacy_normnet.lexnorm.ranking.capitals import copy_case
+from spacy_normnet.lexnorm.ranking.features import Context
+from spacy_normnet.lexnorm.ranking.predictor import Candidate, _pick
+from spacy_normnet.lexnorm.ranking.shipped import CROSS_LINGUAL_FILE, ENGLISH_FILE
 
 from ..conftest import SHARED
 from .corpus import make_posts
@@ -89,9 +89,9 @@ def test_no_post_is_described_by_a_memory_that_has_seen_it(monkeypatch):
         return collect(held_out, proposer, *examples)
 
     monkeypatch.setattr(training, "collect", spy)
-    normalizer = training.train(posts[:60] + posts[:7], ("en",))
+    predictor = training.train(posts[:60] + posts[:7], ("en",))
     assert described == [False] * 67
-    assert "w0x" in normalizer.counts.forms
+    assert "w0x" in predictor.counts.forms
 
 
 def test_case_is_restored_if_the_training_data_does_so():

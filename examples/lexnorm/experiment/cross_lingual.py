@@ -8,15 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from spacy_normnet.lexnorm.data.lexicon import get_lexicon
+from spacy_normnet.lexnorm.data.word_lists import split_languages
 from spacy_normnet.lexnorm.evaluation import compare
-from spacy_normnet.lexnorm.model.lexicon import get_lexicon
-from spacy_normnet.lexnorm.model.ranker import Ranker
-from spacy_normnet.lexnorm.model.resources import split_languages
-from spacy_normnet.lexnorm.model.shipped import (
-    CROSS_LINGUAL_FILE,
-    make_cross_lingual,
-)
-from spacy_normnet.lexnorm.model.train import collect_untrained
+from spacy_normnet.lexnorm.ranking.ranker import Ranker
+from spacy_normnet.lexnorm.ranking.shipped import CROSS_LINGUAL_FILE, make_cross_lingual
+from spacy_normnet.lexnorm.ranking.train import collect_untrained
 
 from .plans import WITHOUT_DEV, Plan
 
@@ -39,9 +36,9 @@ def _leave_out(plan: Plan, name: str) -> dict[str, Any]:
     """Evaluate on a set with a ranker trained on those that share no language with it."""
     langs = split_languages(name)
     others = [other for other in plan.sets if not _languages(other) & _languages(name)]
-    normalizer = make_cross_lingual(langs, _fit(plan, others))
+    predictor = make_cross_lingual(langs, _fit(plan, others))
     gold = plan.posts(name, "train" if name in WITHOUT_DEV else "dev")
-    predictions = normalizer([post.words for post in gold])
+    predictions = predictor([post.words for post in gold])
     ours = (
         post._replace(forms=[verdict.form for verdict in some])
         for post, some in zip(gold, predictions, strict=True)

@@ -1,4 +1,4 @@
-"""What the English normalizer does to a parser's accuracy, and to edited text."""
+"""What the English predictor does to a parser's accuracy, and to edited text."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from spacy.training.converters import conllu_to_docs
 
 from spacy_normnet import pipe_standard
 from spacy_normnet.auditing.bootstrap import estimate
-from spacy_normnet.bulk.lexnorm import train_pipeline
+from spacy_normnet.lexnorm.pipelines import train_pipeline
 from spacy_normnet.lexnorm.words import bounds, find_lines
 from spacy_normnet.pipeline.loading import save_pipeline
 
@@ -34,7 +34,7 @@ def run(plan: Plan) -> None:
 def _trained(plan: Plan) -> Language:
     folder = plan.work / "en"
     if not folder.exists():
-        save_pipeline(train_pipeline(plan.posts("en", "train"), "en", None), folder)
+        save_pipeline(train_pipeline(plan.posts("en", "train"), "en"), folder)
     return spacy.load(folder)
 
 

@@ -1,4 +1,4 @@
-"""The weights of the untrained English normalizer, and its score."""
+"""The weights of the untrained English predictor, and its score."""
 
 import gzip
 import json
@@ -8,19 +8,19 @@ from typing import Any
 
 import spacy
 
-from spacy_normnet.bulk.lexnorm import apply_to_posts
 from spacy_normnet.formats.multilexnorm import Post
+from spacy_normnet.lexnorm import FORMAT_VERSION
 from spacy_normnet.lexnorm.evaluation import compare
-from spacy_normnet.lexnorm.model import FORMAT_VERSION
-from spacy_normnet.lexnorm.model.candidates import CandidateFinder
-from spacy_normnet.lexnorm.model.english import (
+from spacy_normnet.lexnorm.generators.built_in import Resources, find_neighbours
+from spacy_normnet.lexnorm.pipelines import apply_to_posts
+from spacy_normnet.lexnorm.ranking.candidates import CandidateFinder
+from spacy_normnet.lexnorm.ranking.english import (
     ENGLISH_GENERATORS,
     load_english,
     read_entries,
 )
-from spacy_normnet.lexnorm.model.generators import Resources, find_neighbours
-from spacy_normnet.lexnorm.model.shipped import ENGLISH_FILE
-from spacy_normnet.lexnorm.model.train import TrainingSet, collect
+from spacy_normnet.lexnorm.ranking.shipped import ENGLISH_FILE
+from spacy_normnet.lexnorm.ranking.train import TrainingSet, collect
 from spacy_normnet.lexnorm.words import bounds, find_lines
 
 from .plans import Plan
@@ -61,7 +61,7 @@ def write_weights(plan: Plan) -> None:
 
 
 def evaluate(plan: Plan) -> dict[str, Any]:
-    """Evaluate the shipped normalizer, ignoring case as the gold file does."""
+    """Evaluate the shipped predictor, ignoring case as the gold file does."""
     nlp = spacy.blank("en")
     nlp.add_pipe("lexnorm")
     gold = plan.posts("en", "dev")

@@ -5,8 +5,8 @@ from typing import Any
 
 import spacy
 
-from spacy_normnet.bulk.lexnorm import apply_to_posts, train_pipeline
 from spacy_normnet.lexnorm.evaluation import compare
+from spacy_normnet.lexnorm.pipelines import apply_to_posts, train_pipeline
 from spacy_normnet.pipeline.loading import save_pipeline
 
 from .out_of_the_box import clean_texts
@@ -25,7 +25,6 @@ def _measure(plan: Plan, name: str) -> dict[str, Any]:
         nlp = train_pipeline(
             plan.posts("en", "train"),
             "en",
-            None,
             seq2seq=plan.seq2seq,
             unit=unit,
             steps=plan.steps,

@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from spacy_normnet.bulk.lexnorm import apply_to_posts, train_pipeline
 from spacy_normnet.formats.multilexnorm import Post
+from spacy_normnet.lexnorm.data.counts import units
+from spacy_normnet.lexnorm.error_counts import replace_most_frequent
 from spacy_normnet.lexnorm.evaluation import compare
-from spacy_normnet.lexnorm.model.counts import units
-from spacy_normnet.lexnorm.model.features import Context
-from spacy_normnet.lexnorm.model.metrics import replace_most_frequent
-from spacy_normnet.lexnorm.model.normalizer import Normalizer
+from spacy_normnet.lexnorm.pipelines import apply_to_posts, train_pipeline
+from spacy_normnet.lexnorm.ranking.features import Context
+from spacy_normnet.lexnorm.ranking.predictor import FormPredictor
 
 from .plans import Plan
 
@@ -25,7 +25,7 @@ def _measure(plan: Plan, name: str, masked_lm: str | None) -> dict[str, Any]:
     gold, ours, baseline, seconds, found = [], [], [], [], []
     for training, held_out in plan.splits(name):
         start = time.process_time()
-        nlp = train_pipeline(training, name, masked_lm)
+        nlp = train_pipeline(training, name, masked_lm=masked_lm)
         seconds.append(time.process_time() - start)
         gold += held_out
         ours += apply_to_posts(nlp, held_out)
@@ -39,9 +39,11 @@ def _measure(plan: Plan, name: str, masked_lm: str | None) -> dict[str, Any]:
     }
 
 
-def _find_among_candidates(normalizer: Normalizer, posts: list[Post]) -> Iterator[bool]:
+def _find_among_candidates(
+    predictor: FormPredictor, posts: list[Post]
+) -> Iterator[bool]:
     """Check for each word that needs a new spelling whether a generator proposes it."""
-    finder = normalizer._finder
+    finder = predictor._finder
     for post in posts:
         context = Context(post.words, finder.known)
         options = {

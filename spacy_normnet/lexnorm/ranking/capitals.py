@@ -11,10 +11,10 @@ from statistics import fmean
 
 import regex
 
-from .case_odds import look_up_case
-from .counts import ADDRESS, EDGE, SENTENCE_ENDS
+from ..data.case_odds import look_up_case
+from ..data.counts import ADDRESS, EDGE, SENTENCE_ENDS
+from ..generators.built_in import Resources
 from .features import Context, Row, shape
-from .generators import Resources
 
 _SUFFIXES = (2, 3, 5)
 # Words to either side that show how the writer uses capitals.

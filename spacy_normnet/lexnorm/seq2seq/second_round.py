@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .candidates import CandidateFinder, Choice
-from .features import Context
-from .ranker import Ranker
+from ..ranking.candidates import CandidateFinder, Choice
+from ..ranking.features import Context
+from ..ranking.ranker import Ranker
 
 if TYPE_CHECKING:
-    from .seq2seq import Seq2SeqGenerator
+    from .generator import Seq2SeqGenerator
 
 # The generator is asked about a word that the first ranker keeps with less confidence.
 _SURE = 0.9

@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from ...scoring.types import Passage
+from ..data.counts import ADDRESS, EDGE
 from .candidates import Choice
-from .counts import ADDRESS, EDGE
 
 if TYPE_CHECKING:
     from ...scoring.masked_lm import MaskedLMScorer

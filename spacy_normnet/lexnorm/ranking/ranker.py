@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .resources import need
+from ..data.word_lists import need
 
 _SETTINGS = {
     "learning_rate": 0.08,

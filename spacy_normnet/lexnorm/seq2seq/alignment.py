@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .resources import need
+from ..data.word_lists import need
 
 _MOST_PARTS = 4
 # Costs, in letters: of an output word that goes to no word, and of any change to a word.

@@ -1,4 +1,4 @@
-"""The untrained English normalizer: a list of slang, and what must stay."""
+"""The untrained English predictor: a list of slang, and what must stay."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -6,15 +6,15 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from .counts import Counts
+from ..data.counts import Counts
+from ..data.lexicon import get_lexicon
+from ..data.spelling import longest_run, squeeze
+from ..data.word_lists import read_english_spellings
+from ..generators.built_in import Resources
 from .features import Context, shape
-from .generators import Resources
-from .lexicon import get_lexicon
-from .normalizer import Candidate, Normalizer, Options
-from .resources import read_english_spellings
-from .spelling import longest_run, squeeze
+from .predictor import Candidate, FormPredictor, Options
 
-SLANG_FILE = Path(__file__).with_name("english_slang.txt")
+SLANG_FILE = Path(__file__).parents[1] / "data/english_slang.txt"
 ENGLISH_GENERATORS = (
     "seen",
     "norms",
@@ -37,8 +37,8 @@ _OPENING_ODDS = 30
 _STRETCH_ODDS = 3
 
 
-class EnglishNormalizer(Normalizer):
-    """Ranks as a trained normalizer does, but leaves dictionary words and names alone."""
+class EnglishPredictor(FormPredictor):
+    """Ranks as a trained predictor does, but leaves dictionary words and names alone."""
 
     def _resources(self) -> Resources:
         return load_english()

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from random import Random
 
 from ...formats.multilexnorm import Post
-from .counts import Counts
-from .edit_model import EditModel
-from .spelling import is_address
+from ..data.counts import Counts
+from ..data.edit_model import EditModel
+from ..data.spelling import is_address
 
 # A form that was counted this often is misspelt only in the ways that were seen.
 _ENOUGH = 5

@@ -1,4 +1,4 @@
-"""Save and load a normalizer: gzipped JSON, and a folder for its generator."""
+"""Save and load a predictor: gzipped JSON, and a folder for its generator."""
 
 import gzip
 import json
@@ -6,41 +6,41 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from ...system.versions import check_version
+from ..system.versions import check_version
 from . import FORMAT_VERSION
-from .counts import Counts
-from .generation import Generation
-from .generators import get_generators
-from .mlm_reranker import MaskedLMReranker
-from .normalizer import Normalizer
-from .ranker import Ranker
+from .data.counts import Counts
+from .generators.built_in import get_generators
+from .ranking.masked_lm import MaskedLMReranker
+from .ranking.predictor import FormPredictor
+from .ranking.ranker import Ranker
+from .seq2seq.second_round import Generation
 
 FILE = "model.json.gz"
 _GENERATOR = "seq2seq"
 
 
-def save(normalizer: Normalizer | None, version: int, folder: Path) -> None:
-    """Save a normalizer. None stands for the shipped one of that format version."""
+def save(predictor: FormPredictor | None, version: int, folder: Path) -> None:
+    """Save a predictor. None stands for the shipped one of that format version."""
     state: dict[str, Any] = {"version": version}
-    if normalizer is not None:
-        reranker = normalizer.reranker
+    if predictor is not None:
+        reranker = predictor.reranker
         state.update(
-            langs=normalizer.langs,
-            generators=normalizer.generators,
-            memory=normalizer.counts.to_json(),
-            spelling=normalizer.spelling.text,
-            casing=normalizer.casing and normalizer.casing.text,
+            langs=predictor.langs,
+            generators=predictor.generators,
+            memory=predictor.counts.to_json(),
+            spelling=predictor.spelling.text,
+            casing=predictor.casing and predictor.casing.text,
             masked_lm=reranker and {"name": reranker.name, "weights": reranker.weights},
         )
-        if normalizer.generation is not None:
-            generator, ranker = normalizer.generation
+        if predictor.generation is not None:
+            generator, ranker = predictor.generation
             state["seq2seq"] = {"unit": generator.unit, "ranker": ranker.text}
             generator.checkpoint.save(folder / _GENERATOR)
     (folder / FILE).write_bytes(gzip.compress(json.dumps(state).encode(), 6, mtime=0))
 
 
-def load(folder: Path, device: str) -> tuple[Normalizer | None, int]:
-    """Load the normalizer and the format version that `save` was given."""
+def load(folder: Path, device: str) -> tuple[FormPredictor | None, int]:
+    """Load the predictor and the format version that `save` was given."""
     data = (folder / FILE).read_bytes()
     try:
         state: Any = json.loads(gzip.decompress(data))
@@ -51,7 +51,7 @@ def load(folder: Path, device: str) -> tuple[Normalizer | None, int]:
     if "spelling" not in state:
         return None, state["version"]
     get_generators(state["generators"])
-    normalizer = Normalizer(
+    predictor = FormPredictor(
         tuple(state["langs"]),
         state["generators"],
         Counts.from_json(state["memory"]),
@@ -61,10 +61,10 @@ def load(folder: Path, device: str) -> tuple[Normalizer | None, int]:
         state["version"],
     )
     if saved := state.get("seq2seq"):
-        from ...encoders.checkpoint import load_seq2seq
-        from .seq2seq import Seq2SeqGenerator
+        from ..encoders.checkpoint import load_seq2seq
+        from .seq2seq.generator import Seq2SeqGenerator
 
         checkpoint = load_seq2seq(str(folder / _GENERATOR))
         generator = Seq2SeqGenerator(checkpoint, saved["unit"], device)
-        normalizer.generation = Generation(generator, Ranker(saved["ranker"]))
-    return normalizer, normalizer.version
+        predictor.generation = Generation(generator, Ranker(saved["ranker"]))
+    return predictor, predictor.version

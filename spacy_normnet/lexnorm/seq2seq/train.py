@@ -6,14 +6,14 @@ from random import Random
 
 from ...encoders.checkpoint import load_seq2seq
 from ...formats.multilexnorm import Post
-from .counts import ADDRESS, Counts, units
-from .features import Context
-from .generation import Generation, add_generated, find_doubtful, without_generated
-from .lexicon import Lexicon
+from ..data.counts import ADDRESS, Counts, units
+from ..data.lexicon import Lexicon
+from ..data.spelling import is_address
+from ..ranking.features import Context
+from ..ranking.train import Fold, TrainingSet
+from .generator import UNITS, Seq2SeqGenerator
 from .noise import Noise
-from .seq2seq import UNITS, Seq2SeqGenerator
-from .spelling import is_address
-from .train import Fold, TrainingSet
+from .second_round import Generation, add_generated, find_doubtful, without_generated
 
 _PASSES = 3
 # The share of the folds that the generator meets only after the ranker has judged it.

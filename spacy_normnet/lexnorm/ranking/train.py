@@ -5,15 +5,15 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ...formats.multilexnorm import Post
-from . import FORMAT_VERSION
+from .. import FORMAT_VERSION
+from ..data.counts import Counts, units
+from ..data.lexicon import get_lexicon
+from ..generators.built_in import DEFAULT_GENERATORS, FIRST_GENERATORS, Resources
+from ..seq2seq.second_round import Generation
 from .candidates import CandidateFinder, Choice
-from .counts import Counts, units
 from .features import Context
-from .generation import Generation
-from .generators import DEFAULT_GENERATORS, FIRST_GENERATORS, Resources
-from .lexicon import get_lexicon
-from .mlm_reranker import MaskedLMReranker
-from .normalizer import Normalizer
+from .masked_lm import MaskedLMReranker
+from .predictor import FormPredictor
 from .ranker import CASING_SETTINGS, Ranker
 
 MIN_CHANGES = 20
@@ -64,8 +64,8 @@ def train(
     generators: Sequence[str] = DEFAULT_GENERATORS,
     masked_lm: str | None = None,
     train_generation: Callable[[list[Fold], TrainingSet], Generation] | None = None,
-) -> Normalizer:
-    """Train a normalizer. Each post's features use counts from the other folds only.
+) -> FormPredictor:
+    """Train a predictor. Each post's features use counts from the other folds only.
 
     Otherwise the right form would always be one that was counted, and the rankers would
     learn nothing of new words.
@@ -98,7 +98,7 @@ def train(
         )
     if reranker is not None:
         reranker.fit(spellings.choices, spellings.cross_validate(), spellings.answers)
-    return Normalizer(
+    return FormPredictor(
         langs,
         generators,
         Counts.from_posts(posts, lexicon),

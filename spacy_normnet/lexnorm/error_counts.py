@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...formats.multilexnorm import Post
+from ..formats.multilexnorm import Post
 
 
 class ErrorCounts(NamedTuple):

@@ -5,14 +5,14 @@ from functools import cached_property, partial
 from string import punctuation
 from typing import Any, NamedTuple
 
-from . import FORMAT_VERSION
+from .. import FORMAT_VERSION
+from ..data.counts import Counts
+from ..data.lexicon import get_lexicon
+from ..generators.built_in import Resources
+from ..seq2seq.second_round import Generation, add_generated, find_doubtful
 from .candidates import CandidateFinder, Choice
-from .counts import Counts
 from .features import Context
-from .generation import Generation, add_generated, find_doubtful
-from .generators import Resources
-from .lexicon import get_lexicon
-from .mlm_reranker import MaskedLMReranker
+from .masked_lm import MaskedLMReranker
 from .ranker import Ranker
 
 # Less confident candidates are not offered.
@@ -45,7 +45,7 @@ class Prediction(NamedTuple):
 Options = list[dict[int, list[Candidate]]]
 
 
-class Normalizer:
+class FormPredictor:
     """Ranks spellings, then capitalizations. Without `casing`, the word's case is copied."""
 
     boldness = 0.5
@@ -91,7 +91,7 @@ class Normalizer:
         """Predict the standard form of each word of each post.
 
         boldness (float | None): A change is made if its odds against the word itself beat
-            (1 - boldness) / boldness. None is the normalizer's own.
+            (1 - boldness) / boldness. None is the predictor's own.
         fixed (Sequence[Collection[int]] | None): For each post, the words that stay.
         only_generated (bool): Take the spellings from the generator, without a ranker.
         """

@@ -15,8 +15,8 @@ from transformers import GenerationConfig, get_linear_schedule_with_warmup
 from ...encoders.checkpoint import Checkpoint
 from ...encoders.devices import enter_worker, explaining_memory, resolve_device
 from ...formats.multilexnorm import Post
+from ..data.counts import ADDRESS
 from .alignment import align_words
-from .counts import ADDRESS
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from . import resources
+from . import word_lists as resources
 from .char_lm import CharLM
 from .spelling import fold, skeleton, squeeze
 

@@ -7,8 +7,8 @@ from heapq import nlargest
 from random import Random
 
 from ...text.edits import Edit, splice
-from .resources import need
 from .spelling import shorten
+from .word_lists import need
 
 # Characters of context, to the left and to the right.
 _CONTEXTS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 1), (1, 2), (3, 1))

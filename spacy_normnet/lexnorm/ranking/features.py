@@ -7,10 +7,10 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from .counts import ADDRESS, EDGE, SENTENCE_ENDS
-from .generators import Resources
-from .resources import need
-from .spelling import fold, is_address, longest_run, skeleton, squeeze
+from ..data.counts import ADDRESS, EDGE, SENTENCE_ENDS
+from ..data.spelling import fold, is_address, longest_run, skeleton, squeeze
+from ..data.word_lists import need
+from ..generators.built_in import Resources
 
 Row = list[float]
 _NONE: Counter[str] = Counter()

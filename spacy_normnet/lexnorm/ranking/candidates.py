@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .casing import Casing, copy_case
+from ..data.counts import ADDRESS
+from ..data.spelling import shorten
+from ..generators.built_in import Resources, get_generators
+from .capitals import Casing, copy_case
 from .contrasts import describe_contrasts
-from .counts import ADDRESS
 from .features import Context, describe_forms
-from .generators import Resources, get_generators
-from .spelling import shorten
 
 _LONGEST_WORD = 40
 _MOST_MERGED = 8

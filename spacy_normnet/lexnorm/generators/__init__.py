@@ -1,0 +1,1 @@
+"""Generators, which propose standard forms for a word."""

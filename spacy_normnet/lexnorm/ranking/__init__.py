@@ -1,0 +1,1 @@
+"""Describing and ranking the proposed forms, and training the rankers."""

@@ -1,0 +1,1 @@
+"""The optional sequence-to-sequence generator, for words that stay doubtful."""
