@@ -9,11 +9,13 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 import spacy
+from safetensors.numpy import load_file
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
@@ -29,7 +31,8 @@ PIPELINES = [
     "lexnorm_masked_lm",
     "multitask",
 ]
-TOLERANCE = 1e-4
+# Keys that repeated others. The changelog names what to read in their place.
+RETIRED_AUDIT_KEYS = ()
 
 TEXTS = [
     "Maria sent the soup to Changsha, and the soup was cold.",
@@ -53,19 +56,19 @@ def read_json(name):
     return json.loads((SAMPLES / name).read_text(encoding="utf-8"))
 
 
-def assert_same(found, released, where="result"):
+def assert_same(found, released, where="result", tolerance=1e-4):
     """Compare plain data. Floats may differ a little, and new keys may appear."""
     if isinstance(released, dict):
         assert isinstance(found, dict), where
         for key, value in released.items():
             assert key in found, f"{where} has lost '{key}'"
-            assert_same(found[key], value, f"{where}.{key}")
+            assert_same(found[key], value, f"{where}.{key}", tolerance)
     elif isinstance(released, list):
         assert len(found) == len(released), where
         for i, (a, b) in enumerate(zip(found, released, strict=True)):
-            assert_same(a, b, f"{where}[{i}]")
+            assert_same(a, b, f"{where}[{i}]", tolerance)
     elif isinstance(released, float):
-        assert found == pytest.approx(released, abs=TOLERANCE), where
+        assert found == pytest.approx(released, abs=tolerance), where
     else:
         assert found == released, where
 
@@ -126,6 +129,7 @@ def read_docs(name, vocab):
     return list(DocBin().from_disk(SAMPLES / "docs" / name).get_docs(vocab))
 
 
+@cache
 def run_audit():
     rows = [
         {"text": f"The {noun} was {word}.", "label": label}
@@ -194,11 +198,18 @@ def test_heads_with_the_default_parser_architecture():
     assert_same(found, read_json("expected/default_heads.json"))
 
 
-def test_the_masked_lm_head_opens():
+def test_the_masked_lm_head_gets_its_stored_weights(tmp_path):
     """Prediction never reads this head's weights, but evaluation does."""
     nlp = spacy.load(SAMPLES / "multitask")
     examples = [Example.from_dict(nlp.make_doc(text), {}) for text in TEXTS]
-    assert 0 <= nlp.evaluate(examples)["masked_lm_head_accuracy"] <= 1
+    assert "masked_lm_head_accuracy" in nlp.evaluate(examples)
+    nlp.to_disk(tmp_path)
+    file = "masked_lm_head/inner/head.safetensors"
+    in_use, stored = (
+        {key: x.tolist() for key, x in load_file(folder / file).items()}
+        for folder in (tmp_path, SAMPLES / "multitask")
+    )
+    assert in_use == stored
 
 
 @pytest.mark.parametrize("name", ["normnet", "lexnorm", "multitask"])
@@ -241,22 +252,23 @@ def test_the_output_of_normalize_is_restored(cli, tmp_path, file):
 
 
 def test_the_score_cache_is_read(tmp_path):
-    cache = shutil.copytree(SAMPLES / "cache", tmp_path / "cache")
-    config = {"components.normnet.model.cache": str(cache)}
-    expected = read_json("expected/normnet.json")
-    nlp = spacy.load(SAMPLES / "normnet", config=config)
-    assert_same(describe_pipeline(nlp, "normnet"), expected)
-
     if version("transformers") != read_json("versions.json")["transformers"]:
-        return  # The keys cover transformers' config, so the work may be done again.
-    # Change only the released rows: scores that are computed again will not show it.
-    shutil.copytree(SAMPLES / "cache", cache, dirs_exist_ok=True)
-    with closing(sqlite3.connect(cache / "scores-v1.sqlite")) as database, database:
-        database.execute("UPDATE losses SET loss = 1000")
-    doc = spacy.load(SAMPLES / "normnet", config=config)(TEXTS[0])
-    assert min(ent._.variability for ent in doc.ents) > 50
+        pytest.skip("The keys cover transformers' config, so the work is done again.")
+    copy = shutil.copytree(SAMPLES / "cache", tmp_path / "cache")
+    # A score that is computed again would not show this change.
+    with closing(sqlite3.connect(copy / "scores-v1.sqlite")) as database, database:
+        database.execute("UPDATE losses SET loss = 2 * loss")
+    config = {"components.normnet.model.cache": str(copy)}
+    nlp = spacy.load(SAMPLES / "normnet", config=config)
+    found, released = (
+        [span[0] for doc in x["docs"] for span in doc["spans"]]
+        for x in (describe_pipeline(nlp, "normnet"), read_json("expected/normnet.json"))
+    )
+    assert_same(found, [2 * score for score in released])
 
 
-def test_an_audit_has_every_released_key():
-    found, released = run_audit(), read_json("audit.json")
-    assert set(key_paths(released)) - set(key_paths(found)) == set()
+@pytest.mark.parametrize("folder", ["released", "released-da9950a"])
+def test_an_audit_has_every_released_key(folder):
+    released = set(key_paths(read_json(f"../{folder}/audit.json")))
+    lost = released - set(key_paths(run_audit()))
+    assert {x for x in lost if not x.startswith(RETIRED_AUDIT_KEYS)} == set()
