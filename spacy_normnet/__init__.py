@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from .auditing.run import audit
     from .hiding.masker import Masker
     from .lexnorm.component import LexNorm
-    from .lexnorm.model.generators import candidate_generators
-    from .lexnorm.reparse import pipe_standard
+    from .lexnorm.generators.built_in import candidate_generators
+    from .lexnorm.pipe_standard import pipe_standard
     from .normnet.component import NormNet
     from .normnet.display import render
     from .normnet.extensions import register_extensions
@@ -54,10 +54,10 @@ _NEED_SPACY = {
     "SharedSlots": "normnet.shared_slots",
     "train": "training.run",
     "audit": "auditing.run",
-    "candidate_generators": "lexnorm.model.generators",
+    "candidate_generators": "lexnorm.generators.built_in",
     "make_aspect": "pipeline.doc_inputs",
     "make_pair": "pipeline.doc_inputs",
-    "pipe_standard": "lexnorm.reparse",
+    "pipe_standard": "lexnorm.pipe_standard",
     "register_extensions": "normnet.extensions",
     "render": "normnet.display",
     "replacement_rules": "phrases.rules",
