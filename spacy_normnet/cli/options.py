@@ -5,16 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..data.columns import split_names as split_names
 from ..formats.tables import FORMATS
 
 
 def dash_is_stdout(path: Path | None) -> Path | None:
     return None if str(path) == "-" else path
-
-
-def split_names(names: str | None) -> tuple[str, ...]:
-    """Split the value of a flag that lists names with commas between them."""
-    return tuple(x.strip() for x in (names or "").split(",") if x.strip())
 
 
 Input = Annotated[
@@ -38,6 +34,19 @@ LabelColumn = Annotated[str | None, Option(help="The one that holds the label.")
 AspectColumn = Annotated[str | None, Option(help="The one that holds the aspect.")]
 PairColumn = Annotated[
     str | None, Option(help="The one that holds the second of a pair.")
+]
+GroupColumn = Annotated[
+    str | None, Option(help="The one that holds the group, such as an event or source.")
+]
+MultiLabel = Annotated[
+    str | None, Option(help="Columns of 0 and 1, one for each label, with commas.")
+]
+LabelSeparator = Annotated[
+    str | None,
+    Option(help='What stands between several labels in a cell, such as ";", or none.'),
+]
+Labels = Annotated[
+    str | None, Option(help="The labels that may occur, with commas between them.")
 ]
 Missing = Annotated[
     str | None,

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..text.inputs import Kind
 from .rows import fold
 
 
 class Layout(NamedTuple):
     """The column names of a labelled file, and its allowed labels; None allows any.
 
+    label (str): Empty if the file has no labels.
     is_score (bool): Whether the label is a number to predict.
     flags (tuple[str, ...]): Columns that each say whether the label of their name holds.
     doubles_quotes (bool): Whether its texts were quoted for CSV twice.
@@ -28,6 +30,15 @@ class Layout(NamedTuple):
         return [
             x for x in (self.text, self.label, self.pair, self.aspect, *self.flags) if x
         ]
+
+    @property
+    def kind(self) -> Kind:
+        return "pair" if self.pair else "aspect" if self.aspect else "text"
+
+    def with_labels_of(self, other: "Layout") -> "Layout":
+        return other._replace(
+            text=self.text, pair=self.pair, aspect=self.aspect, doubles_quotes=False
+        )
 
     def fits(self, columns: Iterable[str]) -> bool:
         return set(map(fold, columns)).issuperset(map(fold, self.columns))
@@ -64,4 +75,5 @@ LAYOUTS = [
     Layout("text", "sarcastic"),
     Layout("text", IRONY[0], flags=IRONY),
     Layout("text_0", "sarcastic_id", "text_1"),
+    Layout("text", "cats"),  # spaCy
 ]

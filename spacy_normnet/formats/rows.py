@@ -1,12 +1,11 @@
-"""Rows and tables of any format, with column lookup, text checks and a progress bar."""
+"""Rows and tables of any format, with column lookup and text checks."""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tqdm import tqdm
-
+from ..system.progress import progress as progress
 from .bio import TaggedSentence
 
 if TYPE_CHECKING:
@@ -38,6 +37,11 @@ class Row(NamedTuple):
     doc: "Doc | None" = None
     tagged: TaggedSentence | None = None
 
+    def get(self, name: str) -> Any:
+        """Get a cell as `match_column` finds it, or None. No name finds no cell."""
+        column = match_column(self.values, name) if name else None
+        return None if column is None else self.values[column]
+
 
 class Table(NamedTuple):
     """An open file.
@@ -62,10 +66,11 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
-def match_column(columns: Iterable[str], name: str) -> str | None:
+def match_column(columns: Collection[str], name: str) -> str | None:
     """Find a column by its exact name, else ignoring case and surrounding spaces."""
-    matches = [column for column in columns if fold(column) == fold(name)]
-    return name if name in matches else next(iter(matches), None)
+    if name in columns:
+        return name
+    return next((column for column in columns if fold(column) == fold(name)), None)
 
 
 def require_column(row: Row, name: str) -> str:
@@ -96,11 +101,6 @@ def check_text(cell: object, subject: str) -> None:
             f"{subject} has half of a surrogate pair at character {half.start()}, as when "
             "an emoji is cut in two. Remove it."
         )
-
-
-def progress(total: int | None) -> tqdm:
-    """Make a progress bar on standard error, with a delay that keeps small jobs quiet."""
-    return tqdm(total=total, unit=" rows", delay=2, mininterval=1)
 
 
 def check_size(texts: Texts, place: str) -> None:

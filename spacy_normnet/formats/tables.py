@@ -111,7 +111,7 @@ class Source:
         return Table("text", ["text"], rows)
 
     def _last_guess(self, top: list[str], name: str) -> str:
-        if fold(self.column or "") != "text":
+        if fold(self.column or "") != "text" and ["text"] not in self.headers:
             return "csv" if top else "jsonl"  # So that an error shows the first cells.
         if len(top) > 1 and all("\t" in line for line in top):
             message = "%s is read as one text a line. If it is a table, give --column."

@@ -1,9 +1,21 @@
 """The input of a classifier, as plain data."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .edits import Edit, OffsetMap, Range, place_edits, splice
+from .mentions import fold_phrase
+
+Kind = Literal["text", "pair", "aspect"]
+
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+
+
+def fold_text(text: str) -> str:
+    """Fold the spellings of a text that differ in case, spacing or Unicode form to one."""
+    return fold_phrase(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)))
 
 
 class TextInput(NamedTuple):
@@ -12,6 +24,21 @@ class TextInput(NamedTuple):
     text: str
     pair: str | None = None
     aspect: Range | None = None
+
+    @property
+    def kind(self) -> Kind:
+        if self.pair is not None:
+            return "pair"
+        return "text" if self.aspect is None else "aspect"
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """What two inputs share if they have the same text, whatever their aspects."""
+        # In CSV, a text such as "@Ann hi" is written with an apostrophe before it.
+        first, second = (
+            fold_text(x).lstrip("' ") for x in (self.text, self.pair or "")
+        )
+        return first, second
 
     @property
     def second_start(self) -> int:

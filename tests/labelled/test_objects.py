@@ -1,11 +1,14 @@
 import numpy
 import pytest
 
-from spacy_normnet.data.labelled_files import Columns, read_labelled_data
+from spacy_normnet.data.columns import Columns
+from spacy_normnet.data.loading import read_labelled
 
 
 def read(data, **columns):
-    return [(x.text, x.label) for x in read_labelled_data(data, Columns(**columns))]
+    return [
+        (x.item.text, x.label) for x in read_labelled(data, Columns(**columns)).examples
+    ]
 
 
 def test_a_path_and_dicts_give_the_same_examples(tmp_path):
@@ -31,7 +34,7 @@ def test_missing_values_of_a_data_frame_leave_the_row_out(caplog):
     assert read(frame) == [("Soup", "1"), ("Ham", "0")]
     assert "1 row(s) with no label are left out: row 2" in caplog.text
     assert "2 row(s) with no text are left out: row 3; row 4" in caplog.text
-    assert read_labelled_data(frame, Columns())[0].row.values["7"] == "kept"
+    assert read_labelled(frame).examples[0].row.values["7"] == "kept"
 
 
 def test_class_labels_of_a_dataset_become_their_names():

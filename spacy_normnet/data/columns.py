@@ -1,0 +1,107 @@
+"""Find the columns that hold the texts and the labels."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from ..formats.known_datasets import LAYOUTS, Layout
+from ..formats.rows import show_columns
+from ..text.inputs import Kind
+
+KIND_NAMES = {"text": "single texts", "pair": "pairs", "aspect": "aspects"}
+
+
+def split_names(names: str | Iterable[Any] | None) -> tuple[str, ...]:
+    """Read a list of names, or a string with commas between them."""
+    if not isinstance(names, str) and isinstance(names, Iterable):
+        return tuple(map(str, names))
+    parts = "" if names is None else str(names)
+    return tuple(filter(None, map(str.strip, parts.split(","))))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the user said of a file's columns. Without names, known layouts are tried.
+
+    multi_label: Columns of 0 and 1, one for each label.
+    separator: What stands between the labels in a cell; "none" if cells are whole.
+    missing: Labels that stand for a missing value.
+    labels: The labels that may occur.
+    score: The column of a number to predict.
+    A list may also be given as a string with commas, or as None.
+    """
+
+    text: str | None = None
+    label: str | None = None
+    pair: str | None = None
+    aspect: str | None = None
+    _: KW_ONLY
+    group: str | None = None
+    multi_label: Sequence[str] | None = None
+    separator: str | None = None
+    missing: Sequence[Any] | None = None
+    labels: Sequence[Any] | None = None
+    score: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("multi_label", "missing", "labels"):
+            object.__setattr__(self, name, split_names(getattr(self, name)))
+        if self.pair and self.aspect:
+            raise ValueError("Give --pair-column or --aspect-column, not both.")
+        ways = (self.label or self.labels, self.score, self.multi_label)
+        if sum(map(bool, ways)) > 1:
+            raise ValueError(
+                "Give labels, --score-column or --multi-label: one of them."
+            )
+
+    def layouts(self) -> list[Layout]:
+        """List the layouts that a labelled file may have, the likeliest first."""
+        layouts = LAYOUTS
+        if self.text or self.pair or self.aspect:
+            layouts = [Layout(self.text or "text", "label", self.pair, self.aspect)]
+        flags = tuple(self.multi_label or ())
+        if label := self.label or self.score or next(iter(flags), None):
+            named = Layout("", label, is_score=bool(self.score), flags=flags)
+            return [x.with_labels_of(named) for x in layouts]
+        return layouts
+
+    def layouts_like(
+        self, first: Layout | None, kind: Kind, optional: bool
+    ) -> list[Layout]:
+        """List the layouts of a second file, which may use the usual names instead."""
+        own = self.layouts()
+        known = [*filter(None, [first]), *own, *LAYOUTS]
+        labels = [known[0], Layout("", "label"), *[Layout("", "")] * optional]
+        return own + [
+            layout
+            for x in known
+            if x.kind == kind
+            for layout in (x, *map(x.with_labels_of, labels))
+        ]
+
+    def input_layouts(self, kind: Kind) -> list[Layout]:
+        """List the layouts of a file whose labels, if it has any, are ignored."""
+        layouts = [x.with_labels_of(Layout("", "")) for x in self.layouts()]
+        if not (layouts := [x for x in layouts if x.kind == kind]):
+            raise ValueError(f"The model takes {KIND_NAMES[kind]}. {_advise(kind)}.")
+        return layouts
+
+
+def find_layouts(
+    layouts: Sequence[Layout], columns: Collection[str], name: str
+) -> list[Layout]:
+    """Keep the layouts that fit a file's columns, or refuse the file."""
+    if fitting := [x for x in layouts if x.fits(columns)]:
+        return fitting
+    kinds = {x.kind for x in layouts}
+    kind = kinds.pop() if len(kinds) == 1 else "text"
+    needs_label = all(x.label for x in layouts)
+    raise ValueError(
+        f"{name}: cannot find the {kind}{' and the label' * needs_label} among its "
+        f"columns ({show_columns(columns)}). {_advise(kind)}"
+        f"{' and --label-column' * needs_label}."
+    )
+
+
+def _advise(kind: Kind) -> str:
+    return "Name the columns with --column" + f" and --{kind}-column" * (kind != "text")

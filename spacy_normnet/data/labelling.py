@@ -1,0 +1,162 @@
+"""Give each row its labels, in one spelling and without missing values."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..formats.known_datasets import Layout
+from ..formats.rows import Row, show_columns
+from ..text.inputs import fold_text
+from .columns import Columns
+from .examples import LabelledData
+from .label_cells import (
+    Labels,
+    read_cells,
+    read_flags,
+    refuse_combinations,
+    split_known,
+)
+from .labels import choose_spellings, clean_label, find_placeholders, fold_label
+
+logger = logging.getLogger(__name__)
+
+# More labels than this, with so few rows each, are taken for IDs or texts.
+_MANY_LABELS, _FEW_ROWS = 1000, 20
+
+
+class Labelling(NamedTuple):
+    """The labels of each row, all the labels, and whether a row may have several."""
+
+    rows: list[Labels]
+    labels: tuple[str, ...]
+    is_multi_label: bool
+
+
+def label_rows(
+    rows: Sequence[Row],
+    name: str,
+    layout: Layout,
+    columns: Columns,
+    like: LabelledData | None,
+    optional: bool,
+) -> Labelling:
+    """Read and check the labels. The arguments are those of `read_labelled`."""
+    separator = None if columns.separator == "none" else columns.separator
+    missing = set(map(fold_label, columns.missing or ())) - {""}
+    declared = like.labels if like else layout.flags or columns.labels or ()
+    allowed = {fold_label(x): x for x in declared or layout.labels or ()}
+    if layout.flags:
+        found = [read_flags(row, layout.flags, missing, optional) for row in rows]
+    else:
+        found = read_cells(rows, layout.label, separator)
+
+    is_multi_label = bool(layout.flags or separator) or any(
+        x is not None and len(x) != 1 for x in found
+    )
+    if like:
+        is_multi_label = like.is_multi_label
+    if is_multi_label and not layout.flags:
+        found = [_read_short_forms(x, allowed) for x in found]
+        if separator and not optional and () not in found:
+            found = [x or () for x in found]  # The only way to write "no label".
+
+    unknown = {x for x in _distinct(found) if fold_text(x) not in allowed}
+    absent = {x for x in _distinct(found) if fold_text(x) in missing}
+    absent |= find_placeholders(_distinct(found)) & unknown
+    if layout.labels:
+        absent |= {"conflict"} & unknown  # SemEval's mark of mixed polarity.
+    if marks := sorted(x for x in absent if fold_text(x) not in missing):
+        logger.warning(
+            f"{name}: {show_columns(marks)} is read as a missing label. If it is a label, "
+            "list all labels with --labels."
+        )
+    found = [_without(x, absent) for x in found]
+
+    if allowed:
+        spellings = _spell_like(rows, found, allowed, like)
+    else:
+        spellings = choose_spellings(x for labels in found for x in labels or ())
+        _check_labels(set(spellings.values()), len(rows), name, layout)
+        if not is_multi_label and columns.separator is None:
+            refuse_combinations(spellings, name)
+    for label, spelling in spellings.items():
+        if label != clean_label(spelling):
+            logger.warning("The label %r is read as %r.", label, spelling)
+    found = [x and tuple(sorted({spellings[y] for y in x})) for x in found]
+    if like and not is_multi_label:
+        _check_single(rows, found, like)
+    return Labelling(found, tuple(sorted(declared or _distinct(found))), is_multi_label)
+
+
+def _distinct(found: Sequence[Labels]) -> set[str]:
+    return {label for labels in found for label in labels or ()}
+
+
+def _read_short_forms(labels: Labels, allowed: dict[str, str]) -> Labels:
+    """Read what people type in a cell for several labels: "none", or "food, water"."""
+    if labels is None or len(labels) != 1:
+        return labels
+    if fold_text(labels[0]) == "none" and "none" not in allowed:
+        return ()
+    return split_known(labels[0], allowed)
+
+
+def _without(labels: Labels, absent: set[str]) -> Labels:
+    """Take out the missing values. A row that had nothing else is unlabelled."""
+    return labels and (tuple(x for x in labels if x not in absent) or None)
+
+
+def _spell_like(
+    rows: Sequence[Row],
+    found: Sequence[Labels],
+    allowed: dict[str, str],
+    like: LabelledData | None,
+) -> dict[str, str]:
+    """Map each label to its spelling among the allowed ones, or refuse it."""
+    # A spreadsheet takes the zeros off a code such as "007".
+    keys = {str(int(x)): y for x, y in allowed.items() if x.isdecimal()} | allowed
+    other = sorted(x for x in _distinct(found) if fold_text(x) not in keys)
+    for row, label in _each_label(rows, found) if other else ():
+        if label in other:
+            known = show_columns(sorted(allowed.values()))
+            raise ValueError(
+                f"{row.place}: this file has labels that {like.name} lacks: "
+                f"{show_columns(other)}. Its labels are {known}. Rename the others, or "
+                "leave them out with --missing."
+                if like
+                else f"{row.place}: the label {label!r:.40} is none of {known}. Correct "
+                "it, or give all labels with --labels."
+            )
+    return {label: keys[fold_text(label)] for label in sorted(_distinct(found))}
+
+
+def _each_label(
+    rows: Sequence[Row], found: Sequence[Labels]
+) -> Iterator[tuple[Row, str]]:
+    for row, labels in zip(rows, found, strict=True):
+        yield from ((row, label) for label in labels or ())
+
+
+def _check_labels(labels: set[str], rows: int, name: str, layout: Layout) -> None:
+    if len(labels) > max(_MANY_LABELS, rows / _FEW_ROWS):
+        raise ValueError(
+            f"{name}: '{layout.label}' has {len(labels):,} labels in {rows:,} rows. Is that "
+            "the right column? Name another with --label-column, or list the labels with "
+            "--labels."
+        )
+    for label in sorted(labels & {"NA", "None"}):
+        logger.warning(
+            f"{name}: '{label}' is read as a label. If it is a missing value, give "
+            f"--missing {label}."
+        )
+
+
+def _check_single(
+    rows: Sequence[Row], found: Sequence[Labels], like: LabelledData
+) -> None:
+    for row, labels in zip(rows, found, strict=True):
+        if labels is not None and len(labels) != 1:
+            raise ValueError(
+                f"{row.place}: this row has {len(labels)} labels, but {like.name} has one "
+                "for each row. Give it one."
+            )

@@ -1,0 +1,175 @@
+"""Load labelled rows from a file or from Python."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..formats.known_datasets import Layout
+from ..formats.rows import (
+    Row,
+    match_column,
+    report_left_out,
+    require_column,
+    show_columns,
+)
+from ..formats.tables import SUFFIXES, Source
+from ..system.streams import inner_suffix, show_path
+from ..text.inputs import fold_text
+from .columns import KIND_NAMES, Columns, find_layouts
+from .examples import Example, LabelledData
+from .inputs import read_item
+from .label_cells import read_score
+from .labelling import Labelling, label_rows
+from .labels import choose_spellings, clean_label
+from .objects import read_objects
+
+Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+
+
+def read_labelled(
+    data: Data,
+    columns: Columns | None = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    like: LabelledData | None = None,
+    optional: bool = False,
+    name: str = "The data",
+) -> LabelledData:
+    """Read and check labelled rows. Those without a text or label are logged and left out.
+
+    data (Data): A file, or rows as dicts, a pandas DataFrame or a `datasets.Dataset`.
+    like (LabelledData | None): Data whose kind and labels these rows must have. They
+        may lack its groups. `format` yields to a known suffix that differs from its.
+    optional (bool): Keep the rows without a label, and accept data that has none.
+    name (str): What messages call data that is no file.
+    """
+    columns = columns or Columns()
+    layouts = columns.layouts()
+    if like:
+        layouts = columns.layouts_like(like.layout, like.kind, optional)
+    elif optional:
+        layouts = layouts + [x.with_labels_of(Layout("", "")) for x in layouts]
+    path = Path(data) if isinstance(data, str | os.PathLike) else None
+    if path is None:
+        rows = list(read_objects(data))
+    else:
+        name, suffix = show_path(path), inner_suffix(path)
+        if like and like.path and suffix in SUFFIXES.keys() - {inner_suffix(like.path)}:
+            format = None
+        rows = read_rows(path, layouts, format, encoding)
+    path = None if str(path) == "-" else path
+    return make_examples(rows, name, path, layouts, columns, like, optional)
+
+
+def read_rows(
+    path: Path, layouts: Sequence[Layout], format: str | None, encoding: str | None
+) -> list[Row]:
+    """Read all rows. Those of dev.csv get any labels that it lacks from dev_gold.csv."""
+    gold = path.parent / f"{path.stem}_gold{path.suffix}"
+    headers = [x.columns for x in layouts] + [["ID"]] * gold.is_file()
+    with Source(path, None, format, encoding, headers).open(in_memory=True) as table:
+        if names := table.columns:
+            is_readable = any(layout.fits(names) for layout in layouts)
+            if not is_readable and gold.is_file() and match_column(names, "ID"):
+                return list(_join(table.rows, gold, encoding))
+            find_layouts(layouts, names, show_path(path))
+        return list(table.rows)
+
+
+def _join(rows: Iterator[Row], gold: Path, encoding: str | None) -> Iterator[Row]:
+    logging.getLogger(__name__).warning("The labels are taken from %s, by ID.", gold)
+    with Source(gold, "ID", encoding=encoding).open(in_memory=True) as table:
+        labels = {x.values[require_column(x, "ID")]: x.values for x in table.rows}
+    for row in rows:
+        if (key := row.values[require_column(row, "ID")]) not in labels:
+            raise ValueError(f"{row.place}: {gold} has no row with the ID {key!r:.40}.")
+        yield row._replace(values=labels[key] | row.values)
+
+
+def make_examples(
+    rows: Sequence[Row],
+    name: str,
+    path: Path | None,
+    layouts: Sequence[Layout],
+    columns: Columns,
+    like: LabelledData | None = None,
+    optional: bool = False,
+) -> LabelledData:
+    """Turn rows into examples, by the first of the layouts that fits them."""
+    if not rows:
+        raise ValueError(f"{name} holds no {'' if optional else 'labelled '}rows.")
+    names = dict.fromkeys(column for row in rows for column in row.values)
+    layout = _choose_layout(find_layouts(layouts, names, name), rows)
+    if like and layout.kind != like.kind:
+        raise ValueError(
+            f"{name} has {KIND_NAMES[layout.kind]}, but {like.name} has "
+            f"{KIND_NAMES[like.kind]}. Give both the same columns."
+        )
+    scores = [read_score(x, layout.label) if layout.is_score else None for x in rows]
+    if layout.is_score:
+        found = Labelling([None if x is None else () for x in scores], (), False)
+    else:
+        found = label_rows(rows, name, layout, columns, like, optional)
+    has_groups = bool(columns.group and match_column(names, columns.group))
+    if columns.group and not (has_groups or like):
+        raise ValueError(
+            f"{name}: there is no column '{columns.group}' for --group-column (found: "
+            f"{show_columns(names)})."
+        )
+    groups = _read_groups(rows, columns.group, like)
+
+    examples = []
+    left_out: dict[str, list[str]] = {}
+    for row, labels, group, score in zip(rows, found.rows, groups, scores, strict=True):
+        if labels is None and not optional:
+            left_out.setdefault("no label", []).append(row.place)
+        elif not (item := read_item(row, layout)).joined.strip():
+            left_out.setdefault("no text", []).append(row.place)
+        else:
+            examples.append(Example(item, labels, group, row, score))
+    report_left_out(left_out)
+    if not examples:
+        wanted = "a text" if optional else "both a text and a label"
+        raise ValueError(f"{name} has no row with {wanted}.")
+    labels = found.labels
+    if not (like or layout.flags or columns.labels):
+        labels = tuple(
+            sorted({x for example in examples for x in example.labels or ()})
+        )
+    return LabelledData(
+        name,
+        examples,
+        labels,
+        found.is_multi_label,
+        layout.kind,
+        has_groups,
+        path,
+        layout,
+    )
+
+
+def _choose_layout(fitting: Sequence[Layout], rows: Sequence[Row]) -> Layout:
+    """Take the first layout, or one for the same texts whose labels are filled in."""
+    first = fitting[0]
+    for layout in fitting:
+        if (layout.text, layout.kind) == (first.text, first.kind) and any(
+            clean_label(row.get(column))
+            for column in layout.flags or [layout.label]
+            for row in rows
+        ):
+            return layout
+    return first
+
+
+def _read_groups(
+    rows: Sequence[Row], column: str | None, like: LabelledData | None
+) -> list[str]:
+    """Read each row's group, in its commonest spelling, or in that of the other data."""
+    groups = [clean_label(row.get(column or "")) for row in rows]
+    theirs = {x.group for x in like.examples} if like else set()
+    spellings = choose_spellings(groups)
+    known = {fold_text(group): group for group in theirs}
+    return [known.get(fold_text(x), spellings[x]) for x in groups]
