@@ -81,7 +81,8 @@ Precision = Annotated[
     str | None, Option(help="auto, float32, bfloat16, float16 or int8.")
 ]
 Speed = Annotated[
-    str | None, Option(help="exact, lean, fast, faster or fastest. Default: exact.")
+    str | None,
+    Option(help="auto, exact, lean, fast, faster or fastest. Default: auto."),
 ]
 Cache = Annotated[
     str | None, Option(help="A folder in which to keep scores for later runs.")

@@ -1,12 +1,18 @@
 """Load, inspect, fingerprint and save the pipelines that the commands use."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..system.files import check_writable, read_saved_json, replacing_folder
+from ..system.files import (
+    check_writable,
+    read_saved_json,
+    recover_folder,
+    replacing_folder,
+)
 from ..system.streams import reading
 
 if TYPE_CHECKING:
@@ -30,12 +36,13 @@ def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, A
     return None, {}
 
 
-def read_language(pipeline: "str | Language") -> str:
+def read_language(pipeline: "str | os.PathLike[str] | Language") -> str:
     """Get a pipeline's language without loading it."""
     from spacy.util import load_config
 
-    if not isinstance(pipeline, str):
+    if not isinstance(pipeline, str | os.PathLike):
         return pipeline.lang or "xx"
+    pipeline = os.fspath(pipeline)
     if pipeline == DEFAULT_PIPELINE:
         return "en"
     if pipeline.startswith("blank:"):
@@ -43,10 +50,10 @@ def read_language(pipeline: "str | Language") -> str:
     return str(load_config(_config_file(pipeline))["nlp"]["lang"])
 
 
-def load_parser(pipeline: str) -> "Language":
+def load_parser(pipeline: str | os.PathLike[str]) -> "Language":
     """Load a pipeline as it is, or say how to get it."""
-    _config_file(pipeline)
-    return load_saved(pipeline)
+    _config_file(os.fspath(pipeline))
+    return load_saved(os.fspath(pipeline))
 
 
 def load_saved(pipeline: str, **options: Any) -> "Language":
@@ -75,6 +82,7 @@ def fingerprint(
 
 def check_pipeline_output(path: Path) -> None:
     """Refuse early to replace anything but an empty folder or a saved pipeline."""
+    recover_folder(path)
     check_writable(path)
     existing = next(folder for folder in path.resolve().parents if folder.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
@@ -89,10 +97,30 @@ def check_pipeline_output(path: Path) -> None:
         )
 
 
-def save_pipeline(nlp: "Language", path: Path) -> None:
-    """Replace a saved pipeline whole, and keep whatever else its folder holds."""
-    with replacing_folder(path, keep_others=True) as folder:
-        nlp.to_disk(folder)
+def save_pipeline(
+    nlp: "Language", path: Path, strings: Iterable[str] | None = None
+) -> None:
+    """Replace a saved pipeline whole, and keep the user's own files in its folder.
+
+    strings (Iterable[str] | None): Save these in place of the vocab's own, which hold
+        every word that the pipeline has read. List them before it reads a corpus.
+    """
+    from spacy.strings import StringStore
+
+    recover_folder(path)
+    with replacing_folder(path, keep_others=True, stale=_list_parts(path)) as folder:
+        nlp.to_disk(folder, exclude=[] if strings is None else ["strings"])
+        if strings is not None:
+            StringStore(strings).to_disk(folder / "vocab/strings.json")
+
+
+def _list_parts(folder: Path) -> list[str]:
+    """List the components of the pipeline in a folder, which are saved under their names."""
+    from spacy.util import load_config
+
+    with suppress(OSError, ValueError, KeyError):
+        return list(load_config(folder / "config.cfg")["nlp"]["pipeline"])
+    return []
 
 
 def _config_file(pipeline: str) -> Path:

@@ -1,13 +1,14 @@
 """Write outputs so that nothing is lost: atomically, under a lock, and not over an input."""
 
 import errno
+import glob
 import json
 import os
 import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -99,38 +100,66 @@ def _writing(output: Path | str) -> Iterator[None]:
 
 
 @contextmanager
-def replacing_folder(path: Path, *, keep_others: bool = False) -> Iterator[Path]:
+def replacing_folder(
+    path: Path, *, keep_others: bool = False, stale: Collection[str] = ()
+) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `path` once the block succeeds.
 
     keep_others (bool): Carry over the entries of `path` that the block did not write.
+    stale (Collection[str]): Entries that are not carried over even so.
     """
     check_writable(path)
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _writing(path):
-        scratch = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
-        new, old = scratch / "new", scratch / "old"
+    scratch = beside(path, "replaced")
+    with locked(scratch, path):
+        _clear_scratch(path)
+        new = scratch / "new"
         try:
-            new.mkdir()
+            new.mkdir(parents=True)
             yield new
             if path.exists():
                 if keep_others:
-                    _copy_others(path, new)
-                path.rename(old)
+                    _copy_others(path, new, stale)
+                path.rename(scratch / "old")
             new.rename(path)
         finally:
-            if old.exists() and not path.exists():
+            _clear_scratch(path)
+
+
+def recover_folder(path: Path) -> None:
+    """Clean up after a process that was killed in `replacing_folder`."""
+    if _find_scratch(path := path.resolve()):
+        with locked(beside(path, "replaced"), path):
+            _clear_scratch(path)
+
+
+def _find_scratch(path: Path) -> list[Path]:
+    # Version 0.1.0 ended the name in eight random characters.
+    return [
+        folder
+        for folder in path.parent.glob(f".{glob.escape(path.name)}.{'[!.]' * 8}")
+        if folder.is_dir() and {x.name for x in folder.iterdir()} <= {"new", "old"}
+    ]
+
+
+def _clear_scratch(path: Path) -> None:
+    """Delete the working folders of `path`, and first put back what they hold of it."""
+    for scratch in _find_scratch(path):
+        if (old := scratch / "old").exists() and (scratch / "new").exists():
+            if path.exists():  # It was made anew after the kill.
+                _copy_others(old, path, ())
+            else:
                 old.rename(path)
-            shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _copy_others(old: Path, new: Path) -> None:
-    written = [entry.name for entry in new.iterdir()]
+def _copy_others(old: Path, new: Path, stale: Collection[str]) -> None:
+    skipped = [*(entry.name for entry in new.iterdir()), *stale]
     shutil.copytree(
         old,
         new,
         symlinks=True,
-        ignore=lambda folder, _: written if Path(folder) == old else [],
+        ignore=lambda folder, _: skipped if Path(folder) == old else [],
         dirs_exist_ok=True,
     )
 
