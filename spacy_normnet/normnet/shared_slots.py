@@ -1,16 +1,18 @@
 """One mapping of slots for several texts, such as the turns of a ticket."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
-from ..slots.mapping import Normalized, SlotMap, join_maps
+from ..slots.finding import Marker
+from ..slots.mapping import Normalized, SlotMap
 from ..slots.markers import SlotNamer
+from ..slots.restoring import Restorer
 from ..system.versions import check_version
 from ..text.mentions import NOUN, Mention, NameLinker, count_words
 from .extensions import DocSlots, require_slots
-from .records import read_slot_format
+from .records import SlotRange, read_slot_format
 
 FORMAT_VERSION = 1
 
@@ -21,35 +23,20 @@ class _Use(NamedTuple):
     mention: Mention
 
 
-class SharedSlots(Mapping[str, str]):
+class SharedSlots(Restorer):
     """Names the slots of several docs, so that a phrase or name keeps its slot in all.
 
     It maps each slot's name to the text that it first replaced.
     """
 
     def __init__(self) -> None:
-        self._format: str | None = None
+        super().__init__('"{name}"')  # The first doc sets the format.
         self._maps: list[SlotMap] = []
         self._uses: list[_Use] = []
-        # What the texts hold that only looks like a slot.
-        self._lookalikes: set[str] = set()
         self._linker = NameLinker()
         # A phrase is known by its key, and a name by the linker's number.
         self._identities: dict[str, str | int] = {}
         self._names: dict[str | int, str] = {}
-        self._wordings: dict[str, str] = {}
-
-    def __getitem__(self, name: str) -> str:
-        return self._wordings[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._wordings)
-
-    def __len__(self) -> int:
-        return len(self._wordings)
-
-    def __repr__(self) -> str:
-        return f"SharedSlots({self._wordings!r})"
 
     def add(self, doc: Doc) -> Normalized:
         """Write a doc's slots under the shared names. The doc is not changed.
@@ -59,14 +46,18 @@ class SharedSlots(Mapping[str, str]):
         """
         require_slots(doc)
         slot_format = read_slot_format(doc) or ""
-        if self._format not in (None, slot_format):
+        if self._maps and self._format != slot_format:
             raise ValueError(
                 f"These slots are written as {self._format!r}, but the Doc's as "
                 f"{slot_format!r}. Process all texts with the same slot_format."
             )
         self._format = slot_format
         slots, namer = DocSlots(doc, slot_format), SlotNamer(slot_format)
-        self._lookalikes.update(marker.name for marker in namer.held_by(slots.text))
+        held = namer.held_by(slots.text)
+        slots.ranges = sorted([*slots.ranges, *self._find_clashes(slots, held)])
+        self._lookalikes.update(
+            marker.key for marker in held if not self._clashes(marker)
+        )
         # The fullest mention of each of the doc's own slots stands for them all.
         mentions: dict[str, Mention] = {}
         for start, end, key, kind in slots.ranges:
@@ -84,21 +75,11 @@ class SharedSlots(Mapping[str, str]):
         self._keep(normalized.slots)
         return normalized
 
-    def restore(self, text: str) -> str:
-        """Fill the slots in a text that `add` returned, or in any other."""
-        return self._map_for(text).restore(text)
-
-    def missing(self, text: str) -> list[str]:
-        """List the slots that `restore` does not find in a text."""
-        own = self._map_for(text)
-        found = own.keys() - own.missing(text)
-        return [name for name in self if name not in found]
-
     def to_json(self) -> dict[str, Any]:
         """Convert to plain data, for `json.dumps` and `from_json`."""
         return {
             "version": FORMAT_VERSION,
-            "slot_format": self._format,
+            "slot_format": self._format if self._maps else None,
             "lookalikes": sorted(self._lookalikes),
             "mentions": [[name, key, *mention] for name, key, mention in self._uses],
             "texts": [slots.to_json() for slots in self._maps],
@@ -110,7 +91,7 @@ class SharedSlots(Mapping[str, str]):
         shared = cls()
         try:
             check_version(data["version"], FORMAT_VERSION, "SharedSlots")
-            shared._format = data["slot_format"]
+            shared._format = data["slot_format"] or shared._format
             shared._lookalikes = set(data["lookalikes"])
             for name, key, *mention in data["mentions"]:
                 shared._uses.append(use := _Use(name, key, Mention(*mention)))
@@ -131,10 +112,19 @@ class SharedSlots(Mapping[str, str]):
         self._identities.setdefault(key, number)
         return number
 
+    def _clashes(self, marker: Marker) -> bool:
+        return marker.kind == "exact" and marker.name in self
+
+    def _find_clashes(
+        self, slots: DocSlots, held: Iterable[Marker]
+    ) -> Iterator[SlotRange]:
+        """Hide each slot that a text spells out, which would be taken for the real one."""
+        taken = {i for cut in slots.ranges for i in range(cut.start, cut.end)}
+        for start, end, *_ in filter(self._clashes, held):
+            if taken.isdisjoint(range(start, end)):
+                taken.update(range(start, end))
+                yield SlotRange(start, end, slots.text[start:end], NOUN)
+
     def _keep(self, slots: SlotMap) -> None:
         self._maps.append(slots)
-        for name, wording in slots.items():
-            self._wordings.setdefault(name, wording)
-
-    def _map_for(self, text: str) -> SlotMap:
-        return join_maps(self._maps, text, self._lookalikes)
+        self._add_text(slots._text)

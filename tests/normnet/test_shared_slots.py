@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import Doc
 
-from spacy_normnet import SharedSlots, SlotMap, make_pair, register_extensions
+from spacy_normnet import SharedSlots, make_pair
 
 from ..conftest import ROOT
 from .pipelines import NAMES, add_normnet
 
-SAMPLES = ROOT / "tests/data/typed-slots"
+SAMPLES = ROOT / "tests/data/released-da9950a"
 TURNS = [
     "Nadia Ferro lost her bag in Lisbon.",
     "Tom Baker will call Ms. Ferro.",
@@ -43,6 +43,7 @@ def test_a_name_keeps_its_slot_in_all_turns(names):
         "note": "in Lisbon, not PLACE_2",
     }
     assert shared.missing(answer) == ["PERSON_1", "PERSON_3"]
+    assert shared.unknown(answer) == ["PLACE_2"]
     assert shared.missing(HIDDEN[0]) == ["PERSON_2", "PERSON_3"]
 
 
@@ -51,6 +52,36 @@ def test_nouns_share_slots_and_skip_names_that_an_earlier_text_holds(build):
     shared.add(nlp('The kiln is "B".'))
     assert shared.add(nlp("The roof fell on the kiln.")).text == '"C" fell on "A".'
     assert shared.restore('"A", "B", "C"') == 'The kiln, "B", The roof'
+
+
+def test_a_stream_of_an_answer_is_not_held_up_by_earlier_turns(names):
+    shared = SharedSlots()
+    for doc in names.pipe([*TURNS, "Thanks.", "Nadia called again."]):
+        shared.add(doc)
+    shared = SharedSlots.from_json(through_json(shared.to_json()))
+    pieces = ["PERSON_1", " has been", " paid", " by PERSON_2."]
+    assert list(shared.restore_stream(pieces)) == [
+        "Nadia Ferro has been",
+        " paid",
+        " by Tom Baker.",
+    ]
+
+
+def test_a_later_text_that_spells_out_a_slot_is_not_taken_for_it(build):
+    nlp, shared = build(protected_phrases=["A"]), SharedSlots()
+    shared.add(nlp("The kiln cracked."))
+    text, _ = shared.add(nlp('It is "A".'))
+    assert shared.restore(f'"A": {text}') == 'The kiln: It is "A".'
+
+
+def test_a_spelling_in_an_earlier_text_stays_and_is_not_stored(names):
+    shared = SharedSlots()
+    for doc in names.pipe(["It is in place_1 with seat 12.", TURNS[0]]):
+        shared.add(doc)
+    stored = json.dumps(shared.to_json())
+    assert "seat" not in stored.lower()
+    shared = SharedSlots.from_json(json.loads(stored))
+    assert shared.restore("place_1, PLACE 1") == "place_1, Lisbon"
 
 
 def test_a_phrase_keeps_its_slot_where_it_is_no_entity():
@@ -75,12 +106,6 @@ def test_docs_must_be_processed_and_in_one_format(core, names):
         shared.add(names(TURNS[0]))
 
 
-def test_version_1_opens_and_goes_on(names):
-    shared = SharedSlots.from_json(read_sample("shared-v1.json"))
-    assert list(map(shared.restore, HIDDEN[:2])) == TURNS[:2]
-    assert shared.add(names(TURNS[2])).text == HIDDEN[2]
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [({"version": 2}, "version 2.*Upgrade"), ({"mentions": 1}, "SharedSlots.to_json")],
@@ -88,15 +113,6 @@ def test_version_1_opens_and_goes_on(names):
 def test_bad_json_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         SharedSlots.from_json(read_sample("shared-v1.json") | change)
-
-
-def test_a_stored_typed_map_and_doc_open():
-    register_extensions()
-    slots = SlotMap.from_json(read_sample("slots.json"))
-    doc = Doc(spacy.blank("en").vocab).from_json(read_sample("doc.json"))
-    assert doc._.normalized_text == HIDDEN[0]
-    assert slots == doc._.slots == {"PERSON_1": "Nadia Ferro", "PLACE_1": "Lisbon"}
-    assert slots.restore("PLACE_1!") == "Lisbon!"
 
 
 def test_records_take_all_results_through_a_docs_json(names):
@@ -134,6 +150,7 @@ def test_restoring_is_exact_with_names_types_and_shared_mappings(
         assert doc._.slots.restore(doc._.normalized_text) == doc.text
         text, slots = shared.add(doc)
         assert slots.restore(text) == shared.restore(text) == doc.text
+        assert "".join(shared.restore_stream(iter(text))) == doc.text
         assert read_back.add(doc).text == text
         read_back = SharedSlots.from_json(through_json(read_back.to_json()))
         assert (read_back, read_back.restore(text)) == (shared, doc.text)

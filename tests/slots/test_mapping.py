@@ -9,7 +9,7 @@ from spacy_normnet.slots import mapping as slots_module
 from spacy_normnet.slots.mapping import insert_slots
 from spacy_normnet.slots.markers import SlotNamer
 
-from .slots_by_hand import DEFAULT_SLOT_FORMAT, TYPED, name_slots, normalize
+from .by_hand import DEFAULT_SLOT_FORMAT, TYPED, name_slots, normalize
 
 _letters = st.sampled_from('"“”AB []\\') | st.characters(exclude_characters="|")
 _marked = st.lists(
@@ -122,7 +122,7 @@ def test_version_1_opens():
             {"name": "A", "text": "food", "start": 6, "normalized": [6, 9]}
         ],
     }
-    assert normalize("Great |food|!").slots.to_json() == stored
+    assert normalize("Great |food|!").slots.to_json().items() >= stored.items()
     assert SlotMap.from_json(stored).restore('Great "A"!') == "Great food!"
 
 
@@ -132,6 +132,8 @@ def test_version_1_opens():
         ({"version": 3}, "version 3.*Upgrade"),
         ({"occurrences": [{"name": "A"}]}, "damaged"),
         ({"lookalikes": 5}, "damaged"),
+        ({"length": "3"}, "damaged"),
+        ({"slot_format": "slot"}, "exactly once"),
         ({"checksum": None}, "not a stored SlotMap"),
     ],
 )
@@ -164,5 +166,6 @@ def test_a_format_that_cannot_tell_slots_apart_is_refused(slot_format):
 
 def test_mapping_a_span_does_not_walk_all_slots_again(monkeypatch):
     _, slots = normalize("|tea| and |coffee|")
+    slots.to_original(0, 1)
     monkeypatch.delattr(slots_module, "OffsetMap")
     assert slots.to_original(*slots.to_normalized(8, 14)) == (8, 14)

@@ -1,5 +1,7 @@
 """Make slots without spaCy, from a text in which bars mark the phrases."""
 
+from itertools import cycle
+
 from spacy_normnet.slots.mapping import insert_slots
 from spacy_normnet.slots.markers import SlotNamer
 
@@ -7,13 +9,14 @@ DEFAULT_SLOT_FORMAT = '"{name}"'
 TYPED = "{type}_{number}"
 
 
-def name_slots(keys, text, slot_format):
+def name_slots(keys, text, slot_format, types=("PERSON",)):
     namer = SlotNamer(slot_format)
     held = {x.name for x in namer.held_by(text) if x.kind == "exact"}
-    return {key: namer.take("PERSON", held) for key in dict.fromkeys(keys)}
+    typed_keys = zip(dict.fromkeys(keys), cycle(types))
+    return {key: namer.take(type, held) for key, type in typed_keys}
 
 
-def normalize(marked, slot_format=DEFAULT_SLOT_FORMAT):
+def normalize(marked, slot_format=DEFAULT_SLOT_FORMAT, types=("PERSON",), edits=()):
     """Replace what stands between pairs of bars."""
     parts = marked.split("|")
     text = "".join(parts)
@@ -21,6 +24,6 @@ def normalize(marked, slot_format=DEFAULT_SLOT_FORMAT):
         (len("".join(parts[:i])), len("".join(parts[: i + 1])), parts[i].lower())
         for i in range(1, len(parts), 2)
     ]
-    names = name_slots((key for *_, key in spans), text, slot_format)
+    names = name_slots((key for *_, key in spans), text, slot_format, types)
     named = [(start, end, names[key]) for start, end, key in spans]
-    return insert_slots(text, named, SlotNamer(slot_format).wrapper)
+    return insert_slots(text, named, slot_format, edits)

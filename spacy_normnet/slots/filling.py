@@ -1,0 +1,188 @@
+"""Fill the slots of an edited text or an answer, from left to right."""
+
+import html
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from .finding import Marker, MarkerFinder, is_label
+from .json_context import JsonContext
+from .markers import SlotNamer
+from .occurrences import KnownText, Occurrence
+from .quotes import DOUBLE_QUOTES
+
+# No rule looks further back than this.
+_CONTEXT = 32
+_OPEN_END = re.compile(r"\s{0,40}\\?\Z")
+_PADDING = re.compile(r' \\?["“”]')
+_ENTITY = re.compile(r"&#?\w+;")
+
+
+class _Use(NamedTuple):
+    """An occurrence, with the slot before it and its distance from that."""
+
+    wording: str
+    padding: int
+    previous: str
+    distance: int
+
+
+class SlotTable:
+    """The slots of some texts, arranged for filling."""
+
+    def __init__(self, texts: Iterable[KnownText], slot_format: str) -> None:
+        self.wrapper = SlotNamer(slot_format).wrapper
+        self.uses: dict[str, list[_Use]] = {}
+        for text in texts:
+            last = Occurrence("", "", 0, 0, 0, 0)
+            for x in (change for change in text.changes if change.name):
+                size = x.normalized_end - x.normalized_start
+                padding = size - len(self.wrapper.replace("{name}", x.name))
+                distance = x.normalized_start - last.normalized_end
+                use = _Use(x.text, max(padding, 0), last.name, distance)
+                self.uses.setdefault(x.name, []).append(use)
+                last = x
+        self.is_padded = any(x.padding for uses in self.uses.values() for x in uses)
+        self.finder = MarkerFinder(slot_format, self.uses)
+
+
+class Filler:
+    """Fills one text that comes in pieces. The cuts have no effect on the result.
+
+    lookalikes (Collection[str]): The spellings that the original has of its own.
+    found (Counter[str]): How often each slot has been filled.
+    done (int): The number of characters that have been dealt with.
+    """
+
+    def __init__(self, table: SlotTable, lookalikes: Collection[str]) -> None:
+        self.found: Counter[str] = Counter()
+        self.done = 0
+        self._table, self._lookalikes = table, lookalikes
+        self._context = self._rest = ""
+        self._json = JsonContext()
+        # What the text so far shows of its writer's habits.
+        self._keeps_form = self._respells = self._has_capitals = False
+        self._previous, self._previous_end = "", 0
+
+    def feed(self, piece: str, is_last: bool = False) -> str:
+        """Fill all that later pieces cannot change, and keep the rest."""
+        if not self._table.uses:
+            self.done += len(piece)
+            return piece
+        text = self._context + self._rest + piece
+        done = start = len(self._context)
+        limit = len(text) if is_last else self._find_limit(text, start)
+        parts = []
+        while (
+            marker := self._table.finder.search(text, start)
+        ) and marker.start < limit:
+            lead = self._follows_padding(text, done, marker.start)
+            parts.append(self._pass(text[done : marker.start - lead]))
+            done, start = marker.start - lead, marker.start + 1
+            if not self._is_slot(text, marker):
+                continue
+            wording, padding = self._choose(marker.name)
+            looks_ahead = padding > lead or self._json.is_in_doubt
+            if looks_ahead and not is_last and _OPEN_END.match(text, marker.end):
+                limit = done
+                break
+            if lead and not padding:
+                parts.append(self._pass(" "))
+                done += 1
+            end = marker.end + bool(padding > lead and _PADDING.match(text, marker.end))
+            parts.append(self._write(text, marker, wording))
+            self._count(marker, end - done)
+            done = start = end
+            if done > limit:
+                limit = self._find_limit(text, done)
+        parts.append(self._pass(text[done:limit]))
+        self._context, self._rest = text[max(0, limit - _CONTEXT) : limit], text[limit:]
+        return "".join(parts)
+
+    def _find_limit(self, text: str, start: int) -> int:
+        limit = self._table.finder.find_undecided(text, start)
+        return limit - self._follows_padding(text, start, limit)
+
+    def _follows_padding(self, text: str, start: int, end: int) -> bool:
+        """Check whether a range ends in a space that a slot may have brought along."""
+        return (
+            self._table.is_padded
+            and end > max(start, 1)
+            and text[end - 1] == " "
+            and text[end - 2] in DOUBLE_QUOTES
+        )
+
+    def _pass(self, text: str) -> str:
+        self._json.read(text)
+        self._has_capitals = self._has_capitals or any(map(str.isupper, text))
+        self.done += len(text)
+        return text
+
+    def _is_slot(self, text: str, marker: Marker) -> bool:
+        if marker.name not in self._table.uses or self._breaks_json(text, marker):
+            return False
+        if marker.kind == "exact":
+            return True
+        if marker.key in self._lookalikes:
+            return False
+        if marker.kind == "lowered" and self._has_capitals and not self._respells:
+            return False
+        # A writer who keeps the slots' own form elsewhere means something else by 'A'.
+        is_doubtful = marker.kind in ("restyled", "lowered")
+        return not (is_doubtful and (self._keeps_form or is_label(text, marker)))
+
+    def _breaks_json(self, text: str, marker: Marker) -> bool:
+        """Check whether a marker takes half of an escape, or one quote of a string."""
+        opens, closes = _has_json_quotes(text, marker)
+        if self._json.in_string:
+            return self._json.in_escape or (closes and not opens)
+        return self._json.expects_string and opens and not closes
+
+    def _choose(self, name: str) -> tuple[str, int]:
+        """Give the wording and the padding for a slot's next use."""
+        uses = self._table.uses[name]
+        use = uses[self.found[name]] if self.found[name] < len(uses) else uses[0]
+        # In an edited text each use stands about where it stood. In an answer it does not.
+        near, far = sorted([use.distance, self.done - self._previous_end])
+        is_same_use = use.previous == self._previous and far <= 2 * near
+        return (use if is_same_use else uses[0]).wording, use.padding
+
+    def _write(self, text: str, marker: Marker, wording: str) -> str:
+        """Write a wording in a marker's place, escaped like the text around it."""
+        written = text[marker.start : marker.end]
+        if marker.kind != "exact" and _ENTITY.search(written):
+            wording = html.escape(wording, quote=False).replace('"', "&quot;")
+        opens, _ = _has_json_quotes(text, marker)
+        if not (opens and self._json.expects_string):
+            if self._json.in_string or written.startswith('\\"'):
+                wording = _escape_json(wording)
+            self._json.read("0")  # Between strings, a bare slot passes for a number.
+        elif self._json.continues(text, marker.end):
+            if {wording[:1], wording[1:][-1:]} <= DOUBLE_QUOTES:
+                wording = wording[1:-1]  # The slot took the place of these quotes.
+            self._json.read('""')
+            return f'"{marker.before}{_escape_json(wording)}{marker.after}"'
+        else:
+            self._json.read("prose")
+        return marker.before + wording + marker.after
+
+    def _count(self, marker: Marker, size: int) -> None:
+        self.found[marker.name] += 1
+        self.done += size
+        self._previous, self._previous_end = marker.name, self.done
+        if marker.respelling:
+            self._respells = True
+        elif marker.kind != "restyled":
+            self._keeps_form = True
+
+
+def _has_json_quotes(text: str, marker: Marker) -> tuple[bool, bool]:
+    """Check whether a marker starts, and whether it ends, with an unescaped quote."""
+    written = text[marker.start : marker.end]
+    return written[0] == '"', written[-1] == '"' and written[-2:] != '\\"'
+
+
+def _escape_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
