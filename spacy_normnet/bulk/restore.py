@@ -1,6 +1,7 @@
-"""Undoing `normalize`, row for row."""
+"""Undo `normalize`, row for row, and report the slots that did not come back."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,35 @@ from ..formats.tables import Source, output_format, write_rows
 from ..slots.mapping import SlotMap
 from ..system.files import open_output, refuse_overwriting
 from .columns import ADDED_COLUMNS
+
+_MOST_PLACES = 10
+
+
+class _Tally:
+    """Counts the slots with one problem, and keeps the first places."""
+
+    def __init__(self, problem: str) -> None:
+        self._problem = problem
+        self._slots = self._texts = 0
+        self._places: list[str] = []
+
+    def add(self, place: str, names: Sequence[str]) -> None:
+        self._slots += len(names)
+        self._texts += bool(names)
+        if names and len(self._places) < _MOST_PLACES:
+            shown = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+            self._places.append(f"\n  {place}: {shown}")
+
+    def report(self) -> None:
+        if self._slots:
+            places = "".join(self._places) + "\n  ..." * (self._texts > _MOST_PLACES)
+            logging.getLogger(__name__).warning(
+                "%d %s, in %d text(s):%s",
+                self._slots,
+                self._problem,
+                self._texts,
+                places,
+            )
 
 
 def restore_file(source: Source, output: Path | None, column: str | None) -> None:
@@ -28,13 +58,18 @@ def restore_file(source: Source, output: Path | None, column: str | None) -> Non
         total = 0
         with source.open() as table:
             for row in table.rows:
-                columns.update(dict.fromkeys(_restore(row, column).values))
+                columns.update(dict.fromkeys(_restore(row, column)[0].values))
                 total += 1
+    lost, unknown = _Tally("slot(s) lost"), _Tally("unknown slot(s) left as written")
     with source.open() as table, open_output(output) as stream, progress(total) as bar:
 
         def restored() -> Iterator[Row]:
             for row in table.rows:
-                yield _restore(row, column)
+                result, texts = _restore(row, column)
+                for slots, text in texts:
+                    lost.add(row.place, slots.missing(text))
+                    unknown.add(row.place, slots.unknown(text))
+                yield result
                 bar.update()
 
         rows = restored()
@@ -46,11 +81,14 @@ def restore_file(source: Source, output: Path | None, column: str | None) -> Non
             columns = {name: None for name in table.columns or [] if name not in added}
         kind = output_format(output, table.format)
         write_rows(chain(first, rows), stream, kind, list(columns), table.schema)
+    lost.report()
+    unknown.report()
 
 
-def _restore(row: Row, column: str | None) -> Row:
+def _restore(row: Row, column: str | None) -> tuple[Row, list[tuple[SlotMap, str]]]:
+    """Give the restored row, and each text that was filled with its slots."""
     if row.doc is not None and column is None:
-        return row  # A doc's own text is never changed.
+        return row, []  # A doc's own text is never changed.
     slots, stored = _read_slots(row, "slots")
     row = row._replace(values=undo_guards(row.values, stored))
     values = dict(row.values)
@@ -58,8 +96,10 @@ def _restore(row: Row, column: str | None) -> Row:
         name = require_column(row, column)
         text = values[name]
         is_answer = isinstance(text, Verbatim) and name not in stored.get("bare", ())
-        _fill(values, name, unguard(text) if is_answer else text, slots, row.place)
-        return row._replace(values=values)
+        text = unguard(text) if is_answer else text
+        _fill(values, name, text, slots, row.place)
+        return row._replace(values=values), [(slots, text or "")]
+    texts = []
     for i, (text_column, slots_column) in enumerate(ADDED_COLUMNS):
         if i > 0:
             if match_column(row.values, slots_column) is None:
@@ -71,7 +111,8 @@ def _restore(row: Row, column: str | None) -> Row:
         # Version 0.1.0 did not note that it had guarded a heading.
         own = match_column(values, target) or match_column(values, guard(target))
         _fill(values, own or target, text, slots, row.place)
-    return row._replace(values=values)
+        texts.append((slots, text or ""))
+    return row._replace(values=values), texts
 
 
 def _fill(

@@ -19,5 +19,8 @@ def restore(
     format: options.Format = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Undo normalize: fill the slots of normalized_text, edited or not."""
+    """Undo normalize: fill the slots of normalized_text, edited or not.
+
+    Lost and unknown slots are reported on standard error.
+    """
     restore_file(Source(path, "slots", format, encoding), output, column)
