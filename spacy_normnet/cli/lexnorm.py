@@ -1,3 +1,4 @@
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -6,10 +7,9 @@ from typer import Argument, Option, Typer, echo
 from ..bulk.annotate import annotate_corpus
 from ..bulk.corpus import Corpus
 from ..bulk.lexnorm import LexNormSettings, apply_to_file
-from ..formats.multilexnorm import read_annotated
+from ..formats.multilexnorm import Post, read_annotated
 from ..formats.tables import WRITABLE, Source
-from ..lexnorm.error_counts import leave_as_is, replace_most_frequent
-from ..lexnorm.evaluation import compare, read_aligned
+from ..lexnorm.evaluation import compare, replace_most_frequent
 from ..lexnorm.pipelines import train_pipeline
 from ..pipeline.loading import check_pipeline_output, save_pipeline
 from ..system.files import refuse_overwriting
@@ -122,7 +122,8 @@ def evaluate(
     encoding: options.Encoding = None,
 ) -> None:
     """Print the ERR, precision and recall of one .norm file against another."""
-    true, guessed = read_aligned(gold, predicted, encoding)
+    true, guessed = (read_annotated(path, encoding) for path in (gold, predicted))
+    _check_words(gold, true, predicted, guessed)
     result = compare(true, guessed)
     if result.err is None:
         raise ValueError(
@@ -136,13 +137,35 @@ def evaluate(
     }
     if train is not None:
         mfr = replace_most_frequent(read_annotated(train, encoding), true)
-        figures["Leave-as-is baseline"] = compare(true, leave_as_is(true)).err
+        figures["Leave-as-is baseline"] = compare(
+            true, replace_most_frequent([], true)
+        ).err
         figures["MFR baseline"] = compare(true, mfr).err
     for name, value in figures.items():
         shown = (
             "not defined: no word changed" if value is None else f"{100 * value:.2f}"
         )
         echo(f"{name}: {shown}")
+
+
+def _check_words(
+    gold: Path, true: list[Post], predicted: Path, guessed: list[Post]
+) -> None:
+    """Refuse two files that lack the same words in the same posts."""
+    for one, other in zip(true, guessed, strict=False):
+        for i, words in enumerate(zip_longest(one.words, other.words)):
+            if words[0] != words[1]:
+                a, b = (repr(x[:40]) if x else "the end of a post" for x in words)
+                raise ValueError(
+                    f"The files do not match: {gold}, line {one.line + i} has {a}, but "
+                    f"{predicted}, line {other.line + i} has {b}. Their first columns "
+                    "must be the same."
+                )
+    if len(true) != len(guessed):
+        raise ValueError(
+            f"The files do not match: {gold} has {len(true):,} posts, but {predicted} "
+            f"has {len(guessed):,}."
+        )
 
 
 def _read_clean_texts(path: Path, encoding: str | None) -> list[str]:

@@ -1,7 +1,8 @@
 """The `lexnorm` component."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,11 @@ from ..pipeline.protection import Protection
 from ..pipeline.standard_forms import register_standard_forms, store_standard
 from ..pipeline.thinc_backend import follow_spacy
 from ..text.edits import Edit
-from . import FORMAT_VERSION
 from .data.word_lists import split_languages
 from .words import Word, bounds, find_lines
 
 if TYPE_CHECKING:
-    from .ranking.predictor import FormPredictor, Prediction
+    from .ranking.predictor import FormPredictor
 
 
 @Language.factory(
@@ -53,9 +53,7 @@ def make_lexnorm(
     only_generated: bool,
 ) -> "LexNorm":
     if boldness is not None and not 0 <= boldness <= 1:
-        raise ValueError(
-            f"boldness must be from 0 to 1, or null, but it is {boldness}."
-        )
+        raise ValueError(f"boldness must be from 0 to 1, or null, not {boldness}.")
     protection = Protection(protected_phrases, protected_spans_key)
     return LexNorm(
         nlp, name, lang, boldness, set_norm, protection, scorer, only_generated
@@ -89,9 +87,7 @@ class LexNorm(BasePipe):
         self._set_norm = set_norm
         self._protection = protection
         self._only_generated = only_generated
-        self._version = FORMAT_VERSION
         self._trained: FormPredictor | None = None
-        self._untrained: FormPredictor | None = None
 
     def train(
         self,
@@ -116,25 +112,30 @@ class LexNorm(BasePipe):
         clean_texts (Iterable[str]): Texts to pretrain it on, with synthetic noise.
         """
         from .generators.built_in import DEFAULT_GENERATORS
+        from .ranking.masked_lm import MaskedLMReranker
         from .ranking.train import train
 
         names = DEFAULT_GENERATORS if generators is None else generators
         read = [_to_post(pairs, number) for number, pairs in enumerate(posts, 1)]
-        clean = self._split(clean_texts)
-        trainer = None
+        clean, device = self._split(clean_texts), follow_spacy("auto")
+        reranker = train_second = None
+        if masked_lm is not None:
+            reranker = MaskedLMReranker(masked_lm, device)
+            reranker.scorer.load()
         if seq2seq is not None:
-            from .seq2seq.train import GenerationTrainer
+            from .seq2seq.generator import Seq2SeqGenerator
+            from .seq2seq.train import train_second_round
 
-            trainer = GenerationTrainer(
-                seq2seq, unit, steps, clean, follow_spacy("auto")
-            )
+            if steps is not None and steps < 1:
+                raise ValueError(f"steps must be at least 1, but it is {steps}.")
+            generator = Seq2SeqGenerator(seq2seq, unit, device)
+            train_second = partial(train_second_round, generator, steps, clean)
         elif unit != "word" or steps is not None or clean:
             raise ValueError(
                 "The unit, the steps and clean texts are for a sequence-to-sequence "
                 "generator. Name one with `seq2seq` (--seq2seq)."
             )
-        self._trained = train(read, self._langs, names, masked_lm, trainer)
-        self._version = FORMAT_VERSION
+        self._trained = train(read, self._langs, names, reranker, train_second)
 
     def _split(self, texts: Iterable[str]) -> list[list[str]]:
         """Split texts into the words of their lines."""
@@ -147,18 +148,18 @@ class LexNorm(BasePipe):
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         from .saving import save
 
-        save(self._trained, self._version, folder)
+        save(self._trained, folder)
 
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
         from .saving import load
 
-        trained, version = load(folder, follow_spacy("auto"))
+        trained = load(folder, self._langs, follow_spacy("auto"))
         if trained is not None and self._has_own_lang and trained.langs != self._langs:
             raise ValueError(
                 f"This lexnorm was trained for '{'+'.join(trained.langs)}', but its config "
                 f"says '{'+'.join(self._langs)}'. Leave `lang` as it was saved."
             )
-        self._trained, self._untrained, self._version = trained, None, version
+        self._trained = trained
 
     def _unpack(self, data: bytes) -> dict[str, Any]:
         from .saving import FILE
@@ -171,10 +172,8 @@ class LexNorm(BasePipe):
     def _annotate(self, docs: Sequence[Doc]) -> None:
         from .ranking.shipped import make_untrained
 
-        predictor = self._trained or self._untrained
-        if predictor is None:
-            predictor = self._untrained = make_untrained(self._langs, self._version)
-        if self._only_generated and predictor.generation is None:
+        predictor = self._trained or make_untrained(self._langs)
+        if self._only_generated and predictor.second_round is None:
             raise ValueError(
                 "only_generated needs a lexnorm that was trained with a "
                 "sequence-to-sequence generator (--seq2seq)."
@@ -188,33 +187,19 @@ class LexNorm(BasePipe):
                 places = list(map(bounds, line))
                 posts.append([text[a:b] for a, b in places])
                 fixed.append({i for i, (a, b) in enumerate(places) if 1 in taken[a:b]})
-        predictions = iter(
-            predictor(posts, self._boldness, fixed, self._only_generated)
-        )
+        found = iter(predictor(posts, fixed, self._boldness, self._only_generated))
         for doc, text, some in zip(docs, texts, lines, strict=True):
-            own = chain.from_iterable(islice(predictions, len(some)))
-            self._store(doc, text, list(chain(*some)), own)
-
-    def _store(
-        self,
-        doc: Doc,
-        text: str,
-        words: Sequence[Word],
-        predictions: Iterable["Prediction"],
-    ) -> None:
-        edits: list[Edit] = []
-        candidates = []
-        for i, (form, size, ranked) in enumerate(predictions):
-            if not ranked:
-                continue
-            tokens = list(chain(*words[i : i + size]))
-            is_changed = form != text[slice(*bounds(tokens))]
-            if is_changed:
-                edits += self._change(tokens, form)
-            if is_changed or len(ranked) > 1:
-                offered = [(x.form, round(x.confidence, 4)) for x in ranked]
-                candidates.append((*bounds(tokens[:1]), offered))
-        store_standard(doc, edits, candidates)
+            edits: list[Edit] = []
+            candidates = []
+            for line in some:
+                for i, (form, size, ranked) in next(found).items():
+                    tokens = list(chain(*line[i : i + size]))
+                    if is_changed := form != text[slice(*bounds(tokens))]:
+                        edits += self._change(tokens, form)
+                    if is_changed or len(ranked) > 1:
+                        offered = [(x.form, round(x.confidence, 4)) for x in ranked]
+                        candidates.append((*bounds(tokens[:1]), offered))
+            store_standard(doc, edits, candidates)
 
     def _change(self, tokens: Word, form: str) -> list[Edit]:
         """Make the edits for a form: one for each token if it splits alike, as "do", "n't"."""

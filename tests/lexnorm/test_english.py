@@ -6,8 +6,8 @@ import json
 import pytest
 import spacy
 
+from spacy_normnet.lexnorm.data.slang import load_english, read_entries
 from spacy_normnet.lexnorm.generators.built_in import sound_out
-from spacy_normnet.lexnorm.ranking.english import load_english, read_entries
 
 
 @pytest.fixture(scope="module")

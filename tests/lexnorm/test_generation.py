@@ -61,7 +61,7 @@ def test_it_learns_to_rewrite(byt5, tmp_path, monkeypatch, kind, unit):
         auto = transformers.AutoModelForSeq2SeqLM
         name = save_tiny_model(kind, tmp_path, auto=auto, dropout=0.0, **sizes)
     monkeypatch.setattr("spacy_normnet.lexnorm.seq2seq.generator._RATE", 0.02)
-    generator = Seq2SeqGenerator(load_seq2seq(name), unit, "cpu")
+    generator = Seq2SeqGenerator(name, unit, "cpu")
     form = "yü" if kind == "byt5" else "you"
     generator.fit([Post(["u"], [form]), Post(["ok"], ["ok"])], 60)
     (found,) = generator([["u"]], [{0}])

@@ -9,9 +9,13 @@ from spacy_normnet.lexnorm.data.analogies import Analogies
 from spacy_normnet.lexnorm.data.char_lm import CharLM
 from spacy_normnet.lexnorm.data.counts import Counts
 from spacy_normnet.lexnorm.data.lexicon import get_lexicon
-from spacy_normnet.lexnorm.error_counts import count_errors, replace_most_frequent
-from spacy_normnet.lexnorm.evaluation import compare
-from spacy_normnet.lexnorm.generators.built_in import Resources, candidate_generators
+from spacy_normnet.lexnorm.data.resources import Resources
+from spacy_normnet.lexnorm.evaluation import (
+    compare,
+    count_errors,
+    replace_most_frequent,
+)
+from spacy_normnet.lexnorm.generators.built_in import candidate_generators
 from spacy_normnet.lexnorm.ranking import train as training
 from spacy_normnet.lexnorm.ranking.capitals import copy_case
 from spacy_normnet.lexnorm.ranking.features import Context
@@ -80,15 +84,13 @@ def test_no_post_is_described_by_a_memory_that_has_seen_it(monkeypatch):
     posts = [
         Post([f"w{i}x", *p.words], [f"w{i}x", *p.forms]) for i, p in enumerate(POSTS)
     ]
-    described, collect = [], training.collect
+    described = []
 
-    def spy(held_out, proposer, *examples):
-        described.extend(
-            post.words[0] in proposer.known.counts.forms for post in held_out
-        )
-        return collect(held_out, proposer, *examples)
+    def spy(words, known):
+        described.append(words[0] in known.counts.forms)
+        return Context(words, known)
 
-    monkeypatch.setattr(training, "collect", spy)
+    monkeypatch.setattr(training, "Context", spy)
     predictor = training.train(posts[:60] + posts[:7], ("en",))
     assert described == [False] * 67
     assert "w0x" in predictor.counts.forms
@@ -101,8 +103,8 @@ def test_case_is_restored_if_the_training_data_does_so():
             POSTS[:80], ["paris", "london", "texas", "china"] * 20, strict=True
         )
     ]
-    (predictions,) = training.train(posts, ("en",))([["u", "like", "london"]])
-    assert [verdict.form for verdict in predictions] == ["you", "like", "London"]
+    (predictions,) = training.train(posts, ("en",))([["u", "like", "london"]], [()])
+    assert [x.form for x in predictions.values()] == ["you", "like", "London"]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import gzip
 import random
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,9 +12,10 @@ import numpy as np
 from spacy_normnet.lexnorm.data.lexicon import get_lexicon
 from spacy_normnet.lexnorm.data.word_lists import split_languages
 from spacy_normnet.lexnorm.evaluation import compare
+from spacy_normnet.lexnorm.ranking.features import Context
 from spacy_normnet.lexnorm.ranking.ranker import Ranker
 from spacy_normnet.lexnorm.ranking.shipped import CROSS_LINGUAL_FILE, make_cross_lingual
-from spacy_normnet.lexnorm.ranking.train import collect_untrained
+from spacy_normnet.lexnorm.ranking.train import TrainingSet
 
 from .plans import WITHOUT_DEV, Plan
 
@@ -36,13 +38,13 @@ def _leave_out(plan: Plan, name: str) -> dict[str, Any]:
     """Evaluate on a set with a ranker trained on those that share no language with it."""
     langs = split_languages(name)
     others = [other for other in plan.sets if not _languages(other) & _languages(name)]
-    predictor = make_cross_lingual(langs, _fit(plan, others))
+    predictor = replace(make_cross_lingual(langs), spelling=_fit(plan, others))
     gold = plan.posts(name, "train" if name in WITHOUT_DEV else "dev")
-    predictions = predictor([post.words for post in gold])
-    ours = (
-        post._replace(forms=[verdict.form for verdict in some])
-        for post, some in zip(gold, predictions, strict=True)
-    )
+    predictions = predictor([post.words for post in gold], [()] * len(gold))
+    ours = [post._replace(forms=list(post.words)) for post in gold]
+    for post, some in zip(ours, predictions, strict=True):
+        for i, (form, size, _) in some.items():
+            post.forms[i : i + size] = [form] + [""] * (size - 1)
     return {"lexnorm": compare(gold, ours)._asdict(), "trained_on": others}
 
 
@@ -63,7 +65,11 @@ def _fit(plan: Plan, names: Collection[str]) -> Ranker:
 def _examples(plan: Plan, name: str) -> tuple[list[np.ndarray], list[list[bool]]]:
     posts = plan.posts(name, "train")
     posts = random.Random(0).sample(posts, min(len(posts), _POSTS))
-    examples = collect_untrained(posts, split_languages(name))
+    examples, finder = TrainingSet(), make_cross_lingual(split_languages(name)).finder
+    for post in posts:
+        examples.add_spellings(
+            post, finder.spellings(Context(post.words, finder.known))
+        )
     if get_lexicon.cache_info().currsize > 2:
         get_lexicon.cache_clear()  # All twelve would take gigabytes.
     return [choice.rows for choice in examples.choices], examples.answers

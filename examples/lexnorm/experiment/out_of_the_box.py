@@ -9,18 +9,18 @@ from typing import Any
 import spacy
 
 from spacy_normnet.formats.multilexnorm import Post
-from spacy_normnet.lexnorm import FORMAT_VERSION
+from spacy_normnet.lexnorm.data.resources import Resources
+from spacy_normnet.lexnorm.data.slang import load_english, read_entries
 from spacy_normnet.lexnorm.evaluation import compare
-from spacy_normnet.lexnorm.generators.built_in import Resources, find_neighbours
+from spacy_normnet.lexnorm.generators.built_in import (
+    ENGLISH_GENERATORS,
+    find_neighbours,
+)
 from spacy_normnet.lexnorm.pipelines import apply_to_posts
 from spacy_normnet.lexnorm.ranking.candidates import CandidateFinder
-from spacy_normnet.lexnorm.ranking.english import (
-    ENGLISH_GENERATORS,
-    load_english,
-    read_entries,
-)
+from spacy_normnet.lexnorm.ranking.features import Context
 from spacy_normnet.lexnorm.ranking.shipped import ENGLISH_FILE
-from spacy_normnet.lexnorm.ranking.train import TrainingSet, collect
+from spacy_normnet.lexnorm.ranking.train import TrainingSet
 from spacy_normnet.lexnorm.words import bounds, find_lines
 
 from .plans import Plan
@@ -48,13 +48,9 @@ def write_weights(plan: Plan) -> None:
         if rng.random() < _SHOUTED:
             post = Post(*([x.upper() for x in part] for part in (post.words, words)))
         posts.append(post)
-    examples = TrainingSet()
-    collect(
-        posts,
-        CandidateFinder(known, ENGLISH_GENERATORS, FORMAT_VERSION),
-        examples,
-        None,
-    )
+    examples, finder = TrainingSet(), CandidateFinder(known, ENGLISH_GENERATORS)
+    for post in posts:
+        examples.add_spellings(post, finder.spellings(Context(post.words, known)))
     plan.work.mkdir(exist_ok=True)
     weights = gzip.compress(examples.fit().text.encode(), mtime=0)
     (plan.work / ENGLISH_FILE.name).write_bytes(weights)

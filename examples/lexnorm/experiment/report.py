@@ -6,7 +6,7 @@ from statistics import mean
 
 from harness import read_json, table, write_page
 
-from spacy_normnet.lexnorm.error_counts import ErrorCounts
+from spacy_normnet.lexnorm.evaluation import ErrorCounts
 
 from .plans import SETS, WITHOUT_DEV, Plan
 

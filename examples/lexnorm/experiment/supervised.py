@@ -6,8 +6,7 @@ from typing import Any
 
 from spacy_normnet.formats.multilexnorm import Post
 from spacy_normnet.lexnorm.data.counts import units
-from spacy_normnet.lexnorm.error_counts import replace_most_frequent
-from spacy_normnet.lexnorm.evaluation import compare
+from spacy_normnet.lexnorm.evaluation import compare, replace_most_frequent
 from spacy_normnet.lexnorm.pipelines import apply_to_posts, train_pipeline
 from spacy_normnet.lexnorm.ranking.features import Context
 from spacy_normnet.lexnorm.ranking.predictor import FormPredictor
@@ -43,7 +42,7 @@ def _find_among_candidates(
     predictor: FormPredictor, posts: list[Post]
 ) -> Iterator[bool]:
     """Check for each word that needs a new spelling whether a generator proposes it."""
-    finder = predictor._finder
+    finder = predictor.finder
     for post in posts:
         context = Context(post.words, finder.known)
         options = {

@@ -133,6 +133,10 @@ def _ending(word: str) -> str:
     return word if len(word) < 4 else f"-{word[-2:]}"
 
 
+def lower_words(words: Iterable[str], lexicon: Lexicon) -> list[str]:
+    return [ADDRESS if is_address(x) else lexicon.lower(x) for x in words]
+
+
 def units(post: Post) -> Iterator[tuple[int, int, str]]:
     """Yield the range of the words that give each standard form, and that form."""
     forms = post.forms or post.words

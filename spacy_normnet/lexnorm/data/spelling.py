@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+LONGEST_WORD = 40
+
 _UNMARKED = str.maketrans(
     {"\N{LATIN SMALL LETTER DOTLESS I}": "i", "ø": "o", "æ": "ae", "đ": "d", "ł": "l"}
 )
@@ -38,6 +40,13 @@ def skeleton(key: str) -> str:
 
 def longest_run(word: str) -> int:
     return max((len(match[0]) for match in _RUN.finditer(word)), default=1)
+
+
+def is_long(word: str) -> bool:
+    """Check for a word that is too long to mend, even without its repeated letters."""
+    return len(word) > 5 * LONGEST_WORD or (
+        len(word) > LONGEST_WORD and len(shorten(word)) > LONGEST_WORD
+    )
 
 
 def is_address(word: str) -> bool:

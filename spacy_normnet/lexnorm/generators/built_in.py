@@ -3,51 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from heapq import nlargest
-from typing import NamedTuple
 
 import catalogue
 
-from ..data.counts import Counts
-from ..data.lexicon import Lexicon
+from ..data.resources import Resources
 from ..data.spelling import fold, longest_run, shorten, skeleton, squeeze
 from ..data.word_lists import need
 from .sounds import spell_by_sound
-
-
-class Resources(NamedTuple):
-    """The lexicon and training counts that a generator may use. Only `zipf` is public."""
-
-    lexicon: Lexicon
-    counts: Counts
-
-    def zipf(self, word: str) -> float:
-        """Get a word's Zipf frequency, the log of its uses per billion words; 0 if unknown."""
-        return self.lexicon.zipf(word)
-
-    def judge(self, form: str) -> float:
-        """Estimate the log-probability of a form, known or not."""
-        if zipf := self.lexicon.frequencies.get(form):
-            return zipf - 9
-        if " " in form:
-            return sum(map(self.judge, form.split(" ")))
-        if form in self.counts.uses:
-            return -6.5
-        return -4 + 0.55 * self.lexicon.letters.score(form)
-
-    def judge_listed(self, form: str) -> float:
-        """Estimate like `judge`, but faster: unknown words all get one low score."""
-        is_known = form in self.lexicon.frequencies or form in self.counts.uses
-        return self.judge(form) if is_known or " " in form else -10.0
-
-    def is_suspect(self, word: str) -> bool:
-        """Check whether a word is rare enough to be worth the costly generators."""
-        if not any(map(str.isalpha, word)):
-            return False
-        if (forms := self.counts.forms.get(word)) and forms.total() >= 4:
-            return False
-        zipf = self.lexicon.zipf(word)
-        return zipf < (2.5 if self.lexicon.is_standard(word) else 4.3)
-
 
 Generator = Callable[[str, Resources], Iterable[str]]
 
@@ -55,9 +17,8 @@ candidate_generators = catalogue.create(
     "spacy_normnet", "candidate_generators", entry_points=True
 )
 
-# The cross-lingual ranker was trained on these.
-FIRST_GENERATORS = (
-    "original",
+# Each is a column of the features, so the shipped rankers depend on this order.
+_SPELLERS = (
     "seen",
     "norms",
     "repeats",
@@ -66,17 +27,11 @@ FIRST_GENERATORS = (
     "neighbours",
     "completions",
     "splits",
-    "merges",
-    "case",
 )
-DEFAULT_GENERATORS = (
-    *FIRST_GENERATORS,
-    "analogies",
-    "lookalikes",
-    "accents",
-    "chains",
-    "segments",
-)
+_REFINERS = ("analogies", "lookalikes", "accents", "chains", "segments")
+ENGLISH_GENERATORS = (*_SPELLERS, "english_sounds")
+BASIC_GENERATORS = (*_SPELLERS, "merges", "case")
+DEFAULT_GENERATORS = (*BASIC_GENERATORS, *_REFINERS)
 _REPEATED_SYLLABLE = re.compile(r"(\w\w\w?)\1+")
 
 
@@ -138,8 +93,7 @@ def restore_marks(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("edits")
 def apply_edits(word: str, known: Resources) -> list[str]:
-    forms = known.counts.forms.get(word)
-    if not any(map(str.isalpha, word)) or (forms and forms.total() >= 4):
+    if known.is_settled(word):
         return []
     if not known.is_suspect(word):
         return known.counts.edits.apply(word, known.judge_listed, -1.5)[:2]
@@ -198,8 +152,7 @@ def split(word: str, known: Resources) -> list[str]:
 @candidate_generators.register("analogies")
 def follow_patterns(word: str, known: Resources) -> list[str]:
     """Propose what words with the same prefix and suffix became in training."""
-    forms = known.counts.forms.get(word)
-    if not any(map(str.isalpha, word)) or (forms and forms.total() >= 4):
+    if known.is_settled(word):
         return []
     floor, start = -2.5 if known.is_suspect(word) else -1.3, known.judge(word)
     scores = {

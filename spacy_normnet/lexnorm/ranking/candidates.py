@@ -1,21 +1,20 @@
 """Run the candidate generators over a post, and compute the candidates' features."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from ..data.counts import ADDRESS
-from ..data.spelling import shorten
-from ..generators.built_in import Resources, get_generators
-from .capitals import Casing, copy_case
+from ..data.resources import Resources
+from ..data.spelling import LONGEST_WORD
+from ..generators.built_in import get_generators
+from .capitals import Capitalizer, copy_case_at
 from .contrasts import describe_contrasts
 from .features import Context, describe_forms
 
-_LONGEST_WORD = 40
 _MOST_MERGED = 8
 _MOST_FROM_ONE_GENERATOR = 10
 _CACHED_WORDS = 30_000
@@ -36,42 +35,28 @@ class Choice(NamedTuple):
 
 
 class CandidateFinder:
-    """Finds candidates, with the features that rankers of this format version read."""
+    """Finds candidates, with all their features or only the basic ones."""
 
     def __init__(
-        self, known: Resources, generators: Sequence[str], version: int
+        self, known: Resources, generators: Sequence[str], is_basic: bool = False
     ) -> None:
-        self.known, self._version = known, version
+        self.known, self._is_basic = known, is_basic
         self._generators = get_generators(generators)
-        self._casing = Casing(known, version)
+        self._capitalizer = Capitalizer(known, is_basic)
         self._propose = lru_cache(_CACHED_WORDS)(self._propose_uncached)
 
-    def changeable(self, context: Context, fixed: Collection[int] = ()) -> list[int]:
-        """List the places of the words that may change."""
-        return [
-            i
-            for i, word in enumerate(context.lower)
-            if not (i in fixed or word == ADDRESS or " " in word or _is_long(word))
-        ]
-
     def spellings(
-        self,
-        context: Context,
-        fixed: Collection[int] = (),
-        more: Mapping[int, Iterable[str]] | None = None,
+        self, context: Context, more: Mapping[int, Iterable[str]] | None = None
     ) -> Iterator[Choice]:
-        """Yield the spelling candidates of each word that has any, except at `fixed` places.
+        """Yield the spelling candidates of each word that may change and has any.
 
         more (Mapping | None): Keep to the words at these places, and add these forms.
         """
-        lower = [ADDRESS if i in fixed else x for i, x in enumerate(context.lower)]
-        for start in self.changeable(context, fixed) if more is None else more:
-            word = lower[start]
-            forms, rows = self._propose(
-                word, () if more is None else tuple(more[start])
-            )
+        for start in context.changeable if more is None else more:
+            word = context.lower[start]
+            forms, rows = self._propose(word, tuple(more[start]) if more else ())
             sizes = [1] * len(forms)
-            for size, words in self._runs(lower, start):
+            for size, words in self._runs(context, start):
                 if merged := list(self._generators["merges"](words, self.known)):
                     if rows is None:
                         rows = self._describe(word, {"original": forms})[1]
@@ -84,38 +69,30 @@ class CandidateFinder:
                     for form, size in zip(forms, sizes, strict=True)
                 ]
                 parts = [rows, np.array(around, np.float32)]
-                if self._version > 1:
+                if not self._is_basic:
                     parts.append(describe_contrasts(context, start, forms, sizes))
                 yield Choice(context, start, forms, sizes, np.concatenate(parts, 1))
-
-    def copy_case(self, context: Context, start: int, size: int, spelling: str) -> str:
-        word = "".join(context.words[start : start + size])
-        lower = "".join(context.lower[start : start + size])
-        near = context.words[max(0, start - 1) : start + 2]
-        shouts = any(len(x) > 1 and x.isupper() for x in near)
-        return copy_case(word, spelling, lower, shouts=shouts)
 
     def casings(
         self, context: Context, start: int, size: int, spelling: str
     ) -> Choice | None:
-        if "case" not in self._generators or context.lower[start] == ADDRESS:
+        if "case" not in self._generators or start in context.fixed:
             return None
-        copied = self.copy_case(context, start, size, spelling)
+        copied = copy_case_at(context, start, size, spelling)
         varied = self._generators["case"](spelling, self.known)
-        forms = self._casing.options(copied, spelling, varied)
+        forms = self._capitalizer.options(copied, spelling, varied)
         if len(forms) < 2 or not spelling[0].isalpha():
             return None
-        rows = self._casing.describe(context, start, start + size, spelling, forms)
-        return Choice(
-            context, start, forms, [size] * len(forms), np.array(rows, np.float32)
-        )
+        rows = self._capitalizer.describe(context, start, start + size, spelling, forms)
+        return Choice(context, start, forms, [size] * len(forms), rows)
 
-    def _runs(self, lower: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
+    def _runs(self, context: Context, start: int) -> Iterator[tuple[int, str]]:
         """Yield the word joined with the next one, and with more while those are short."""
         if "merges" not in self._generators:
             return
+        lower = context.lower
         for end in range(start + 1, min(start + _MOST_MERGED, len(lower))):
-            if lower[end] == ADDRESS or len(lower[end]) > _LONGEST_WORD:
+            if end in context.fixed or len(lower[end]) > LONGEST_WORD:
                 break
             yield end + 1 - start, " ".join(lower[start : end + 1])
             if len(lower[end]) > 2:
@@ -137,21 +114,14 @@ class CandidateFinder:
     def _describe(
         self, word: str, found: dict[str, list[str]], more: Iterable[str] = ()
     ) -> tuple[list[str], np.ndarray]:
+        """Describe the forms, each with its place in each generator's list."""
         ranks: dict[str, list[float]] = {}
+        blank = [math.nan] * len(self._generators)
         for column, name in enumerate(self._generators):
-            for rank, form in enumerate(
-                dict.fromkeys(filter(None, found.get(name, ())))
-            ):
-                blank = [math.nan] * len(self._generators)
-                ranks.setdefault(form, blank)[column] = rank
+            forms = dict.fromkeys(filter(None, found.get(name, ())))
+            for rank, form in enumerate(forms):
+                ranks.setdefault(form, blank.copy())[column] = rank
         for form in more:
-            ranks.setdefault(form, [math.nan] * len(self._generators))
-        return list(ranks), np.array(
-            describe_forms(word, ranks, self.known), np.float32
-        )
-
-
-def _is_long(word: str) -> bool:
-    return len(word) > _LONGEST_WORD and (
-        len(word) > 5 * _LONGEST_WORD or len(shorten(word)) > _LONGEST_WORD
-    )
+            ranks.setdefault(form, blank)
+        rows = describe_forms(word, ranks, self.known)
+        return list(ranks), np.array(rows, np.float32)

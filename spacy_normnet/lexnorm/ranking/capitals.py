@@ -1,4 +1,4 @@
-"""Truecasing: choose the capitalization of a spelling."""
+"""Choose the capitalization of a spelling."""
 
 import math
 import re
@@ -9,11 +9,12 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from statistics import fmean
 
+import numpy as np
 import regex
 
 from ..data.case_odds import look_up_case
 from ..data.counts import ADDRESS, EDGE, SENTENCE_ENDS
-from ..generators.built_in import Resources
+from ..data.resources import Resources
 from .features import Context, Row, shape
 
 _SUFFIXES = (2, 3, 5)
@@ -49,11 +50,21 @@ def copy_case(word: str, spelling: str, lower: str, *, shouts: bool) -> str:
     return "".join(letters)
 
 
-class Casing:
+def copy_case_at(context: Context, start: int, size: int, spelling: str) -> str:
+    """Copy the capitalization of `size` words of a post to their new spelling."""
+    word, lower = (
+        "".join(x[start : start + size]) for x in (context.words, context.lower)
+    )
+    near = context.words[max(0, start - 1) : start + 2]
+    shouts = any(len(x) > 1 and x.isupper() for x in near)
+    return copy_case(word, spelling, lower, shouts=shouts)
+
+
+class Capitalizer:
     """Generates the capitalizations of a spelling, and their features."""
 
-    def __init__(self, known: Resources, version: int) -> None:
-        self._known, self._version = known, version
+    def __init__(self, known: Resources, is_basic: bool) -> None:
+        self._known, self._is_basic = known, is_basic
         self._forms: dict[str, Counter[str]] = defaultdict(Counter)
         # For a suffix, or the word before: how often a capital came, and how often not.
         self._capitals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
@@ -69,7 +80,7 @@ class Casing:
         if self._known.lexicon.lower(copied) == spelling != copied.lower():
             varied = [copied.lower(), copied.capitalize()] if "ß" in copied else varied
         forms = [copied, *varied, *(form for form, _ in seen)]
-        if self._version > 1:
+        if not self._is_basic:
             if len(spelling) < 5 and look_up_case(spelling)[1] > 0:
                 forms.append(spelling.upper())
             if "-" in spelling or " " in spelling:
@@ -78,7 +89,7 @@ class Casing:
 
     def describe(
         self, context: Context, start: int, end: int, spelling: str, options: list[str]
-    ) -> list[Row]:
+    ) -> np.ndarray:
         """Compute the features of each option. The first must copy the word's case."""
         lexicon = self._known.lexicon
         words, lower = context.words, context.lower
@@ -110,24 +121,18 @@ class Casing:
             seen.total(),
         ]
         later = []
-        if self._version > 1:
+        if not self._is_basic:
             later = self._describe_surroundings(context, start, end, first)
-        return [
-            [
-                *shared,
-                i == 0,
-                shape(form),
-                form[0] == "İ",
-                seen[form] / seen.total() if seen else math.nan,
-                *later,
-            ]
-            for i, form in enumerate(options)
-        ]
+        rows = []
+        for i, form in enumerate(options):
+            share = seen[form] / seen.total() if seen else math.nan
+            rows.append([*shared, i == 0, shape(form), form[0] == "İ", share, *later])
+        return np.array(rows, np.float32)
 
     def _describe_surroundings(
         self, context: Context, start: int, end: int, word: str
     ) -> Row:
-        """Compute the features that format version 2 adds."""
+        """Compute the features beyond the basic ones."""
         lexicon, counts = self._known
         words, usual = context.words, context.usual
         before, after = usual[start], usual[end + 1]

@@ -1,4 +1,4 @@
-"""The features that format version 2 adds: how a candidate compares with its rivals."""
+"""The features beyond the basic ones: how a candidate compares with its rivals."""
 
 import math
 from collections.abc import Sequence

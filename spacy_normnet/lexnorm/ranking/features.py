@@ -5,12 +5,12 @@ Saved rankers depend on these features and their order.
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from ..data.counts import ADDRESS, EDGE, SENTENCE_ENDS
-from ..data.spelling import fold, is_address, longest_run, skeleton, squeeze
+from ..data.counts import ADDRESS, EDGE, SENTENCE_ENDS, lower_words
+from ..data.resources import Resources
+from ..data.spelling import fold, is_long, longest_run, skeleton, squeeze
 from ..data.word_lists import need
-from ..generators.built_in import Resources
 
 Row = list[float]
 _NONE: Counter[str] = Counter()
@@ -90,12 +90,17 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Resources) -> lis
 
 
 class Context:
-    """A post, and the features that depend on a candidate's neighbours in it."""
+    """A post, and the features that depend on a candidate's neighbours in it.
 
-    def __init__(self, words: Sequence[str], known: Resources) -> None:
+    fixed (Iterable[int]): The places of the words that must stay.
+    """
+
+    def __init__(
+        self, words: Sequence[str], known: Resources, fixed: Iterable[int] = ()
+    ) -> None:
         lexicon, counts = self.known = known
-        self.words = words
-        self.lower = [ADDRESS if is_address(x) else lexicon.lower(x) for x in words]
+        self.words, self.lower = words, lower_words(words, lexicon)
+        self.fixed = {*fixed, *(i for i, x in enumerate(self.lower) if x == ADDRESS)}
         self.usual = [EDGE, *(counts.usual.get(x, x) for x in self.lower), EDGE]
         self._zipfs = [math.nan, *map(lexicon.zipf, self.lower), math.nan]
         plain = [i for i, word in enumerate(self.lower, 1) if word.isalpha()]
@@ -110,6 +115,12 @@ class Context:
             sum(words[i - 1].istitle() for i in plain) / size,
             sum(words[i - 1].isupper() for i in plain) / size,
         ]
+
+    @property
+    def changeable(self) -> list[int]:
+        """The places of the words that may change."""
+        words = enumerate(self.lower)
+        return [i for i, x in words if not (i in self.fixed or " " in x or is_long(x))]
 
     def opens_sentence(self, i: int) -> bool:
         return self.usual[i].endswith((*SENTENCE_ENDS, ADDRESS))

@@ -1,9 +1,8 @@
-"""Rerank the candidates of uncertain words with a masked LM."""
+"""Rerank the candidates of doubtful words with a masked LM."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,9 +12,6 @@ from ...scoring.types import Passage
 from ..data.counts import ADDRESS, EDGE
 from .candidates import Choice
 
-if TYPE_CHECKING:
-    from ...scoring.masked_lm import MaskedLMScorer
-
 # A word is doubtful if two of its candidates are this probable.
 _MIN_PROBABILITY = 0.05
 _MAX_CANDIDATES = 3
@@ -24,56 +20,45 @@ _MAX_TRAINING_CHOICES = 2000
 # Weights that leave the ranker's confidences as they are.
 _NEUTRAL = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
-
-class UncertainChoice(NamedTuple):
-    """A choice's index, and the indices of its candidates that are reranked."""
-
-    position: int
-    rivals: list[int]
+# A doubtful choice's index, and the indices of its likely candidates.
+Doubt = tuple[int, list[int]]
+Shares = Sequence[list[float]]
 
 
 class MaskedLMReranker:
-    """Combines the ranker's confidences with a masked LM's losses.
+    """Combines the ranker's confidences with a masked LM's losses, by a linear model."""
 
-    name (str): A masked LM on the Hugging Face Hub, or a folder.
-    weights (Sequence[float]): The coefficients of the linear model that combines them.
-    """
-
-    def __init__(self, name: str, weights: Sequence[float] = _NEUTRAL) -> None:
-        self.name, self.weights = name, list(weights)
-
-    @cached_property
-    def scorer(self) -> "MaskedLMScorer":
+    def __init__(
+        self, name: str, device: str, weights: Sequence[float] = _NEUTRAL
+    ) -> None:
         from ...scoring.masked_lm import MaskedLMScorer
 
-        return MaskedLMScorer(self.name)
+        self.name, self.weights = name, list(weights)
+        self.scorer = MaskedLMScorer(name, device=device)
 
     def fit(
-        self,
-        choices: Sequence[Choice],
-        shares: Sequence[list[float]],
-        answers: Sequence[list[bool]],
+        self, choices: Sequence[Choice], shares: Shares, answers: Sequence[list[bool]]
     ) -> None:
         """Fit the weights. `shares` must come from a ranker not trained on these choices."""
         doubts = [
-            doubt
-            for doubt in _find_uncertain(shares)
-            if any(answers[doubt.position][i] for i in doubt.rivals)
+            (at, rivals)
+            for at, rivals in _find_doubts(shares)
+            if any(answers[at][i] for i in rivals)
         ][:_MAX_TRAINING_CHOICES]
-        tables = self._describe(choices, shares, doubts)
         right = [[answers[at][i] for i in rivals] for at, rivals in doubts]
+        examples = list(
+            zip(self._describe(choices, shares, doubts), right, strict=True)
+        )
 
         def loss(weights: np.ndarray) -> float:
-            fits = (
-                log_softmax(x @ weights) @ y for x, y in zip(tables, right, strict=True)
-            )
-            return float(((weights - _NEUTRAL) ** 2).sum() - sum(fits))
+            fit = sum(log_softmax(x @ weights) @ y for x, y in examples)
+            return float(((weights - _NEUTRAL) ** 2).sum() - fit)
 
         self.weights = minimize(loss, _NEUTRAL).x.tolist()
 
-    def revise(self, choices: Sequence[Choice], shares: Sequence[list[float]]) -> None:
-        """Redistribute the probability of each uncertain word's top candidates, in place."""
-        doubts = _find_uncertain(shares)
+    def revise(self, choices: Sequence[Choice], shares: Shares) -> None:
+        """Redistribute the probability of each doubtful word's top candidates, in place."""
+        doubts = list(_find_doubts(shares))
         tables = self._describe(choices, shares, doubts)
         for (at, rivals), table in zip(doubts, tables, strict=True):
             total = sum(shares[at][i] for i in rivals)
@@ -81,50 +66,41 @@ class MaskedLMReranker:
                 shares[at][i] = float(total * share)
 
     def _describe(
-        self,
-        choices: Sequence[Choice],
-        shares: Sequence[list[float]],
-        doubts: Sequence[UncertainChoice],
+        self, choices: Sequence[Choice], shares: Shares, doubts: Sequence[Doubt]
     ) -> list[np.ndarray]:
         passages = [_passage(choices[at], i) for at, rivals in doubts for i in rivals]
         losses = (scores[0] or 0.0 for scores in self.scorer.score(passages, None))
-        tables = []
-        for at, rivals in doubts:
-            rows = []
-            for i, loss in zip(rivals, losses, strict=False):
-                form = choices[at].forms[i]
-                zipf = choices[at].context.known.zipf(form)
-                # A common word is one piece, whose loss says more than a rare word's.
-                rows.append(
-                    [
-                        math.log(shares[at][i]),
-                        loss,
-                        loss * zipf / 5,
-                        zipf,
-                        i == 0,
-                        " " in form,
-                    ]
-                )
-            tables.append(np.array(rows))
-        return tables
+        return [
+            np.array(
+                [_row(choices[at], i, shares[at][i], next(losses)) for i in rivals]
+            )
+            for at, rivals in doubts
+        ]
 
 
-def _find_uncertain(shares: Sequence[list[float]]) -> list[UncertainChoice]:
-    doubts = []
+def _row(choice: Choice, i: int, share: float, loss: float) -> list[float]:
+    zipf = choice.context.known.zipf(choice.forms[i])
+    # A common word is one piece, whose loss says more than a rare word's.
+    return [
+        math.log(share),
+        loss,
+        loss * zipf / 5,
+        zipf,
+        i == 0,
+        " " in choice.forms[i],
+    ]
+
+
+def _find_doubts(shares: Shares) -> Iterator[Doubt]:
     for at, values in enumerate(shares):
         rivals = [i for i, share in enumerate(values) if share >= _MIN_PROBABILITY]
         if len(rivals) > 1:
-            doubts.append(
-                UncertainChoice(
-                    at, sorted(rivals, key=lambda i: -values[i])[:_MAX_CANDIDATES]
-                )
-            )
-    return doubts
+            yield at, nlargest(_MAX_CANDIDATES, rivals, key=values.__getitem__)
 
 
 def _passage(choice: Choice, i: int) -> Passage:
     """Build a passage with a candidate between its neighbours' most frequent forms."""
-    usual, start = choice.context.usual, choice.start + 1
+    usual, start, form = choice.context.usual, choice.start + 1, choice.forms[i]
     before, after = (
         " ".join(word for word in words if word not in (ADDRESS, EDGE))
         for words in (
@@ -133,5 +109,4 @@ def _passage(choice: Choice, i: int) -> Passage:
         )
     )
     first = len(before) + 1
-    form = choice.forms[i]
     return Passage(f"{before} {form} {after}", [[(first, first + len(form))]])

@@ -1,19 +1,21 @@
-"""Choosing each word's standard form."""
+"""Choose each word's standard form."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property, partial
-from string import punctuation
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import FORMAT_VERSION
 from ..data.counts import Counts
 from ..data.lexicon import get_lexicon
-from ..generators.built_in import Resources
-from ..seq2seq.second_round import Generation, add_generated, find_doubtful
+from ..data.resources import Resources
 from .candidates import CandidateFinder, Choice
+from .capitals import copy_case_at
 from .features import Context
 from .masked_lm import MaskedLMReranker
 from .ranker import Ranker
+
+if TYPE_CHECKING:
+    from ..seq2seq.second_round import SecondRound
 
 # Less confident candidates are not offered.
 _FLOOR = 0.005
@@ -30,11 +32,7 @@ class Candidate(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """The chosen standard form of one word.
-
-    size (int): How many words the form replaces; 0 if merged into an earlier one.
-    candidates (list[Candidate]): Best first. Empty if there was no choice.
-    """
+    """The form chosen for `size` words, and all candidates, best first."""
 
     form: str
     size: int
@@ -45,32 +43,28 @@ class Prediction(NamedTuple):
 Options = list[dict[int, list[Candidate]]]
 
 
+@dataclass
 class FormPredictor:
-    """Ranks spellings, then capitalizations. Without `casing`, the word's case is copied."""
+    """Ranks spellings, then capitalizations. Without `casing`, the word's case is copied.
 
-    boldness = 0.5
+    is_basic (bool): Whether its rankers read the basic features only.
+    boldness (float): The default for a call.
+    """
 
-    def __init__(
-        self,
-        langs: tuple[str, ...],
-        generators: Sequence[str],
-        counts: Counts,
-        spelling: Ranker,
-        casing: Ranker | None = None,
-        reranker: MaskedLMReranker | None = None,
-        version: int = FORMAT_VERSION,
-        generation: Generation | None = None,
-    ) -> None:
-        self.langs, self.generators = langs, tuple(generators)
-        self.counts, self.spelling, self.casing = counts, spelling, casing
-        self.reranker, self.version, self.generation = reranker, version, generation
+    langs: tuple[str, ...]
+    generators: Sequence[str]
+    counts: Counts
+    spelling: Ranker
+    casing: Ranker | None = None
+    reranker: MaskedLMReranker | None = None
+    second_round: "SecondRound | None" = None
+    is_basic: bool = False
+    boldness: float = 0.5
 
     @cached_property
-    def _finder(self) -> CandidateFinder:
-        return CandidateFinder(self._resources(), self.generators, self.version)
-
-    def _resources(self) -> Resources:
-        return Resources(get_lexicon(self.langs), self.counts)
+    def finder(self) -> CandidateFinder:
+        known = Resources(get_lexicon(self.langs), self.counts)
+        return CandidateFinder(known, self.generators, self.is_basic)
 
     @cached_property
     def _is_uncased(self) -> bool:
@@ -79,134 +73,64 @@ class FormPredictor:
         return bool(forms) and all(form == form.lower() for form in forms)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: x for key, x in vars(self).items() if key != "_finder"}
+        return {key: x for key, x in vars(self).items() if key != "finder"}
 
     def __call__(
         self,
         posts: Sequence[Sequence[str]],
+        fixed: Sequence[Collection[int]],
         boldness: float | None = None,
-        fixed: Sequence[Collection[int]] | None = None,
         only_generated: bool = False,
-    ) -> list[list[Prediction]]:
-        """Predict the standard form of each word of each post.
+    ) -> list[dict[int, Prediction]]:
+        """Predict standard forms, by their places in each post, for words with a choice.
 
+        fixed (Sequence[Collection[int]]): For each post, the places of words that stay.
         boldness (float | None): A change is made if its odds against the word itself beat
-            (1 - boldness) / boldness. None is the predictor's own.
-        fixed (Sequence[Collection[int]] | None): For each post, the words that stay.
+            (1 - boldness) / boldness.
         only_generated (bool): Take the spellings from the generator, without a ranker.
         """
         boldness = self.boldness if boldness is None else boldness
-        fixed = fixed or [()] * len(posts)
-        contexts = [Context(words, self._finder.known) for words in posts]
-        find = self._generate_spellings if only_generated else self._rank_spellings
-        options = find(contexts, fixed)
+        contexts = [
+            Context(words, self.finder.known, kept)
+            for words, kept in zip(posts, fixed, strict=True)
+        ]
+        if only_generated and self.second_round:
+            options = self.second_round.generate_alone(contexts)
+        else:
+            options = self._rank_spellings(contexts)
         picks = [
             _pick(context, found, boldness, self._is_uncased)
             for context, found in zip(contexts, options, strict=True)
         ]
-        casings = self._rank_casings(contexts, picks, fixed)
+        casings: Options = [{} for _ in posts]
+        if self.casing is not None:
+            casings = rank(self.casing, list(map(self._find_casings, contexts, picks)))
         return [
-            self._predictions(*parts, boldness)
+            _predict(*parts, boldness)
             for parts in zip(contexts, options, picks, casings, strict=True)
         ]
 
-    def _rank_spellings(
-        self, contexts: Sequence[Context], fixed: Sequence[Collection[int]]
-    ) -> Options:
-        finder = self._finder
-        choices = list(map(list, map(finder.spellings, contexts, fixed)))
-        if self.generation is None:
-            return _rank(self.spelling, choices, self.reranker)
-        options = _rank(self.spelling, choices)
-        kept = ({i: x[0].confidence for i, x in some.items()} for some in options)
-        doubtful = list(map(partial(find_doubtful, finder), contexts, kept, fixed))
-        generated = self.generation.generator([x.lower for x in contexts], doubtful)
-        choices = list(map(partial(add_generated, finder), contexts, generated, fixed))
-        revised = _rank(self.generation.ranker, choices, self.reranker)
-        return [first | second for first, second in zip(options, revised, strict=True)]
+    def _rank_spellings(self, contexts: Sequence[Context]) -> Options:
+        choices = [list(self.finder.spellings(context)) for context in contexts]
+        if self.second_round is None:
+            return rank(self.spelling, choices, self.reranker)
+        options = rank(self.spelling, choices)
+        return self.second_round.revise(self.finder, contexts, options, self.reranker)
 
-    def _generate_spellings(
-        self, contexts: Sequence[Context], fixed: Sequence[Collection[int]]
-    ) -> Options:
-        assert self.generation is not None
-        posts = [context.lower for context in contexts]
-        asked = [
-            {
-                i
-                for i in self._finder.changeable(x, kept)
-                if x.lower[i].strip(punctuation)
-            }
-            for x, kept in zip(contexts, fixed, strict=True)
-        ]
-        return [
-            {
-                i: [Candidate(*x) for x in ({words[i]: 0.0} | forms).items()]
-                for i, forms in generated.items()
-            }
-            for words, generated in zip(
-                posts, self.generation.generator(posts, asked), strict=True
-            )
-        ]
-
-    def _rank_casings(
-        self,
-        contexts: Sequence[Context],
-        picks: Sequence[dict[int, Candidate]],
-        fixed: Sequence[Collection[int]],
-    ) -> Options:
-        if self.casing is None:
-            return [{} for _ in contexts]
-        choices = [
-            [
-                self._finder.casings(context, start, pick.size, pick.form)
-                for start, pick in picked.items()
-                if start not in kept
-            ]
-            for context, picked, kept in zip(contexts, picks, fixed, strict=True)
-        ]
-        return _rank(self.casing, [list(filter(None, some)) for some in choices])
-
-    def _predictions(
-        self,
-        context: Context,
-        options: dict[int, list[Candidate]],
-        picks: dict[int, Candidate],
-        casings: dict[int, list[Candidate]],
-        boldness: float,
-    ) -> list[Prediction]:
-        predictions = [Prediction("", 0, []) for _ in context.words]
-        for start, pick in picks.items():
-            word = context.words[start]
-            if start not in options and start not in casings:
-                predictions[start] = Prediction(word, 1, [])
-                continue
-            offered = []
-            form = word
-            for option in options.get(start, [pick]):
-                if option is pick and start in casings:
-                    form = _choose(casings[start], boldness).form
-                    offered += [
-                        x._replace(confidence=x.confidence * pick.confidence)
-                        for x in casings[start]
-                    ]
-                elif option is pick or option.confidence >= _FLOOR:
-                    cased = self._finder.copy_case(
-                        context, start, option.size, option.form
-                    )
-                    form = cased if option is pick else form
-                    offered.append(option._replace(form=cased))
-            offered = [x for x in offered if x.confidence >= _FLOOR or x.form == form]
-            predictions[start] = Prediction(
-                form, pick.size, sorted(offered, key=lambda x: -x.confidence)
-            )
-        return predictions
+    def _find_casings(
+        self, context: Context, picks: dict[int, Candidate]
+    ) -> list[Choice]:
+        find = self.finder.casings
+        found = (find(context, start, x.size, x.form) for start, x in picks.items())
+        return list(filter(None, found))
 
 
-def _rank(
+def rank(
     ranker: Ranker,
     choices: Sequence[Sequence[Choice]],
     reranker: MaskedLMReranker | None = None,
 ) -> Options:
+    """Rank the choices of several posts together."""
     flat = [choice for some in choices for choice in some]
     confidences = ranker([choice.rows for choice in flat])
     if reranker is not None:
@@ -239,3 +163,31 @@ def _choose(candidates: Sequence[Candidate], boldness: float) -> Candidate:
     own, *others = candidates
     best = max(others, key=lambda x: x.confidence, default=own)
     return best if boldness * best.confidence > (1 - boldness) * own.confidence else own
+
+
+def _predict(
+    context: Context,
+    options: dict[int, list[Candidate]],
+    picks: dict[int, Candidate],
+    casings: dict[int, list[Candidate]],
+    boldness: float,
+) -> dict[int, Prediction]:
+    """Give the picked spellings and their likely rivals their capitals."""
+    predictions = {}
+    for start in sorted(picks.keys() & (options.keys() | casings.keys())):
+        pick, offered = picks[start], []
+        for x in options.get(start, [pick]):
+            if x is pick or x.confidence >= _FLOOR:
+                copied = Candidate(
+                    copy_case_at(context, start, x.size, x.form), 1, x.size
+                )
+                cased = casings.get(start, [copied]) if x is pick else [copied]
+                offered += [
+                    y._replace(confidence=y.confidence * x.confidence) for y in cased
+                ]
+                if x is pick:
+                    form = _choose(cased, boldness).form
+        offered = [x for x in offered if x.confidence >= _FLOOR or x.form == form]
+        offered.sort(key=lambda x: -x.confidence)
+        predictions[start] = Prediction(form, pick.size, offered)
+    return predictions

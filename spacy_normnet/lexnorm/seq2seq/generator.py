@@ -12,7 +12,7 @@ import torch
 from tqdm import tqdm
 from transformers import GenerationConfig, get_linear_schedule_with_warmup
 
-from ...encoders.checkpoint import Checkpoint
+from ...encoders.checkpoint import load_seq2seq
 from ...encoders.devices import enter_worker, explaining_memory, resolve_device
 from ...formats.multilexnorm import Post
 from ..data.counts import ADDRESS
@@ -24,7 +24,6 @@ logger = logging.getLogger(__name__)
 Generated = dict[int, dict[str, float]]
 Example = tuple[str, str]
 
-UNITS = ("word", "post")
 _WORDS_AROUND, _WORDS_IN_A_PART, _LONGEST_WORD = 4, 24, 40
 _BEAMS = 3
 _BATCH = {"word": 32, "post": 8}
@@ -40,8 +39,10 @@ class Seq2SeqGenerator:
     All text is in lower case, with `ADDRESS` for what must stay.
     """
 
-    def __init__(self, checkpoint: Checkpoint, unit: str, device: str) -> None:
-        self.checkpoint, self.unit, self.device = checkpoint, unit, device
+    def __init__(self, name: str, unit: str, device: str) -> None:
+        if unit not in _BATCH:
+            raise ValueError(f"Unknown unit {unit!r}. Use 'word' or 'post'.")
+        self.checkpoint, self.unit, self.device = load_seq2seq(name), unit, device
         self._is_announced = False
 
     def count_steps(self, posts: Sequence[Post]) -> int:
