@@ -9,11 +9,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..formats.multilexnorm import read_norm, write_norm
-from ..formats.rows import progress
 from ..lexnorm.pipelines import apply_to_posts, make_pipeline
 from ..pipeline.doc_inputs import read_pair_gap
 from ..pipeline.loading import find_component, fingerprint, load_saved
 from ..system.files import open_output, refuse_overwriting
+from ..system.progress import progress
 
 
 @dataclass(frozen=True)

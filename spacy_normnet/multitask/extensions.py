@@ -59,12 +59,6 @@ def register_task_outputs() -> None:
     register_getters("task_head", [(Doc, "task_outputs", get_task_outputs)])
 
 
-def has_gold(doc: Doc, sets: Sequence[str]) -> bool:
-    if sets == ("cats",):
-        return bool(doc.cats)
-    return not sets or doc.has_annotation("ENT_IOB" if sets == ("ents",) else sets[0])
-
-
 def _attribute(token: Any, name: str) -> str | int:
     if name == "HEAD":
         return int(token.head.i)

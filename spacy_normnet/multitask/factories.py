@@ -31,14 +31,8 @@ def build_encoder(name: str = DEFAULT_ENCODER, window: int = 96) -> Model:
     _require_transformers()
     strided = registry.get("span_getters", "spacy-transformers.strided_spans.v1")
     build = registry.get("architectures", "spacy-transformers.TransformerModel.v3")
-    model: Model = build(
-        name,
-        strided(window, max(1, 3 * window // 4)),
-        tokenizer_config={},
-        transformer_config={"dtype": "float32"},
-        grad_scaler_config={},
-    )
-    return model
+    spans = strided(window, max(1, 3 * window // 4))
+    return build(name, spans, {}, {"dtype": "float32"}, grad_scaler_config={})
 
 
 @Language.factory(
@@ -103,13 +97,12 @@ def _make_inner(
     from .regression import Regressor, build_regressor
     from .translation import SETTINGS, TranslationHead
 
-    is_spacys = KINDS[kind].model is not None
-    defaults = (
-        dict(nlp.get_factory_meta(kind).default_config or {}) if is_spacys else {}
-    )
-    defaults.pop("model", None)
-    if kind == "translation":
-        defaults = dict(SETTINGS)
+    defaults: dict[str, Any] = SETTINGS if kind == "translation" else {}
+    config: dict[str, Any] = LISTENER
+    if architecture := KINDS[kind].model:
+        defaults = dict(nlp.get_factory_meta(kind).default_config or {})
+        del defaults["model"]
+        config = {**architecture, "tok2vec": LISTENER}
     if unknown := settings.keys() - defaults.keys():
         raise ValueError(
             f"A {kind} head has no setting '{min(unknown)}'. It has: "
@@ -117,23 +110,14 @@ def _make_inner(
         )
     if kind == "masked_lm":
         if model is not None:
-            raise ValueError(
-                "A masked_lm head takes its model from the encoder's checkpoint."
-            )
+            raise ValueError("A masked_lm head takes its model from the encoder.")
         return MaskedLM(name)
+    default = registry.resolve({"model": config})["model"]
+    if kind == "regression":
+        return Regressor(nlp.vocab, model or build_regressor(default), name)
     if kind == "translation":
-        model = model or registry.resolve({"model": LISTENER})["model"]
-        return TranslationHead(model, name, **defaults | settings)
-    if model is None:
-        config = (
-            {**(KINDS[kind].model or {}), "tok2vec": LISTENER}
-            if is_spacys
-            else LISTENER
-        )
-        model = registry.resolve({"model": config})["model"]
-        model = model if is_spacys else build_regressor(model)
-    if not is_spacys:
-        return Regressor(nlp.vocab, model, name)
+        return TranslationHead(model or default, name, **defaults | settings)
     options = {**registry.resolve(defaults), **settings}
-    make = registry.get("factories", kind)
-    return make(nlp=nlp, name=name, model=model, **options)
+    return registry.get("factories", kind)(
+        nlp=nlp, name=name, model=model or default, **options
+    )

@@ -33,7 +33,7 @@ class Head(BasePipe):
         self.name = name
         self._kind, self._corpus, self._inner = kind, corpus, inner
         self._sets = KINDS[kind].sets
-        self._is_attached = False
+        self._encoder: Any = None
         self._has_gradient = False
 
     @property
@@ -56,7 +56,7 @@ class Head(BasePipe):
         return not self._sets
 
     def attach(self, encoder: Any) -> None:
-        self._is_attached = True
+        self._encoder = encoder
         if isinstance(self._inner, MaskedLM | TranslationHead):
             self._inner.encoder = encoder
 
@@ -152,7 +152,11 @@ class Head(BasePipe):
     def _has_gold(self, doc: Doc) -> bool:
         if self._kind == "translation":
             return translation_of(doc) is not None
-        return extensions.has_gold(doc, self._sets)
+        if self._sets == ("cats",):
+            return bool(doc.cats)
+        if self._sets == ("ents",):
+            return doc.has_annotation("ENT_IOB")
+        return self.is_auxiliary or doc.has_annotation(self._sets[0])
 
     def _shares_labels(self, example: Example) -> bool:
         """Check that an example has this head's cats, and not those of another head."""
@@ -187,7 +191,7 @@ class Head(BasePipe):
             extensions.annotate(doc, output)
 
     def _require_encoder(self) -> None:
-        if not self._is_attached:
+        if self._encoder is None:
             raise ValueError(
                 f"The head '{self.name}' needs a shared_encoder before it in the pipeline. "
                 "The `transformer` factory would silently learn from the last head alone."

@@ -1,12 +1,11 @@
 """Masked language modelling on the shared encoder, which needs a pass of its own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from spacy.language import Language
 from spacy.training import Example
 from spacy.util import minibatch
 from thinc.api import Optimizer, PyTorchShim, noop
@@ -36,12 +35,7 @@ class MaskedLM:
         self._whole: Any = None
         self._saved: dict[str, Tensor] = {}
 
-    def initialize(
-        self,
-        get_examples: Callable[[], Iterable[Example]],
-        *,
-        nlp: Language | None = None,
-    ) -> None:
+    def initialize(self, get_examples: object, nlp: object) -> None:
         self._join(load_masked_lm(self.encoder.model.attrs["name"], None).model)
 
     def update(
@@ -71,14 +65,14 @@ class MaskedLM:
                 hits += (logits.argmax(-1) == targets).tolist()
         return {"accuracy": sum(hits) / len(hits) if hits else None}
 
-    def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
+    def to_disk(self, path: Path, exclude: object) -> None:
         path.mkdir()
         own = self._saved if self._whole is None else self._own_parameters()
         save_file(
             {key: x.detach().cpu().clone() for key, x in own.items()}, path / _FILE
         )
 
-    def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
+    def from_disk(self, path: Path, exclude: object) -> None:
         self._saved = {key: x.clone() for key, x in load_file(path / _FILE).items()}
         self._whole = None
 

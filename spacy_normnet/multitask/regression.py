@@ -67,9 +67,7 @@ class Regressor(TrainablePipe):
         """Compute correlations and the squared error. Constant values correlate as None."""
         examples = [eg for eg in examples if self.labels[0] in eg.reference.cats]
         gold = self._gold(examples)
-        found = np.array(
-            [eg.predicted.cats.get(self.labels[0], 0.0) for eg in examples]
-        )
+        found = np.array([eg.predicted.cats[self.labels[0]] for eg in examples])
         varies = len(set(gold)) > 1 and len(set(found)) > 1
         return {
             "spearman": float(spearmanr(gold, found).statistic) if varies else None,

@@ -1,13 +1,12 @@
 """Translation as an auxiliary task: a decoder over the shared encoder's token vectors."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors.torch import load, save
-from spacy.language import Language
 from spacy.training import Example
 from spacy.util import minibatch
 from thinc.api import (
@@ -61,12 +60,9 @@ class TranslationHead:
         return self._decoder
 
     def initialize(
-        self,
-        get_examples: Callable[[], Iterable[Example]],
-        *,
-        nlp: Language | None = None,
+        self, get_examples: Callable[[], list[Example]], nlp: object
     ) -> None:
-        examples = list(get_examples())
+        examples = get_examples()
         self.model.initialize(X=[example.predicted for example in examples[:10]])
         counts = Counter(x for example in examples for x in self._cut(example))
         pieces = [piece for piece, _ in counts.most_common(self._vocab_size)]
@@ -101,13 +97,13 @@ class TranslationHead:
             hits += ((found == torch.cat(targets)) & (found != UNKNOWN)).tolist()
         return {"accuracy": sum(hits) / len(hits)}
 
-    def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
+    def to_disk(self, path: Path, exclude: object) -> None:
         weights = {key: x.cpu() for key, x in self.decoder.state_dict().items()}
         path.mkdir()
         write_cfg(path, FORMAT_VERSION, sizes=self._sizes, pieces=list(self._ids))
         (path / _FILE).write_bytes(save(weights))
 
-    def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
+    def from_disk(self, path: Path, exclude: object) -> None:
         state = read_cfg(path, FORMAT_VERSION, "translation head")
         self._build(state["pieces"], state["sizes"])
         self.decoder.load_state_dict(load((path / _FILE).read_bytes()))

@@ -1,7 +1,6 @@
 """Two ways to score how well each word of a text matches each word of its translation."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -13,16 +12,6 @@ from .translator import Translator
 from .words import Pieces, Words, cut_into_pieces
 
 Pair = tuple[Pieces, Pieces]
-
-
-class Aligner(Protocol):
-    runtime: Runtime
-    most_pieces: int
-
-    def encode(self, words: Words, *, is_target: bool) -> Pieces: ...
-
-    def match(self, pairs: Sequence[Pair]) -> list[np.ndarray]:
-        """Score a batch of pairs, each as an array of [source words, target words]."""
 
 
 class AttentionAligner:
@@ -90,6 +79,10 @@ class EmbeddingAligner:
         return [
             x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-9) for x in vectors
         ]
+
+
+# Their `match` scores a batch of pairs, each as an array of [source words, target words].
+Aligner = AttentionAligner | EmbeddingAligner
 
 
 def _balance(attention: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..encoders.checkpoint import Checkpoint
 from ..encoders.devices import check_settings, explaining_memory, resolve_device
-from ..formats.rows import progress
+from ..system.progress import progress
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class Runtime:
         with (
             explaining_memory("translate", advice),
             torch.inference_mode(),
-            progress(len(items)) as bar,
+            progress(len(items), unit="sentences") as bar,
         ):
             for start in range(0, len(order), self.batch_size):
                 batch = order[start : start + self.batch_size]

@@ -3,16 +3,16 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
+from spacy.language import Language
 
 from ..formats.bio import TaggedSentence, format_bio
 from .alignment import Aligner
 from .projection import Span, project
 from .translator import Translator
 from .words import Words, join_words
-
-if TYPE_CHECKING:
-    from spacy.language import Language
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +30,11 @@ class Transfer(NamedTuple):
     target: TaggedSentence | None
     lost: list[Span]
 
+    @property
+    def is_copy(self) -> bool:
+        written = "".join(self.target.words if self.target else ())
+        return written.casefold() == "".join(self.source.words).casefold()
+
     def to_bio(self, *, is_numbered: bool) -> str:
         """Write the translation, or else the source, under comments that tell which."""
         words = self.source.words
@@ -43,7 +48,7 @@ class Transfer(NamedTuple):
 
 
 def translate_sentences(
-    sentences: Sequence[TaggedSentence], translator: Translator, nlp: "Language"
+    sentences: Sequence[TaggedSentence], translator: Translator, nlp: Language
 ) -> list[Words]:
     """Translate sentences, and split the translations with the tokenizer of `nlp`."""
     texts = [join_words(x.words).text for x in sentences]
@@ -82,21 +87,22 @@ def carry_spans(
         aligner.match, list(pairs.values()), lambda pair: len(pair[1].ids)
     )
     scores = dict(zip(pairs, matched, strict=True))
-    transfers = []
-    for i, (sentence, words) in enumerate(zip(sentences, translations, strict=True)):
-        if not words.ranges or (sentence.spans and i not in scores):
-            transfers.append(Transfer(sentence, None, []))
-            continue
-        found = project(sentence.spans, scores[i]) if sentence.spans else []
-        spans = [
-            _trim(new, words.words, sentence.words[start:end])
-            for (start, end, _), new in zip(sentence.spans, found, strict=True)
-            if new
-        ]
-        target = sentence._replace(words=words.words, spans=sorted(spans))
-        lost = [x for x, new in zip(sentence.spans, found, strict=True) if new is None]
-        transfers.append(Transfer(sentence, target, lost))
-    return transfers
+    return [
+        _transfer(sentence, translations[i].words, scores.get(i))
+        for i, sentence in enumerate(sentences)
+    ]
+
+
+def _transfer(
+    source: TaggedSentence, words: list[str], scores: np.ndarray | None
+) -> Transfer:
+    if not words or (source.spans and scores is None):
+        return Transfer(source, None, [])
+    found = [] if scores is None else project(source.spans, scores)
+    pairs = list(zip(source.spans, found, strict=True))
+    spans = [_trim(new, words, source.words[a:b]) for (a, b, _), new in pairs if new]
+    lost = [span for span, new in pairs if new is None]
+    return Transfer(source, source._replace(words=words, spans=sorted(spans)), lost)
 
 
 def report_losses(transfers: Sequence[Transfer]) -> None:
@@ -104,14 +110,8 @@ def report_losses(transfers: Sequence[Transfer]) -> None:
         [x.source.place for x in transfers if x.target is None],
         "are left untranslated, as the translation was empty, endless or too long to align",
     )
-    _warn(
-        [
-            x.source.place
-            for x in transfers
-            if x.target and _is_copy(x.source, x.target)
-        ],
-        "came back from the model as they were",
-    )
+    copies = [x.source.place for x in transfers if x.is_copy]
+    _warn(copies, "came back from the model as they were")
     labels = Counter(label for x in transfers for _, _, label in x.lost)
     counts = ", ".join(f"{count:,} {label}" for label, count in labels.most_common(10))
     _warn(
@@ -128,10 +128,6 @@ def _trim(span: Span, words: Sequence[str], source: Sequence[str]) -> Span:
     if words[end - 1] in _STOPS and source[-1][-1] not in _STOPS and end - start > 1:
         end -= 1
     return start, end, label
-
-
-def _is_copy(source: TaggedSentence, target: TaggedSentence) -> bool:
-    return "".join(source.words).casefold() == "".join(target.words).casefold()
 
 
 def _warn(places: Sequence[str], problem: str) -> None:

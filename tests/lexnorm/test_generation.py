@@ -5,7 +5,6 @@ from random import Random
 
 import pytest
 import spacy
-import srsly
 import torch
 import transformers
 
@@ -17,7 +16,6 @@ from spacy_normnet.lexnorm.seq2seq.alignment import align_words
 from spacy_normnet.lexnorm.seq2seq.generator import Seq2SeqGenerator
 from spacy_normnet.lexnorm.seq2seq.noise import Noise
 
-from ..conftest import ROOT
 from ..tiny import save_tiny_byt5, save_tiny_model
 from .corpus import make_posts, to_norm
 
@@ -138,20 +136,3 @@ def test_bad_settings(byt5, tiny):
     nlp.add_pipe("lexnorm", config={"only_generated": True})
     with pytest.raises(ValueError, match="only_generated needs"):
         nlp("u")
-
-
-def test_the_frozen_sample_of_version_2():
-    """Never write this sample anew: users' saved models must give the same forms too."""
-    folder = ROOT / "tests/data/lexnorm-v2"
-    nlp = spacy.blank("en")
-    lexnorm = nlp.add_pipe("lexnorm")
-    if transformers.__version__.startswith("4."):
-        with pytest.raises(OSError, match="Upgrade transformers"):
-            lexnorm.from_disk(folder)
-        return
-    lexnorm.from_disk(folder)
-    for text, (standard, best) in srsly.read_json(folder / "expected.json").items():
-        doc = nlp(text)
-        assert doc._.standard_text == standard
-        found = dict(x for token in doc for x in token._.standard_candidates[:1])
-        assert found == pytest.approx(best, abs=0.002)

@@ -10,10 +10,10 @@ from spacy.tokens import Doc
 from spacy.training.converters import conllu_to_docs
 
 from spacy_normnet import pipe_standard
-from spacy_normnet.auditing.bootstrap import estimate
 from spacy_normnet.lexnorm.pipelines import train_pipeline
 from spacy_normnet.lexnorm.words import bounds, find_lines
 from spacy_normnet.pipeline.loading import save_pipeline
+from spacy_normnet.stats.measures import bootstrap, mean
 
 from .out_of_the_box import evaluate
 from .plans import Plan
@@ -84,5 +84,5 @@ def _tweebank(plan: Plan) -> dict[str, Any]:
         for name, values in right.items():
             gains = [a - b for a, b in zip(values, right["raw"], strict=True)]
             result[name][measure] = sum(values) / len(values)
-            result[name][f"{measure}_gain"] = estimate(gains, tweets)
+            result[name][f"{measure}_gain"] = bootstrap(mean(gains), tweets)._asdict()
     return result

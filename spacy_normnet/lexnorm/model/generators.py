@@ -1,1 +1,0 @@
-from ..generators.built_in import candidate_generators  # noqa: F401

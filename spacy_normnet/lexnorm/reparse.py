@@ -1,1 +1,0 @@
-from .pipe_standard import pipe_standard  # noqa: F401
