@@ -1,9 +1,11 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, echo
 
 from ..formats.bio import TaggedSentence
+from ..formats.rows import Row
 from ..formats.tables import SUFFIXES, Source
 from ..system.files import open_output, refuse_overwriting
 from ..system.streams import inner_suffix, show_path
@@ -27,9 +29,8 @@ def translate(
         ),
     ] = None,
     prefix: Annotated[
-        str,
-        Option(help="What stands before each text: 'translate English to German:'."),
-    ] = "",
+        str | None, Option(help="Text before each one: 'translate English to German:'.")
+    ] = None,
     source_code: Annotated[
         str | None, Option(help="The model's code for the input's language: en_XX.")
     ] = None,
@@ -47,6 +48,9 @@ def translate(
     ] = "xx",
     beams: Annotated[int, Option(min=1, help="The width of the beam search.")] = 1,
     batch_size: Annotated[int, Option(min=1, help="Sentences in a batch.")] = 64,
+    format: Annotated[
+        str | None, Option(help="bio or spacy. Default: by the name.")
+    ] = None,
     encoding: options.Encoding = None,
     device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     precision: Annotated[
@@ -56,15 +60,11 @@ def translate(
     """Translate a BIO file, with its slots and intents, to train on another language."""
     if align not in ("embeddings", "attention"):
         raise ValueError(f"Unknown alignment '{align}'. Use embeddings or attention.")
-    if output and SUFFIXES.get(inner_suffix(output)) not in (
-        None,
-        "bio",
-        "text",
-        "tsv",
-    ):
+    kind = output and SUFFIXES.get(inner_suffix(output))
+    if kind not in (None, "bio", "text", "tsv"):
         raise ValueError(f"The output is BIO columns, so end '{output}' in .conll.")
     refuse_overwriting([output], [path])
-    sentences = _read(path, encoding)
+    sentences = _read(Source(path, None, format, encoding))
 
     import spacy
 
@@ -103,9 +103,26 @@ def translate(
     )
 
 
-def _read(path: Path, encoding: str | None) -> list[TaggedSentence]:
-    with Source(path, None, "bio", encoding).open() as table:
-        sentences = [row.tagged for row in table.rows if row.tagged]
+def _read(source: Source) -> list[TaggedSentence]:
+    if source.format is None and source.named_format != "spacy":
+        source = replace(source, format="bio")
+    with source.open() as table:
+        sentences = list(filter(None, map(_to_sentence, table.rows)))
     if not sentences:
-        raise ValueError(f"{show_path(path)} holds no tagged sentences.")
+        name = show_path(source.path)
+        raise ValueError(f"{name} holds no tagged sentences, as BIO columns or docs.")
     return sentences
+
+
+def _to_sentence(row: Row) -> TaggedSentence | None:
+    if not (doc := row.doc):
+        return row.tagged
+    spans = [(x.start, x.end, x.label_) for x in doc.ents]
+    intents = [label for label, value in doc.cats.items() if value]
+    if len(intents) > 1 or any(token.is_space for token in doc):
+        raise ValueError(
+            f"{row.place}: BIO columns hold one intent, and no space tokens."
+        )
+    return TaggedSentence(
+        row.place, [x.text for x in doc], spans, min(intents, default=None)
+    )

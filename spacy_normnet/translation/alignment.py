@@ -22,6 +22,11 @@ class AttentionAligner:
         self.runtime, self.most_pieces = translator.runtime, translator.most_pieces
         # Fused attention gives no weights. T5's halves each have a config of their own.
         model = translator.model
+        if model.config.model_type == "fsmt":
+            raise ValueError(
+                f"The tokenizer of '{translator.name}' cannot read its own translations, "
+                "as --align attention needs. Give --align embeddings."
+            )
         for part in (model, model.get_encoder(), model.get_decoder()):
             part.set_attn_implementation("eager")
 

@@ -12,7 +12,7 @@ from ..formats.bio import TaggedSentence, format_bio
 from .alignment import Aligner
 from .projection import Span, project
 from .translator import Translator
-from .words import Words, join_words
+from .words import Words, join_words, read_words
 
 logger = logging.getLogger(__name__)
 
@@ -64,10 +64,7 @@ def translate_sentences(
         if translator.tokenizer.unk_token_id in ids:
             unknown.append(sentence.place)
     _warn(unknown, "have characters that the model does not know, and will leave out")
-    return [
-        Words(doc.text, [(token.idx, token.idx + len(token)) for token in doc])
-        for doc in map(nlp.make_doc, translator.translate(texts))
-    ]
+    return [read_words(nlp.make_doc(x)) for x in translator.translate(texts)]
 
 
 def carry_spans(

@@ -1,43 +1,44 @@
 """Translation by any transformers sequence-to-sequence checkpoint."""
 
-import logging
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any
 
 from ..encoders.checkpoint import load_seq2seq
 from .running import Runtime, most_pieces
 
-logger = logging.getLogger(__name__)
-
 
 class Translator:
     """A translation model, with the way in which it is told the languages.
 
-    prefix (str): Stands before each text, as T5 and multilingual Marian models need.
-    codes (tuple): The source's and the target's code, for mBART, M2M100 and NLLB.
+    prefix (str | None): Stands before each text, as T5 and multilingual Marian models need.
+    codes (tuple): The source's and the target's code, for models that know several.
     """
 
     def __init__(
         self,
         name: str,
         runtime: Runtime,
-        prefix: str = "",
+        prefix: str | None = None,
         codes: tuple[str | None, str | None] = (None, None),
         beams: int = 1,
     ) -> None:
         checkpoint = load_seq2seq(name)
         self.name, self.runtime, self.tokenizer = name, runtime, checkpoint.tokenizer
-        self.prefix = f"{prefix.strip()} ".lstrip()
+        self.prefix = f"{(prefix or '').strip()} ".lstrip()
         self.most_pieces = most_pieces(checkpoint)
-        self._settings: Any = deepcopy(checkpoint.model.generation_config)
-        self._settings.num_beams, self._settings.do_sample = beams, False
+        # The model's own settings are changed: `generate` fills a copy's gaps from them.
+        self._settings: Any = checkpoint.model.generation_config
+        self._settings.num_beams, self._settings.num_return_sequences = beams, 1
+        self._settings.do_sample = self._settings.return_dict_in_generate = False
         self._settings.max_new_tokens = None
         self._set_languages(*codes)
         tasks = getattr(checkpoint.model.config, "task_specific_params", None) or {}
         known = [x.get("prefix") for key, x in tasks.items() if "translation" in key]
-        if any(known) and not self.prefix:
-            logger.warning("'%s' may need one of these as --prefix: %s", name, known)
+        if any(known) and prefix is None:
+            raise ValueError(
+                f"'{name}' is told its task by a prefix. Give --prefix, such as one of "
+                f"{known}, or --prefix '' if it was fine-tuned without one."
+            )
         self.model = runtime.place(checkpoint.model, name)
 
     def encode(self, text: str) -> list[int]:
@@ -52,11 +53,8 @@ class Translator:
 
     def _generate(self, rows: list[list[int]]) -> list[str]:
         limits = [min(3 * len(row) + 10, self.most_pieces) for row in rows]
-        self._settings.max_length = max(limits)
-        outputs = self.model.generate(
-            **self.runtime.inputs(rows, self.tokenizer),
-            generation_config=self._settings,
-        ).tolist()
+        inputs = self.runtime.inputs(rows, self.tokenizer)
+        outputs = self.model.generate(**inputs, max_length=max(limits)).tolist()
         return [self._decode(*x) for x in zip(outputs, limits, strict=True)]
 
     def _decode(self, ids: list[int], limit: int) -> str:
@@ -69,29 +67,41 @@ class Translator:
 
     def _set_languages(self, source: str | None, target: str | None) -> None:
         tokenizer = self.tokenizer
-        if not hasattr(tokenizer, "src_lang"):
-            if source or target:
-                raise ValueError(
-                    f"'{self.name}' takes no language codes. Leave out --source-code and "
-                    "--target-code; T5 and Marian models are told by --prefix."
-                )
-            return
-        if not (source and target):
-            raise ValueError(
-                f"'{self.name}' knows several languages. Give --source-code and "
-                f"--target-code, in its own spelling, such as '{tokenizer.src_lang}'."
-            )
         known = getattr(tokenizer, "lang_code_to_id", {}) or tokenizer.get_added_vocab()
-        for code in (source, target):
-            if code not in known:
+        fixed = [getattr(tokenizer, x, None) for x in ("src_lang", "tgt_lang")]
+        if targets := getattr(tokenizer, "supported_language_codes", None):
+            self._choose_target(targets, target)
+        elif fixed[0] in known:
+            if source not in known or target not in known:
                 raise ValueError(
-                    f"'{self.name}' has no language code '{code}'. Its codes look like "
-                    f"'{tokenizer.src_lang}'."
+                    f"'{self.name}' knows several languages. Give --source-code and "
+                    f"--target-code in its own spelling, such as '{fixed[0]}', not "
+                    f"{target if source in known else source!r}."
                 )
+            self._set_codes(source, target, known[target])
+        elif source not in (None, fixed[0]) or target not in (None, fixed[1]):
+            raise ValueError(
+                f"'{self.name}' takes no language codes: it has one pair of languages, or "
+                "is told by --prefix. Leave out --source-code and --target-code."
+            )
+
+    def _choose_target(self, known: list[str], target: str | None) -> None:
+        """Marian reads its target from a first piece such as ">>deu<<", or else guesses."""
+        if target:
+            self.prefix = f">>{target.strip('<>')}<< "
+        if (self.prefix or known[1:]) and not self.prefix.startswith(tuple(known)):
+            raise ValueError(
+                f"'{self.name}' must be told which language to write. Give --target-code "
+                f"one of: {', '.join(x.strip('<>') for x in known)}."
+            )
+
+    def _set_codes(self, source: str | None, target: str | None, piece: int) -> None:
+        tokenizer = self.tokenizer
         tokenizer.src_lang, tokenizer.tgt_lang = source, target
-        first, last = tokenizer(text_target="")["input_ids"]
-        # The first mBART starts from the code; later models give it as their first piece.
-        if first == tokenizer.eos_token_id:
-            self._settings.decoder_start_token_id = last
+        # The first mBART ends its texts with the code, and starts decoding from it. NLLB
+        # gives it as its first piece, even if its tokenizer's legacy mode puts it last.
+        is_last = tokenizer(text_target="")["input_ids"][-1] == piece
+        if is_last and not getattr(tokenizer, "legacy_behaviour", False):
+            self._settings.decoder_start_token_id = piece
         else:
-            self._settings.forced_bos_token_id = first
+            self._settings.forced_bos_token_id = piece

@@ -1,14 +1,19 @@
 """A text's words, and the pieces that a tokenizer cuts each of them into."""
 
-import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import regex
+from spacy.tokens import Doc
 
 # Translation models know running text, in which these follow a word without a space.
-_ATTACHED = re.compile("[.,;:?!%)]+|['\u2019](?:s|m|d|re|ve|ll)|n['\u2019]t", re.I)
+_ATTACHED = regex.compile(
+    "[.,;:?!%)]+|['\u2019](?:s|m|d|re|ve|ll)|n['\u2019]t", regex.I
+)
+_UNSPACED = r"[\p{Han}\p{Hira}\p{Kana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_PART = regex.compile(rf"(?={_UNSPACED})\X|(?:(?!{_UNSPACED}).)+")
 
 
 class Words(NamedTuple):
@@ -44,6 +49,15 @@ def join_words(words: Sequence[str]) -> Words:
         text += " " if text and not _ATTACHED.fullmatch(word) else ""
         ranges.append((len(text), len(text) + len(word)))
         text += word
+    return Words(text, ranges)
+
+
+def read_words(doc: Doc) -> Words:
+    """Get a Doc's tokens. In scripts without spaces "xx" finds none, so take characters."""
+    ranges = [(token.idx, token.idx + len(token)) for token in doc]
+    text = doc.text
+    if doc.lang_ == "xx":
+        ranges = [x.span() for a, b in ranges for x in _PART.finditer(text, a, b)]
     return Words(text, ranges)
 
 

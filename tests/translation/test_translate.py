@@ -3,18 +3,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import spacy
 import torch
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
+from spacy_normnet.encoders.checkpoint import load_seq2seq
 from spacy_normnet.formats.bio import TaggedSentence, format_bio, read_bio
 from spacy_normnet.translation.alignment import AttentionAligner
 from spacy_normnet.translation.projection import project
 from spacy_normnet.translation.running import Runtime
 from spacy_normnet.translation.translator import Translator
-from spacy_normnet.translation.words import cut_into_pieces, join_words
+from spacy_normnet.translation.words import cut_into_pieces, join_words, read_words
 
 from ..tiny import make_tokenizer
 from .conftest import PREFIX, SIZE, save_taught
@@ -144,6 +146,81 @@ def test_mbart_is_told_its_languages(kind, tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             Translator(name, CPU, codes=codes)
+
+
+def test_nllb_starts_alike_in_its_legacy_mode(tmp_path):
+    backend = make_tokenizer("xlm-roberta").backend_tokenizer
+    tokenizer = transformers.NllbTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(backend.to_str()), legacy_behaviour=True
+    )
+    tokenizer.save_pretrained(tmp_path)
+    config = transformers.M2M100Config(vocab_size=len(tokenizer), **SIZE)
+    transformers.M2M100ForConditionalGeneration(config).save_pretrained(tmp_path)
+    translator = Translator(str(tmp_path), CPU, codes=("eng_Latn", "deu_Latn"))
+    ids = translator.model.generate(
+        torch.tensor([translator.encode("a")]), max_length=3
+    )
+    assert translator.tokenizer.legacy_behaviour
+    assert translator.tokenizer.convert_ids_to_tokens(ids[0, :2]) == [
+        "</s>",
+        "deu_Latn",
+    ]
+
+
+@pytest.fixture
+def checkpoint(bart, monkeypatch):
+    """What each translator gets. Marian's and FSMT's tokenizers need further libraries."""
+    loaded = load_seq2seq(bart)
+    monkeypatch.setattr(
+        "spacy_normnet.translation.translator.load_seq2seq", lambda _: loaded
+    )
+    return loaded
+
+
+def test_a_models_own_limit_cuts_no_translation(checkpoint):
+    checkpoint.model.generation_config.max_new_tokens = 3
+    found = Translator("", CPU, PREFIX).translate(["Maria sent Tom a letter"])
+    assert found == ["a letter Tom sent Maria"]
+
+
+def test_marian_must_be_told_one_of_its_targets(checkpoint):
+    checkpoint.tokenizer.supported_language_codes = [">>deu<<", ">>nld<<"]
+    for told in ({"codes": (None, "nld")}, {"prefix": ">>nld<<"}):
+        assert Translator("", CPU, **told).prefix == ">>nld<< "
+    for told in ({}, {"codes": (None, "de")}, {"prefix": ">>de<<"}):
+        with pytest.raises(ValueError, match="one of: deu, nld"):
+            Translator("", CPU, **told)
+
+
+def test_fsmt_needs_no_codes_and_takes_only_its_own(checkpoint):
+    checkpoint.tokenizer.src_lang, checkpoint.tokenizer.tgt_lang = "en", "de"
+    for codes in [(None, None), ("en", "de")]:
+        translator = Translator("", CPU, PREFIX, codes)
+        assert translator.translate(["soup in New York"]) == ["New York in soup."]
+    with pytest.raises(ValueError, match="one pair of languages"):
+        Translator("", CPU, codes=("en", "fr"))
+
+
+def test_t5_must_be_told_its_task_or_that_it_has_none(checkpoint):
+    checkpoint.model.config.task_specific_params = {"translation": {"prefix": "say: "}}
+    with pytest.raises(ValueError, match=r"Give --prefix.*say: "):
+        Translator("", CPU)
+    assert Translator("", CPU, "").prefix == ""
+
+
+def test_a_script_without_spaces_is_not_one_word():
+    words = read_words(spacy.blank("xx")("在New York喝汤 น้ำ")).words
+    assert words == ["在", "New", "York", "喝", "汤", "น้ำ"]
+
+
+def test_docs_are_translated_like_their_bio_file(translate, cli, bart, bag_of_words):
+    expected = translate(f"# intent = eat\n{SOUP}").out
+    cli("convert", "in.conll", "-o", "in.spacy")
+    flags = ("--model", bart, "--encoder", bag_of_words, "--prefix", PREFIX)
+    docs = Path("in.spacy").read_bytes()
+    assert (
+        cli("translate", "-", "--format", "spacy", *flags, stdin=docs).out == expected
+    )
 
 
 def test_attention_is_read_between_the_right_words(bart):
