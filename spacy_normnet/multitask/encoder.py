@@ -5,9 +5,11 @@ examples never does, and then the encoder silently learns nothing.
 """
 
 import logging
+import multiprocessing
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -17,8 +19,14 @@ from spacy.vocab import Vocab
 from spacy_transformers import Transformer
 from thinc.api import Model, Optimizer, set_dropout_rate
 
-from ..encoders.devices import check_settings, explaining_memory, resolve_device
+from ..encoders.devices import (
+    check_settings,
+    enter_worker,
+    explaining_memory,
+    resolve_device,
+)
 from ..encoders.packed_training import skipping_padding
+from ..pipeline.requirements import record_extras
 from .corpus import weight_of
 from .head import Head
 from .placement import beside_optimizer, send_outputs_to_thinc
@@ -50,7 +58,7 @@ class SharedEncoder(Transformer):
         self.device = device
         self._rate_factor = rate_factor
         self._freeze_embeddings = freeze_embeddings
-        self._heads: dict[str, Head] = {}
+        self.heads: dict[str, Head] = {}
         self._backward: Callable[[], None] | None = None
 
     @property
@@ -68,14 +76,26 @@ class SharedEncoder(Transformer):
 
     @_explaining_memory
     def predict(self, docs: Iterable[Doc]) -> Any:
+        if multiprocessing.parent_process():
+            enter_worker(resolve_device(self.device))
         self.network.eval()
         return super().predict(docs)
+
+    def __reduce__(self) -> Any:
+        """Leave the GPU until the next batch: torch cannot send MPS tensors to a process."""
+        if (network := self.model.transformer) is not None:  # type: ignore[attr-defined]
+            network.cpu()
+        return super().__reduce__()
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        super().to_disk(path, exclude=exclude)
+        record_extras(Path(path), ["multitask"])
 
     def find_listeners(self, component: Any) -> None:
         super().find_listeners(component)
         if isinstance(component, Head):
             component.attach(self)
-            self._heads[component.name] = component
+            self.heads[component.name] = component
 
     @_explaining_memory
     def update(
@@ -90,7 +110,7 @@ class SharedEncoder(Transformer):
 
         The heads' gradients are summed, and backpropagated before the next step or batch.
         """
-        if other_listeners := self.listener_map.keys() - self._heads.keys():
+        if other_listeners := self.listener_map.keys() - self.heads.keys():
             raise ValueError(
                 f"'{min(other_listeners)}' listens to '{self.name}', but would be trained on "
                 "every task's examples. Make it a task_head of that kind."
@@ -100,9 +120,7 @@ class SharedEncoder(Transformer):
         self._send_back()
         self.network.get_input_embeddings().requires_grad_(not self._freeze_embeddings)
         examples = list(examples)
-        shares = {
-            name: self._heads[name].select(examples) for name in self.listener_map
-        }
+        shares = {name: self.heads[name].select(examples) for name in self.listener_map}
         docs = list(dict.fromkeys(eg.predicted for x in shares.values() for eg in x))
         if not docs:
             return totals
@@ -155,9 +173,9 @@ class SharedEncoder(Transformer):
         """Compute `tasks_score`, the mean main score of the annotating heads with examples."""
         examples = list(examples)
         scores = [
-            self._heads[name].score(examples).get(f"{name}_score")
+            self.heads[name].score(examples).get(f"{name}_score")
             for name in self.listener_map
-            if not self._heads[name].is_auxiliary
+            if not self.heads[name].is_auxiliary
         ]
         known = [score for score in scores if score is not None]
         return {"tasks_score": mean(known) if known else None}

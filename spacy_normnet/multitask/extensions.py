@@ -25,12 +25,17 @@ def read_output(doc: Doc, sets: Sequence[str]) -> Output:
 
 
 def annotate(doc: Doc, output: Mapping[str, Any]) -> None:
-    """Set spaCy's own attributes from a head's output, unless they are set already."""
+    """Set spaCy's own attributes from a head's output, unless they are set already.
+
+    Entities are added to those of a ruler or the user, but not to an earlier head's.
+    """
     if "cats" in output:
         doc.cats = {**output["cats"], **doc.cats}
     elif "ents" in output:
-        if not doc.has_annotation("ENT_IOB"):
-            doc.set_ents([Span(doc, *span) for span in output["ents"]])
+        if not any("ents" in x for x in get_task_outputs(doc).values()):
+            spans = (Span(doc, *span) for span in output["ents"])
+            free = [x for x in spans if not any(token.ent_type for token in x)]
+            doc.set_ents([*doc.ents, *free])
     elif len(doc):
         names: list[Any] = [name.upper() for name in output]
         if not doc.has_annotation(names[0]):

@@ -116,7 +116,7 @@ class Head(BasePipe):
             if output := extensions.get_task_outputs(example.predicted).get(self.name):
                 extensions.annotate(doc, output)
             if output or not self._sets:
-                own.append(Example(doc, example.reference))
+                own.append(Example(doc, self._own_gold(example)))
         if not own:
             return {}
         is_exclusive = self._kind == "textcat"
@@ -159,10 +159,29 @@ class Head(BasePipe):
         return self.is_auxiliary or doc.has_annotation(self._sets[0])
 
     def _shares_labels(self, example: Example) -> bool:
-        """Check that an example has this head's cats, and not those of another head."""
-        if self._sets != ("cats",) or not self.labels:
+        """Check that an example of no corpus is not annotated for another head alone."""
+        gold = example.reference
+        if not self.labels or self._sets not in (("cats",), ("ents",), ("TAG",)):
             return True
-        return not example.reference.cats.keys().isdisjoint(self.labels)
+        if self._sets == ("cats",):
+            return not gold.cats.keys().isdisjoint(self.labels)
+        found = {x.tag_ if self._sets == ("TAG",) else x.ent_type_ for x in gold} - {""}
+        return not (found and found <= self._others_labels())
+
+    def _own_gold(self, example: Example) -> Doc:
+        """Leave the cats and entities of other heads out of an example of no corpus."""
+        if corpus_of(example.predicted) or not (others := self._others_labels()):
+            return example.reference
+        gold = example.reference.copy()
+        theirs = [x for x in gold.ents if x.label_ in others]
+        gold.set_ents([], outside=theirs, default="unmodified")
+        gold.cats = {key: x for key, x in gold.cats.items() if key not in others}
+        return gold
+
+    def _others_labels(self) -> set[str]:
+        heads = self._encoder.heads.values() if self._encoder else ()
+        labels = {x for head in heads if head._sets == self._sets for x in head.labels}
+        return labels.difference(self.labels)
 
     def _check_labels(self, examples: Sequence[Example]) -> None:
         """Refuse unknown labels: a sourced head is not initialized, and spaCy ignores them."""
@@ -187,8 +206,8 @@ class Head(BasePipe):
             docs, self._inner.pipe(copies) if docs else (), strict=True
         ):
             output = extensions.read_output(copy, self._sets)
-            extensions.store_output(doc, self.name, output)
             extensions.annotate(doc, output)
+            extensions.store_output(doc, self.name, output)
 
     def _require_encoder(self) -> None:
         if self._encoder is None:

@@ -67,14 +67,20 @@ class MaskedLM:
 
     def to_disk(self, path: Path, exclude: object) -> None:
         path.mkdir()
-        own = self._saved if self._whole is None else self._own_parameters()
-        save_file(
-            {key: x.detach().cpu().clone() for key, x in own.items()}, path / _FILE
-        )
+        save_file(self._weights(), path / _FILE)
 
     def from_disk(self, path: Path, exclude: object) -> None:
         self._saved = {key: x.clone() for key, x in load_file(path / _FILE).items()}
         self._whole = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle a copy of the weights on the CPU, from which the rest is built again."""
+        built = dict.fromkeys(("_whole", "_own", "_shim"))
+        return {**vars(self), **built, "_saved": self._weights()}
+
+    def _weights(self) -> dict[str, Tensor]:
+        own = self._saved if self._whole is None else self._own_parameters()
+        return {key: x.detach().cpu().clone() for key, x in own.items()}
 
     def _ready(self) -> Any:
         """Get the full masked LM. It is built lazily, since prediction never needs it."""

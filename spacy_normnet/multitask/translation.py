@@ -57,7 +57,12 @@ class TranslationHead:
     def decoder(self) -> Decoder:
         if self._decoder is None:
             raise ValueError(f"The head '{self.name}' is not initialized.")
-        return self._decoder
+        return self._decoder.to(self._device)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._decoder is not None:
+            self._decoder.cpu()
+        return vars(self)
 
     def initialize(
         self, get_examples: Callable[[], list[Example]], nlp: object

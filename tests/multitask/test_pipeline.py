@@ -1,8 +1,13 @@
+import multiprocessing
+import pickle
+import sys
 from collections import Counter
 
 import pytest
 import spacy
+import torch
 import transformers
+from spacy.tokens import Span
 from spacy.training import Example
 from thinc.api import Adam
 
@@ -120,3 +125,58 @@ def test_a_wrong_pipeline_is_refused(make_model, tmp_path):
         nlp.add_pipe("task_head", config={"settings": {"depth": 1}})
     with pytest.raises(ValueError, match="needs a shared_encoder before it"):
         spacy.blank("xx").add_pipe("task_head").initialize(list)
+
+
+def test_a_head_is_not_scored_on_another_heads_labels(trained):
+    nlp = trained[1]
+    gold = {
+        "entities": ["U-PER", "O", "U-FOOD"],
+        "cats": {"a": 1, "b": 0, "x": 1, "y": 0},
+    }
+    both = [Example.from_dict(nlp.make_doc("Tom sent soup"), gold)]
+    for examples in ([*corpus("people")(nlp), *corpus("food")(nlp)], both):
+        scores = nlp.evaluate(examples)
+        assert (scores["people_score"], scores["food_score"]) == (1, 1)
+    assert scores["mood_cats_macro_r"] == 0.5  # Of "a" and "b", without "x".
+    gold = {"entities": ["U-PER", "O", "U-UNSEEN"]}
+    unseen = Example.from_dict(nlp.make_doc("Tom sent soup"), gold)
+    assert nlp.evaluate([unseen])["people_ents_r"] == 0.5
+
+
+def test_a_head_adds_its_entities_to_those_of_a_ruler(trained):
+    doc = trained[1].make_doc("Tom sent soup")
+    doc.ents = [Span(doc, 1, 2, "VERB")]
+    assert [x.label_ for x in trained[1](doc).ents] == ["PER", "VERB"]
+
+
+def test_a_forked_worker_keeps_to_one_thread(trained):
+    """With more, it would wait for good for threads that the fork has not copied."""
+
+    def work():
+        trained[1]("Tom sent soup")
+        sys.exit(10 + torch.get_num_threads())
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    worker = multiprocessing.get_context("fork").Process(target=work)
+    worker.start()
+    torch.set_num_threads(threads)
+    worker.join(30)
+    worker.kill()
+    assert worker.exitcode == 11
+
+
+def test_it_leaves_its_device_to_be_pickled(trained, monkeypatch):
+    nlp, moved = trained[0], []
+    monkeypatch.setattr(torch.nn.Module, "cpu", lambda module: moved.append(module))
+    copy = pickle.loads(pickle.dumps(nlp))
+    assert moved == [nlp.get_pipe("encoder").network]
+    assert copy.get_pipe("words")._inner._whole is None
+    scores = [x.evaluate(mix(x, ["words"]))["words_score"] for x in (nlp, copy)]
+    assert scores[0] == scores[1]
+    assert copy("Tom sent soup").cats == nlp("Tom sent soup").cats
+
+
+def test_a_saved_pipeline_requires_the_extra(trained):
+    (requirement,) = trained[1].meta["requirements"]
+    assert requirement.startswith("spacy-normnet[multitask]>=")
