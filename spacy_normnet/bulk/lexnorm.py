@@ -1,7 +1,9 @@
 """`lexnorm apply`: add the standard text to a table, or fill a .norm file."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,7 +13,8 @@ from spacy.tokens import Doc
 from ..formats.multilexnorm import read_norm, write_norm
 from ..lexnorm.pipelines import apply_to_posts, make_pipeline
 from ..pipeline.doc_inputs import read_pair_gap
-from ..pipeline.loading import find_component, fingerprint, load_saved
+from ..pipeline.language import find_language, show_language
+from ..pipeline.loading import find_component, fingerprint, load_saved, read_language
 from ..system.files import open_output, refuse_overwriting
 from ..system.progress import progress
 
@@ -35,6 +38,20 @@ class LexNormSettings:
         nlp.add_pipe("lexnorm", first=True, config=self.config)
         return nlp
 
+    def check_texts(self, texts: Sequence[str]) -> None:
+        """Refuse to respell another language as English, unless --lang says so."""
+        if "lang" in self.config:
+            return
+        if self.pipeline is not None:
+            saved = find_component(self.pipeline, "lexnorm")[1].get("lang")
+            if (saved or read_language(self.pipeline)) != "en":
+                return
+        if (found := find_language(texts)) != "en":
+            raise ValueError(
+                f"The texts seem to be in {show_language(found)}, and would be respelt as "
+                f"English. Give --lang {found} or a --pipeline for it, or else --lang en."
+            )
+
     def idle(self, nlp: Language) -> list[str]:
         factories = [nlp.get_pipe_meta(name).factory for name in nlp.pipe_names]
         if "lexnorm" not in factories:
@@ -56,12 +73,15 @@ def apply_to_file(
     path: Path, output: Path | None, settings: LexNormSettings, encoding: str | None
 ) -> None:
     """Fill a .norm file's second column. Only a file without one may be its own output."""
-    posts = read_norm(path, encoding) if path.is_file() else ()
-    has_forms = Counter(post.forms is not None for post in posts)
+    counted = read_norm(path, encoding) if path.is_file() else ()
+    has_forms = Counter(post.forms is not None for post in counted)
     if has_forms[True]:
         refuse_overwriting([output], [path])
+    posts = read_norm(path, encoding)
+    first = list(islice(posts, 200))
+    settings.check_texts([" ".join(post.words) for post in first])
     nlp = settings.load_pipeline()
     with open_output(output) as stream, progress(has_forms.total() or None) as bar:
-        for post in apply_to_posts(nlp, read_norm(path, encoding), settings.idle(nlp)):
+        for post in apply_to_posts(nlp, chain(first, posts), settings.idle(nlp)):
             write_norm([post], stream)
             bar.update()

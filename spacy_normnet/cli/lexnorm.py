@@ -1,4 +1,3 @@
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +6,10 @@ from typer import Argument, Option, Typer, echo
 from ..bulk.annotate import annotate_corpus
 from ..bulk.corpus import Corpus
 from ..bulk.lexnorm import LexNormSettings, apply_to_file
-from ..formats.multilexnorm import Post, read_annotated
 from ..formats.tables import WRITABLE, Source
 from ..lexnorm.evaluation import compare, replace_most_frequent
 from ..lexnorm.pipelines import train_pipeline
+from ..lexnorm.posts import check_words, read_posts
 from ..pipeline.loading import check_pipeline_output, save_pipeline
 from ..system.files import refuse_overwriting
 from ..system.streams import inner_suffix
@@ -24,6 +23,7 @@ app = Typer(
 
 _MOST_CLEAN_TEXTS = 200_000
 _LANG = "A language's code, or several for mixed text, as in tr+de."
+_Format = Annotated[str | None, Option(help="norm or spacy. Default: by the name.")]
 
 
 @app.command()
@@ -34,13 +34,10 @@ def train(
     model: Annotated[
         str | None, Option(help="A masked LM to ask about doubtful words.")
     ] = None,
+    format: _Format = None,
     encoding: options.Encoding = None,
     seq2seq: Annotated[
-        str | None,
-        Option(
-            "--seq2seq",
-            help="A sequence-to-sequence model to fine-tune as a generator.",
-        ),
+        str | None, Option("--seq2seq", help="A sequence-to-sequence model to tune.")
     ] = None,
     unit: Annotated[
         str, Option(help="What that rewrites at once: word or post.")
@@ -55,7 +52,7 @@ def train(
     """Train a lexical normalizer, and save it as a pipeline."""
     check_pipeline_output(output)
     refuse_overwriting([output], [path, *filter(None, [clean_text])])
-    posts = read_annotated(path, encoding)
+    posts = read_posts(path, format, encoding)
     clean = [] if clean_text is None else _read_clean_texts(clean_text, encoding)
     echo(f"Training on {sum(len(post.words) for post in posts):,} words ...", err=True)
     nlp = train_pipeline(
@@ -88,10 +85,7 @@ def apply(
     format: options.Format = None,
     encoding: options.Encoding = None,
     only_generated: Annotated[
-        bool,
-        Option(
-            "--only-generated", help="Use the pipeline's generator without its rankers."
-        ),
+        bool, Option("--only-generated", help="Use its generator without the rankers.")
     ] = False,
 ) -> None:
     """Fill the second column of a .norm file, or write a table with standard_text."""
@@ -119,11 +113,12 @@ def evaluate(
     train: Annotated[
         Path | None, Option(help="Show the baselines too, with MFR from this file.")
     ] = None,
+    format: _Format = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Print the ERR, precision and recall of one .norm file against another."""
-    true, guessed = (read_annotated(path, encoding) for path in (gold, predicted))
-    _check_words(gold, true, predicted, guessed)
+    true, guessed = (read_posts(x, format, encoding) for x in (gold, predicted))
+    check_words(gold, true, predicted, guessed)
     result = compare(true, guessed)
     if result.err is None:
         raise ValueError(
@@ -136,7 +131,7 @@ def evaluate(
         "Recall": result.recall,
     }
     if train is not None:
-        mfr = replace_most_frequent(read_annotated(train, encoding), true)
+        mfr = replace_most_frequent(read_posts(train, format, encoding), true)
         figures["Leave-as-is baseline"] = compare(
             true, replace_most_frequent([], true)
         ).err
@@ -146,26 +141,6 @@ def evaluate(
             "not defined: no word changed" if value is None else f"{100 * value:.2f}"
         )
         echo(f"{name}: {shown}")
-
-
-def _check_words(
-    gold: Path, true: list[Post], predicted: Path, guessed: list[Post]
-) -> None:
-    """Refuse two files that lack the same words in the same posts."""
-    for one, other in zip(true, guessed, strict=False):
-        for i, words in enumerate(zip_longest(one.words, other.words)):
-            if words[0] != words[1]:
-                a, b = (repr(x[:40]) if x else "the end of a post" for x in words)
-                raise ValueError(
-                    f"The files do not match: {gold}, line {one.line + i} has {a}, but "
-                    f"{predicted}, line {other.line + i} has {b}. Their first columns "
-                    "must be the same."
-                )
-    if len(true) != len(guessed):
-        raise ValueError(
-            f"The files do not match: {gold} has {len(true):,} posts, but {predicted} "
-            f"has {len(guessed):,}."
-        )
 
 
 def _read_clean_texts(path: Path, encoding: str | None) -> list[str]:

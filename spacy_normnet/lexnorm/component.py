@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
@@ -66,6 +67,8 @@ class LexNorm(BasePipe):
     Create it with `nlp.add_pipe("lexnorm")`; the constructor is internal.
     """
 
+    extras = ("lexnorm",)
+
     def __init__(
         self,
         nlp: Language,
@@ -94,8 +97,8 @@ class LexNorm(BasePipe):
         posts: Iterable[Iterable[tuple[str, str]]],
         *,
         generators: Sequence[str] | None = None,
-        masked_lm: str | None = None,
-        seq2seq: str | None = None,
+        masked_lm: str | Path | None = None,
+        seq2seq: str | Path | None = None,
         unit: str = "word",
         steps: int | None = None,
         clean_texts: Iterable[str] = (),
@@ -105,8 +108,8 @@ class LexNorm(BasePipe):
         posts (Iterable): Each post's words, with their standard forms. An empty form is
             a merge into the word before.
         generators (Sequence[str] | None): Registered names. None is all built-in ones.
-        masked_lm (str | None): A masked LM to ask about doubtful words.
-        seq2seq (str | None): A sequence-to-sequence model, to be fine-tuned as a generator.
+        masked_lm (str | Path | None): A masked LM to ask about doubtful words.
+        seq2seq (str | Path | None): A sequence-to-sequence model to fine-tune.
         unit (str): What that rewrites at once: a "word" in its context, or a "post".
         steps (int | None): Its training steps. None is three passes over the posts.
         clean_texts (Iterable[str]): Texts to pretrain it on, with synthetic noise.
@@ -115,12 +118,12 @@ class LexNorm(BasePipe):
         from .ranking.masked_lm import MaskedLMReranker
         from .ranking.train import train
 
-        names = DEFAULT_GENERATORS if generators is None else generators
+        names = DEFAULT_GENERATORS if generators is None else _to_list(generators)
         read = [_to_post(pairs, number) for number, pairs in enumerate(posts, 1)]
-        clean, device = self._split(clean_texts), follow_spacy("auto")
+        clean, device = self._split(_to_list(clean_texts)), follow_spacy("auto")
         reranker = train_second = None
         if masked_lm is not None:
-            reranker = MaskedLMReranker(masked_lm, device)
+            reranker = MaskedLMReranker(str(masked_lm), device)
             reranker.scorer.load()
         if seq2seq is not None:
             from .seq2seq.generator import Seq2SeqGenerator
@@ -128,7 +131,7 @@ class LexNorm(BasePipe):
 
             if steps is not None and steps < 1:
                 raise ValueError(f"steps must be at least 1, but it is {steps}.")
-            generator = Seq2SeqGenerator(seq2seq, unit, device)
+            generator = Seq2SeqGenerator(str(seq2seq), unit, device)
             train_second = partial(train_second_round, generator, steps, clean)
         elif unit != "word" or steps is not None or clean:
             raise ValueError(
@@ -139,11 +142,13 @@ class LexNorm(BasePipe):
 
     def _split(self, texts: Iterable[str]) -> list[list[str]]:
         """Split texts into the words of their lines."""
-        return [
-            [text[slice(*bounds(word))] for word in line]
-            for text in texts
-            for line in find_lines(self._nlp.make_doc(text), text)
-        ]
+        # Outside the zone, the vocab would keep their words, and save them.
+        with self._nlp.memory_zone():
+            return [
+                [text[slice(*bounds(word))] for word in line]
+                for text in texts
+                for line in find_lines(self._nlp.make_doc(text), text)
+            ]
 
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         from .saving import save
@@ -215,11 +220,15 @@ class LexNorm(BasePipe):
         return edits
 
 
+def _to_list(texts: Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
 def _to_post(pairs: Iterable[tuple[str, str]], number: int) -> Post:
     forms: list[str] = []
     post = Post([], forms)
     for pair in pairs:
-        match pair:
+        match pair.tolist() if isinstance(pair, np.ndarray) else pair:
             case [str(word), str(form)] if word.strip():
                 post.words.append(word)
                 forms.append(" ".join(form.split()))

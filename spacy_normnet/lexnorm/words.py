@@ -1,12 +1,12 @@
 """Group spaCy's tokens into the words of noisy text: "dont" is two tokens, one word."""
 
-import re
-
+import regex
 from spacy.tokens import Doc, Token
 
 from ..pipeline.doc_inputs import read_pair_gap
 
-_INSIDE_A_WORD = re.compile(
+# Unlike that of `re`, this \w takes combining marks.
+_INSIDE_A_WORD = regex.compile(
     r"(?<=\w)['\u2019/-]?\w|(?<=\w['\u2019/-])\w|(?<=[#@])(?<!\w[#@])\w"
 )
 

@@ -104,3 +104,24 @@ def test_a_bad_line_leaves_the_old_output(apply):
     Path("out.norm").write_text("old")
     assert "line 9" in apply("in.norm", "-o", "out.norm").error
     assert Path("out.norm").read_text() == "old"
+
+
+GERMAN = "Die Lieferung kam leider kaputt an und ich bin damit nicht zufrieden"
+
+
+@pytest.mark.parametrize(("format", "space"), [("norm", "\n"), ("text", " ")])
+def test_another_language_is_not_respelt_as_english(cli, apply, format, space):
+    stdin, flags = GERMAN.replace(" ", space).encode(), ("-", "--format", format)
+    assert "--lang de" in cli("lexnorm", "apply", *flags, stdin=stdin).error
+    assert "--lang de" in apply(*flags, stdin=stdin).error
+    assert apply(*flags, "--lang", "en", stdin=stdin).error is None
+
+
+def test_gold_docs_are_read_like_their_norm_file(cli):
+    Path("gold.norm").write_text(GOLD)
+    Path("out.norm").write_text(GOLD.replace("you", "u"))
+    cli("convert", "gold.norm", "-o", "gold.spacy")
+    assert "ERR: 75.00" in cli("lexnorm", "evaluate", "gold.spacy", "out.norm").out
+    flags = ("gold.norm", "out.norm", "--format")
+    assert "ERR: 75.00" in cli("lexnorm", "evaluate", *flags, "norm").out
+    assert "norm or spacy" in cli("lexnorm", "evaluate", *flags, "csv").error

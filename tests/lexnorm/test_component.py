@@ -3,12 +3,16 @@ import json
 import pickle
 import random
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 import spacy
 import srsly
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
+from spacy.cli.package import get_meta
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
@@ -16,9 +20,11 @@ from spacy_normnet import candidate_generators, make_pair
 from spacy_normnet.formats.multilexnorm import Post
 from spacy_normnet.lexnorm.data import word_lists as resources
 from spacy_normnet.lexnorm.evaluation import make_post
+from spacy_normnet.lexnorm.pipelines import make_pipeline
 from spacy_normnet.lexnorm.ranking import masked_lm as mlm_reranker
+from spacy_normnet.lexnorm.words import bounds, find_lines
 
-from ..conftest import HARD_INPUTS
+from ..conftest import HARD_INPUTS, ROOT
 from .corpus import make_posts
 
 NOISY = "u dont like ppl  and the screen shot is gonna"
@@ -176,7 +182,7 @@ def test_a_generator_of_your_own():
     words = {form for post in make_posts(60) for _, form in post if len(form) > 4}
     nlp = spacy.blank("en")
     posts = [[(word[::-1], word), (word, word)] for word in sorted(words)]
-    nlp.add_pipe("lexnorm").train(posts, generators=["backwards"])
+    nlp.add_pipe("lexnorm").train(posts, generators="backwards")
     assert nlp("nedrag garden")._.standard_text == "garden garden"
 
 
@@ -186,7 +192,7 @@ def test_the_masked_lm_sees_only_doubtful_words(tiny, tmp_path, monkeypatch):
         [*post, ("ur", chooser.choice(["your", "you're"]))] for post in make_posts(80)
     ]
     nlp = spacy.blank("en")
-    nlp.add_pipe("lexnorm").train(posts, masked_lm=tiny("bert"))
+    nlp.add_pipe("lexnorm").train(map(np.array, posts), masked_lm=Path(tiny("bert")))
     nlp.to_disk(tmp_path)
     asked, make = [], mlm_reranker._passage
     monkeypatch.setattr(
@@ -219,3 +225,30 @@ def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "wordfreq", None)
     with pytest.raises(ImportError, match=r"spacy-normnet\[lexnorm\]"):
         spacy.blank("en").add_pipe("lexnorm")
+
+
+def test_the_masked_lm_follows_require_cpu(monkeypatch):
+    monkeypatch.setattr("spacy_normnet.lexnorm.component.follow_spacy", lambda _: "cpu")
+    monkeypatch.chdir(ROOT / "tests/data/released")
+    lexnorm = spacy.load("lexnorm_masked_lm").get_pipe("lexnorm")
+    assert lexnorm._trained.reranker.scorer.device == "cpu"
+
+
+def test_spacy_package_requires_the_extra_of_a_sourced_component(nlp, tmp_path):
+    other = spacy.blank("en", meta={"requirements": ["rich"]})
+    other.add_pipe("lexnorm", source=nlp)
+    other.to_disk(tmp_path)
+    spacy.load(tmp_path).to_disk(tmp_path)
+    meta = get_meta(tmp_path, srsly.read_json(tmp_path / "meta.json"))
+    found = [(x.name, x.extras) for x in map(Requirement, meta["requirements"])]
+    assert found == [("rich", set()), ("spacy-normnet", {"lexnorm"})]
+
+
+def test_combining_marks_stay_in_their_word():
+    text = "the cafe\u0301's menu"
+    (line,) = find_lines(spacy.blank("en")(text), text)
+    assert [text[slice(*bounds(word))] for word in line] == text.split()
+    hindi = make_pipeline("hi")
+    clean = "खाना अच्छा नहीं है लेकिन कर्मचारियों ने मुस्कुराकर स्वागत किया"
+    assert hindi(clean)._.standard_text == clean
+    assert hindi("खाना अच्छाााा है")._.standard_text == "खाना अच्छा है"

@@ -1,8 +1,11 @@
 """The sequence-to-sequence generator."""
 
 import pickle
+from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import spacy
 import torch
@@ -86,7 +89,7 @@ def test_the_ranker_takes_generated_forms_for_doubtful_words(byt5, monkeypatch):
         for post, word in zip(make_posts(80), words, strict=True)
     ]
     nlp = spacy.blank("en")
-    nlp.add_pipe("lexnorm").train(posts, seq2seq=byt5, steps=1)
+    nlp.add_pipe("lexnorm").train(posts, seq2seq=Path(byt5), steps=np.int64(1))
     asked.clear()
     assert (
         nlp("we like the qqnedrag @qqbob")._.standard_text
@@ -97,7 +100,7 @@ def test_the_ranker_takes_generated_forms_for_doubtful_words(byt5, monkeypatch):
 
 def test_the_commands_train_save_and_evaluate_it_alone(cli, byt5, tmp_path):
     (tmp_path / "train.norm").write_text(to_norm(make_posts(30)))
-    (tmp_path / "clean.txt").write_text("We are going home.\n")
+    (tmp_path / "clean.txt").write_text("We are going home, Zbrindle.\n")
     (tmp_path / "dev.norm").write_text("u\tyou\n@bob\t@bob\n\n")
     flags = ("--seq2seq", byt5, "--steps", "2", "--clean-text", tmp_path / "clean.txt")
     output = tmp_path / "p"
@@ -111,6 +114,7 @@ def test_the_commands_train_save_and_evaluate_it_alone(cli, byt5, tmp_path):
     assert "@bob\t@bob" in alone.out
 
     nlp = spacy.load(output)
+    assert "Zbrindle" not in nlp.vocab.strings
     copies = [pickle.loads(pickle.dumps(nlp)), spacy.blank("en")]
     copies[1].add_pipe("lexnorm").from_bytes(nlp.get_pipe("lexnorm").to_bytes())
     for copy in copies:
@@ -136,3 +140,14 @@ def test_bad_settings(byt5, tiny):
     nlp.add_pipe("lexnorm", config={"only_generated": True})
     with pytest.raises(ValueError, match="only_generated needs"):
         nlp("u")
+
+
+def test_scores_become_float64_only_on_the_cpu(byt5, monkeypatch):
+    class OnMPS:
+        def cpu(self):
+            return torch.zeros(3)
+
+    generator = Seq2SeqGenerator(byt5, "word", "cpu")
+    result = SimpleNamespace(sequences=[[100]] * 3, sequences_scores=OnMPS())
+    monkeypatch.setattr(generator.checkpoint.model, "generate", lambda **_: result)
+    assert generator([["u"]], [{0}]) == [{0: {"a": 3.0}}]

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import word_lists as resources
 from .char_lm import CharLM
-from .spelling import fold, skeleton, squeeze
+from .spelling import fold, is_letters, skeleton, squeeze
 
 # How many of each language's commonest words are indexed, and offered as corrections.
 _INDEXED, _COMMON = 150_000, 50_000
@@ -42,7 +42,7 @@ class Lexicon:
 
         words = [x for known in lists for x in islice(known, _INDEXED)]
         words = sorted(dict.fromkeys(words), key=self.zipf, reverse=True)
-        words = [x for x in words if x.replace("'", "").isalpha()]
+        words = [x for x in words if is_letters(x.replace("'", ""))]
         keys = squeeze(fold("\n".join(words))).split("\n")
         common = words[: _COMMON * len(langs)]
         self.by_key = _index(keys, words)

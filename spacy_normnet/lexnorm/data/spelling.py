@@ -3,12 +3,15 @@
 import re
 import unicodedata
 
+import regex
+
 LONGEST_WORD = 40
 
 _UNMARKED = str.maketrans(
     {"\N{LATIN SMALL LETTER DOTLESS I}": "i", "ø": "o", "æ": "ae", "đ": "d", "ł": "l"}
 )
 _MARKS = re.compile("[\u0300-\u036f'-]")
+_SIGNS = regex.compile(r"(?V1)[\p{M}--\p{Inherited}]")
 _RUN = re.compile(r"(.)\1+")
 _REPEAT = re.compile(r"(.)(?=\1)")
 _THIRD = re.compile(r"(\D)(?=\1\1)")
@@ -40,6 +43,11 @@ def skeleton(key: str) -> str:
 
 def longest_run(word: str) -> int:
     return max((len(match[0]) for match in _RUN.finditer(word)), default=1)
+
+
+def is_letters(text: str) -> bool:
+    """Check like `str.isalpha`, but allow a script's own marks, such as Hindi's vowel signs."""
+    return text.isalpha() or (not text.isascii() and _SIGNS.sub("a", text).isalpha())
 
 
 def is_long(word: str) -> bool:

@@ -7,7 +7,7 @@ from heapq import nlargest
 import catalogue
 
 from ..data.resources import Resources
-from ..data.spelling import fold, longest_run, shorten, skeleton, squeeze
+from ..data.spelling import fold, is_letters, longest_run, shorten, skeleton, squeeze
 from ..data.word_lists import need
 from .sounds import spell_by_sound
 
@@ -68,7 +68,7 @@ def look_up_norm(word: str, known: Resources) -> list[str]:
 
 @candidate_generators.register("repeats")
 def collapse_repeats(word: str, known: Resources) -> list[str]:
-    if not word[-1].isalpha():
+    if not is_letters(word[-1]):
         return []
     forms = []
     if longest_run(word) > 1:
@@ -183,7 +183,7 @@ def recall_similar(word: str, known: Resources) -> list[str]:
 def guess_marks(word: str, known: Resources) -> list[str]:
     """Propose the diacritics that the character language model likes, listed word or not."""
     marked = known.lexicon.marked
-    if not (marked and len(word) > 3 and word.isalpha() and known.zipf(word) < 2.5):
+    if not (marked and len(word) > 3 and is_letters(word) and known.zipf(word) < 2.5):
         return []
     options = ((x, *marked.get(x, ())) for x in shorten(word))
     return known.lexicon.letters.best(options)[:2]
@@ -192,7 +192,7 @@ def guess_marks(word: str, known: Resources) -> list[str]:
 @candidate_generators.register("chains")
 def chain_steps(word: str, known: Resources) -> list[str]:
     """Propose the forms of a word's forms: "kee" by way of "ke" and "que" to "qué"."""
-    if not word.isalpha() or not known.is_suspect(word):
+    if not is_letters(word) or not known.is_suspect(word):
         return []
     usual = known.counts.usual
     bases = [word.rstrip(word[-1]) + word[-1], squeeze(word)]
@@ -234,7 +234,7 @@ def merge(words: str, known: Resources) -> list[str]:
     joined = "".join(parts)
     if not (parts[-1] in counts.merged or parts[0] == parts[1] or known.zipf(joined)):
         return []
-    if not joined.replace("'", "").isalpha():
+    if not is_letters(joined.replace("'", "")):
         return []
     is_suffix = 5 * counts.merged[parts[-1]] > counts.uses[parts[-1]]
     zipf = known.zipf(joined)

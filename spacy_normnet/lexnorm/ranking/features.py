@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..data.counts import ADDRESS, EDGE, SENTENCE_ENDS, lower_words
 from ..data.resources import Resources
-from ..data.spelling import fold, is_long, longest_run, skeleton, squeeze
+from ..data.spelling import fold, is_letters, is_long, longest_run, skeleton, squeeze
 from ..data.word_lists import need
 
 Row = list[float]
@@ -35,7 +35,7 @@ def describe_forms(word: str, ranks: Mapping[str, Row], known: Resources) -> lis
         word.count(" "),
         longest_run(word),
         word[-2:-1] == word[-1],
-        word.isalpha(),
+        is_letters(word),
         any(map(str.isdigit, word)),
         word.isascii(),
         sum(map(plain.count, "aeiouy")) / len(word),
@@ -103,7 +103,7 @@ class Context:
         self.fixed = {*fixed, *(i for i, x in enumerate(self.lower) if x == ADDRESS)}
         self.usual = [EDGE, *(counts.usual.get(x, x) for x in self.lower), EDGE]
         self._zipfs = [math.nan, *map(lexicon.zipf, self.lower), math.nan]
-        plain = [i for i, word in enumerate(self.lower, 1) if word.isalpha()]
+        plain = [i for i, word in enumerate(self.lower, 1) if is_letters(word)]
         size = len(plain) + 1
         self.post = [
             min(size, 30),

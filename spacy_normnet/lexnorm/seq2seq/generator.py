@@ -125,7 +125,8 @@ class Seq2SeqGenerator:
                 skip_special_tokens=True,
                 clean_up_tokenization_spaces=False,
             )
-            probabilities = result.sequences_scores.double().exp().tolist()
+            # MPS has no float64.
+            probabilities = result.sequences_scores.cpu().double().exp().tolist()
             for j, (text, probability) in enumerate(
                 zip(texts, probabilities, strict=True)
             ):

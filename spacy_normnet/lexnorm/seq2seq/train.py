@@ -36,7 +36,7 @@ def train_second_round(
     held = max(1, round(_HELD_OUT * len(folds)))
     unseen = _lower(folds[:held], lexicon)
     seen = _lower(folds[held:], lexicon)
-    steps = steps or _PASSES * generator.count_steps(seen + unseen)
+    steps = int(steps or _PASSES * generator.count_steps(seen + unseen))
     if clean:
         noise = Noise(Counts.from_posts(seen, lexicon), Random(0))
         generator.fit([noise(lower_words(words, lexicon)) for words in clean], steps)
