@@ -11,6 +11,8 @@ from ...normnet.extensions import require_slots
 from ...pipeline.standard_forms import read_standard
 from ...text.articles import agree_articles
 from ...text.edits import Edit, splice
+from ...text.mentions import NOUN
+from ...text.stand_ins import choose_words
 
 
 def check_stand_ins(stand_ins: Sequence[str]) -> None:
@@ -25,14 +27,14 @@ def find_stand_ins(doc: Doc, stand_ins: Sequence[str]) -> list[Edit]:
     give the old one away. The standard forms of `lexnorm` are among the edits.
     """
     slots, text = require_slots(doc), doc.text
-    numbers = {name: i for i, name in enumerate(slots)}
-    plural_ends = {token.idx + len(token) for token in doc if token.tag_ == "NNS"}
-    edits: list[Edit] = []
-    for name, _, start, end, *_ in slots.occurrences:
-        noun = stand_ins[numbers[name] % len(stand_ins)]
-        is_plural = doc.lang_ == "en" and end in plural_ends
-        edits.append((start, end, noun + "s" * is_plural))
-    if doc.lang_ == "en":
+    is_english = doc.lang_ == "en"
+    plural_ends = {x.idx + len(x) for x in doc if is_english and x.tag_ == "NNS"}
+    phrases = [(x.name, NOUN, x.end in plural_ends) for x in slots.occurrences]
+    nouns = zip(
+        slots.occurrences, choose_words(phrases, {NOUN: stand_ins}), strict=True
+    )
+    edits: list[Edit] = [(x.start, x.end, noun) for x, noun in nouns]
+    if is_english:
         edits = agree_articles(text, edits)
     taken = {i for start, end, _ in edits for i in range(start, end)}
     if standard := read_standard(doc):
