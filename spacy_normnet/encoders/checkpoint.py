@@ -1,10 +1,12 @@
 """Loading and saving transformers checkpoints: safetensors only, no remote code."""
 
 import json
+import multiprocessing
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,14 +16,21 @@ import transformers
 from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
+    AutoModel,
     AutoModelForMaskedLM,
     AutoModelForSeq2SeqLM,
+    AutoModelForTextEncoding,
     AutoTokenizer,
     PreTrainedModel,
 )
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
 from transformers.utils import logging as transformers_logging
 
+from .devices import cpu_copy, enter_worker, resolve_device
+
 _EXAMPLE = "Use a checkpoint such as 'google-bert/bert-base-uncased'."
+# In place of no limit, which tokenizers state by a number that overflows.
+_MOST_PIECES = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -33,15 +42,27 @@ class Checkpoint:
 
     model: PreTrainedModel
     tokenizer: Any
+    _pid: int = field(default_factory=os.getpid)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "model": cpu_copy(self.model)}
 
     @property
     def max_length(self) -> int:
         """The most pieces that the model takes in one input."""
-        limit = int(self.tokenizer.model_max_length)
-        positions = getattr(self.model.config, "max_position_embeddings", None)
-        if positions is None:
+        limit = min(int(self.tokenizer.model_max_length), _MOST_PIECES)
+        positions = getattr(self.model.config, "max_position_embeddings", None) or -1
+        if positions < 0:  # XLNet's way of stating no limit.
             return limit
         return min(limit, int(positions) - first_position(self.model))
+
+    def move_to(self, device: str) -> Any:
+        """Move the model to a device, also in a worker of `nlp.pipe`, and return it."""
+        resolved = resolve_device(device)
+        if self._pid != os.getpid() and multiprocessing.parent_process():
+            enter_worker(resolved)
+        model: Any = self.model
+        return model.to(resolved)
 
     def fingerprint(self) -> str:
         """Hash the model's config and weights, ignoring where it was loaded from."""
@@ -55,9 +76,9 @@ class Checkpoint:
             digest.update(tensor.contiguous().numpy().data)
         return digest.hexdigest()
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, variant: str | None = None) -> None:
         with _quiet():
-            self.model.save_pretrained(folder)
+            self.model.save_pretrained(folder, variant=variant)
             self.tokenizer.save_pretrained(folder)
         # safetensors files are private to their owner; the rest follow the umask.
         for file in folder.glob("*.safetensors"):
@@ -105,10 +126,35 @@ def load_seq2seq(name: str) -> Checkpoint:
     return load_checkpoint(AutoModelForSeq2SeqLM, name)[0]
 
 
+def load_encoder(
+    name: str, revision: str | None = None, auto_class: Any = None, **options: Any
+) -> Checkpoint:
+    """Load a pretrained encoder: bare, or with a new head if `auto_class` has one."""
+    if auto_class is None:
+        is_t5 = _from_pretrained(AutoConfig, name, revision).model_type.endswith("t5")
+        auto_class = AutoModelForTextEncoding if is_t5 else AutoModel
+    checkpoint, missing = load_checkpoint(auto_class, name, revision, **options)
+    model = checkpoint.model
+    inside = "" if model.base_model is model else f"{model.base_model_prefix}."
+    for key in missing:
+        if key.startswith(inside) and "pooler." not in key:
+            raise ValueError(f"'{name}' lacks weights of its encoder, such as {key}.")
+    return checkpoint
+
+
+def is_t5_encoder(name: str, revision: str | None = None) -> bool:
+    """Check for a T5 that was saved without its decoder, as sentence encoders are."""
+    saved_as = _from_pretrained(AutoConfig, name, revision).architectures or ()
+    kinds = ("T5EncoderModel", "T5ForTokenClassification")
+    return any(architecture.endswith(kinds) for architecture in saved_as)
+
+
 def load_checkpoint(
     auto_class: Any, name: str, revision: str | None = None, **options: Any
 ) -> tuple[Checkpoint, list[str]]:
     """Load a model and its tokenizer, and list the weights that the files lack."""
+    _from_pretrained(AutoConfig, name, revision)  # A wrong name is the likelier fault.
+    _require_safetensors(auto_class, name, revision)
     model, report = _from_pretrained(
         auto_class,
         name,
@@ -127,6 +173,31 @@ def load_checkpoint(
         )
     model.eval().requires_grad_(False)
     return Checkpoint(model, tokenizer), sorted(report["missing_keys"])
+
+
+def _require_safetensors(auto_class: Any, name: str, revision: str | None) -> None:
+    """Refuse a model that has only pickled weights.
+
+    transformers would have the Hub convert it, which opens a pull request there, and
+    would load that request's weights, which nobody has reviewed.
+    """
+    with _explaining_failure(name):
+        is_safe = any(Path(name).glob("*.safetensors")) or any(
+            cached_file(
+                name, x, revision=revision, _raise_exceptions_for_missing_entries=False
+            )
+            for x in (SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAME)
+        )
+    if not is_safe:
+        kind = auto_class.__name__
+        raise OSError(
+            f"'{name}' has no safetensors weights, and pickled weights are not loaded. If "
+            "you trust it, convert it once in Python, with DISABLE_SAFETENSORS_CONVERSION=1 "
+            "in the environment, and give the folder 'converted':\n"
+            f"    from transformers import {kind}, AutoTokenizer\n"
+            f"    for part in ({kind}, AutoTokenizer):\n"
+            f"        part.from_pretrained({name!r}).save_pretrained('converted')"
+        )
 
 
 def _load_tokenizer(name: str, revision: str | None, saved_by: str | None) -> Any:
@@ -157,11 +228,17 @@ def _major(version: str) -> int:
 def _from_pretrained(
     auto_class: Any, name: str, revision: str | None, **options: Any
 ) -> Any:
+    with _explaining_failure(name):
+        return auto_class.from_pretrained(
+            name, revision=revision, trust_remote_code=False, **options
+        )
+
+
+@contextmanager
+def _explaining_failure(name: str) -> Iterator[None]:
     try:
         with _quiet():
-            return auto_class.from_pretrained(
-                name, revision=revision, trust_remote_code=False, **options
-            )
+            yield
     except (OSError, ValueError, SafetensorError) as error:
         if Path(name).is_dir():
             problem = (

@@ -3,10 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any, TypeVar
 
 import torch
 
 from .tokenizer import Ints
+
+M = TypeVar("M", bound=torch.nn.Module)
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
 
@@ -81,6 +85,17 @@ def upload(array: Ints, device: torch.device) -> torch.Tensor:
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+def cpu_copy(module: M) -> M:
+    """Copy a module for a pickle, sharing what is on the CPU, and without gradients.
+
+    torch can send no tensor of an Apple GPU to another process.
+    """
+    moved: dict[int, Any] = {id(x): x.cpu() for x in module.buffers()}
+    for x in module.parameters():
+        moved[id(x)] = torch.nn.Parameter(x.detach().cpu(), x.requires_grad)
+    return deepcopy(module, moved)
 
 
 def enter_worker(device: torch.device) -> None:

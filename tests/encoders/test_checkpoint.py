@@ -6,9 +6,9 @@ import pytest
 import torch
 import transformers
 
-from spacy_normnet.encoders.checkpoint import load_masked_lm
+from spacy_normnet.encoders.checkpoint import Checkpoint, load_masked_lm
 
-from ..tiny import save_tiny_model
+from ..tiny import make_tokenizer, save_tiny_model
 
 
 @pytest.fixture
@@ -42,6 +42,31 @@ def test_pickled_weights_are_not_loaded(folder):
     (folder / "model.safetensors").unlink()
     with pytest.raises(OSError, match="pickled weights"):
         load_masked_lm(str(folder))
+
+
+def test_the_hub_is_not_asked_to_convert_pickled_weights(folder, tmp_path, monkeypatch):
+    """The model is in a cache of the test's own, which knows that it has no safetensors."""
+    repository, commit = tmp_path / "models--some--model", "0" * 40
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    shutil.copytree(folder, repository / "snapshots" / commit)
+    (missing := repository / ".no_exist" / commit).mkdir(parents=True)
+    for file in ("model.safetensors", "model.safetensors.index.json"):
+        (missing / file).touch()
+    for module in (huggingface_hub.constants, transformers.utils.hub):
+        for name in ("HF_HUB_CACHE", "TRANSFORMERS_CACHE"):
+            monkeypatch.setattr(module, name, str(tmp_path), raising=False)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(transformers.AutoModelForMaskedLM, "from_pretrained", None)
+    with pytest.raises(OSError, match=r"(?s)no safetensors.*save_pretrained"):
+        load_masked_lm("some/model", commit)
+
+
+def test_a_model_without_a_limit_takes_any_text():
+    config = transformers.XLNetConfig(d_model=8, n_layer=1, n_head=2, d_inner=8)
+    checkpoint = Checkpoint(transformers.XLNetModel(config), make_tokenizer("bert"))
+    limit = checkpoint.max_length
+    ids = checkpoint.tokenizer.encode("a " * 999, truncation=True, max_length=limit)
+    assert len(ids) == 1001
 
 
 def test_custom_code_is_not_run(folder):

@@ -1,0 +1,98 @@
+"""Fine-tune a torch model: AdamW, its schedule, and the loop."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from ..system.progress import progress
+
+B = TypeVar("B")
+
+
+class Step(NamedTuple):
+    """AdamW's settings for one step. A `clip` of 0 leaves the gradient as it is."""
+
+    rate: float
+    betas: tuple[float, float] = (0.9, 0.999)
+    epsilon: float = 1e-8
+    weight_decay: float = 0.01
+    clip: float = 1.0
+
+
+class Optimizer:
+    """AdamW, which takes its settings at each step, and decays only matrices."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self._parameters = list(model.parameters())
+        groups: Any = [
+            {"params": [p for p in self._parameters if p.ndim > 1]},
+            {"params": [p for p in self._parameters if p.ndim <= 1], "weight_decay": 0},
+        ]
+        self._adamw = torch.optim.AdamW(groups, fused=True)
+
+    def step(self, step: Step, count: int = 1) -> None:
+        """Apply the gradient, which is a sum over `count` items, and clear it."""
+        for group in self._adamw.param_groups:
+            group.update(lr=step.rate, betas=step.betas, eps=step.epsilon)
+        self._adamw.param_groups[0]["weight_decay"] = step.weight_decay
+        gradients = [p.grad for p in self._parameters if p.grad is not None]
+        divisor = float(count)
+        if step.clip:
+            norm = nn.utils.get_total_norm(gradients).item()
+            divisor = max(divisor, norm / step.clip)
+        for gradient in gradients:
+            gradient /= divisor
+        self._adamw.step()
+        self._adamw.zero_grad()
+
+
+def fine_tune(
+    model: nn.Module,
+    batches: Iterable[B],
+    backward: Callable[[B], object],
+    *,
+    steps: int,
+    rate: float,
+    warmup: float = 0.1,
+    seed: int = 0,
+    title: str = "Training",
+) -> None:
+    """Train the weights that require a gradient, and leave the model frozen.
+
+    model (nn.Module): On its device, and in training mode if it is to have dropout.
+    backward (Callable): Computes the gradient of a batch's mean loss.
+    rate (float): The peak, which is reached after the share `warmup` of the steps. The
+        rate then falls to zero.
+    seed (int): Sets dropout. torch's own random state is left as it was.
+    """
+    optimizer, rising = Optimizer(model), round(warmup * steps)
+    try:
+        with torch.random.fork_rng(), progress(steps, title, "steps") as bar:
+            torch.manual_seed(seed)
+            for i, batch in enumerate(islice(batches, steps)):
+                backward(batch)
+                share = i / rising if i < rising else (steps - i) / (steps - rising)
+                optimizer.step(Step(rate * share))
+                bar.update()
+    finally:
+        model.eval().requires_grad_(False).zero_grad()
+
+
+def add_gradient(model: nn.Module, loss: Tensor) -> None:
+    """Add a loss's gradient to the model's: all of it or, if that fails, none."""
+    parameters = list(model.parameters())
+    earlier = [p.grad for p in parameters]
+    model.zero_grad()
+    try:
+        torch.autograd.backward(loss)
+    except RuntimeError:
+        model.zero_grad()
+        raise
+    finally:
+        for parameter, old in zip(parameters, earlier, strict=True):
+            if old is not None:
+                new = parameter.grad
+                parameter.grad = old if new is None else old.add_(new)
