@@ -1,4 +1,4 @@
-"""The `setup` command: install spaCy's English pipeline, which is not on PyPI, and BERT."""
+"""The `setup` command: install spaCy's English pipeline, which is not on PyPI, and models."""
 
 import importlib
 import importlib.util
@@ -12,27 +12,33 @@ from pathlib import Path
 
 from typer import echo
 
+from ..encoders.sentence_settings import DEFAULT_ENCODER, read_sentence_settings
+from ..pipeline.config import DEFAULT_MODEL
 from ..pipeline.loading import DEFAULT_PIPELINE
 from . import options
 
 logger = logging.getLogger(__name__)
 
 _CONDA_PACKAGE = f"spacy-model-{DEFAULT_PIPELINE}=3.8.0"
-_CONDA_PROGRAMS = ("micromamba", "mamba", "conda")
+# conda itself links no Python package into an environment that lacks Python.
+_CONDA_PROGRAMS = ("micromamba", "mamba")
 _TIMEOUT_SECONDS = 600
 
 
 def setup(model: options.MaskedLM = None) -> None:
-    """Install en_core_web_sm and download the masked LM."""
+    """Install en_core_web_sm, and download the masked LM and train's sentence encoder."""
     echo(f"{DEFAULT_PIPELINE}: {install_pipeline()}.", err=True)
 
-    from ..encoders.checkpoint import load_masked_lm
-    from ..pipeline.config import DEFAULT_MODEL
+    from ..encoders.checkpoint import load_encoder, load_masked_lm
 
-    name = model or DEFAULT_MODEL
-    echo(f"{name}: fetching, unless it is here already ...", err=True)
-    load_masked_lm(name)
-    echo(f"{name}: ready.", err=True)
+    for name, load in (
+        (model or DEFAULT_MODEL, load_masked_lm),
+        (DEFAULT_ENCODER, load_encoder),
+    ):
+        echo(f"{name}: fetching, unless it is here already ...", err=True)
+        load(name)
+        read_sentence_settings(name)  # Offline, only the cache says which files exist.
+        echo(f"{name}: ready.", err=True)
 
 
 def install_pipeline() -> str:

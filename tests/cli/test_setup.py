@@ -31,19 +31,23 @@ def machine(tmp_path, monkeypatch):
     return add
 
 
-def test_an_installed_pipeline_is_taken(cli, tiny):
+def test_an_installed_pipeline_is_taken_and_both_models_are_fetched(
+    cli, tiny, monkeypatch
+):
+    monkeypatch.setattr(install, "DEFAULT_ENCODER", tiny("roberta"))
     result = cli("setup", "--model", tiny("bert"))
     assert (result.error, result.out) == (None, "")
     assert "already installed" in result.err
+    assert all(f"{tiny(x)}: ready" in result.err for x in ("bert", "roberta"))
 
 
 def test_spacy_download_comes_first(machine):
     machine("python", "#!/bin/sh\n/bin/mkdir -p site/en_core_web_sm")
-    machine("conda", FAKE_CONDA)
+    machine("mamba", FAKE_CONDA)
     assert install.install_pipeline() == "installed by spacy download"
 
 
-@pytest.mark.parametrize("program", ["micromamba", "mamba", "conda"])
+@pytest.mark.parametrize("program", ["micromamba", "mamba"])
 def test_conda_forge_comes_second(machine, program):
     machine(program, FAKE_CONDA)
     assert install.install_pipeline() == "installed from conda-forge"
@@ -51,6 +55,7 @@ def test_conda_forge_comes_second(machine, program):
 
 
 def test_without_a_source_it_says_what_to_do(machine, cli):
+    machine("conda", FAKE_CONDA)
     result = cli("setup")
     assert "no route" in result.err
-    assert "micromamba, mamba, conda on PATH" in result.error
+    assert "micromamba, mamba on PATH" in result.error
