@@ -39,7 +39,7 @@ def news_pairs(data: Path) -> list[TextInput]:
 
 
 def time_steps(
-    classifier: base.Classifier, rows: Sequence[TextInput], way: str
+    classifier: HeadClassifier, rows: Sequence[TextInput], way: str
 ) -> float:
     """Measure the CPU seconds for the gradients of all batches, without an optimizer."""
     with patch.object(base, "has_fast_path", return_value=way == "unpadded"):
@@ -77,7 +77,7 @@ def main(data: Path, model: str = MODEL, steps: int = 4, rounds: int = 3) -> Non
         ("Review sentences", "text", list(map(TextInput, training_reviews(data)))),
         ("News pairs", "inference", news_pairs(data)),
     ]:
-        classifier = HeadClassifier(model, None, "cpu", 512, task)
+        classifier = HeadClassifier(model, None, "cpu", 512, task, mean_pooling=False)
         classifier.initialize(["0", "1"])
         seconds: dict[str, list[float]] = {way: [] for way in WAYS}
         for way in WAYS:

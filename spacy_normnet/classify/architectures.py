@@ -1,7 +1,6 @@
 """Register the classifiers as Thinc architectures, so that a config can choose one."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from spacy.util import registry
 from thinc.api import Model
@@ -9,9 +8,7 @@ from thinc.api import Model
 from ..pipeline.config import DEFAULT_MODEL, refuse_dollars, wrap_as_model
 from ..pipeline.thinc_backend import follow_spacy
 from ..text.inputs import TextInput
-
-if TYPE_CHECKING:
-    from .models.base import Classifier
+from .models.protocol import Classifier
 
 
 @registry.architectures("spacy-normnet.PromptClassifier.v1")
@@ -36,15 +33,11 @@ def build_prompt_classifier(
     verbalizer (dict[str, str] | None): Each label's word, in place of the task's.
     mixed_precision (bool): Multiply in bfloat16. The weights stay in float32.
     """
-    from .models.prompt import PromptClassifier
+    from .paper.prompt import PromptClassifier
 
     refuse_dollars("A template or verbalizer", template or "", str(verbalizer))
-    settings = (name, revision, follow_spacy(device), max_length, task)
-    return _wrap(
-        PromptClassifier(
-            *settings, template, verbalizer, mixed_precision=mixed_precision
-        )
-    )
+    settings = (name, revision, follow_spacy(device), max_length, task, mixed_precision)
+    return _wrap(PromptClassifier(*settings, template=template, verbalizer=verbalizer))
 
 
 @registry.architectures("spacy-normnet.HeadClassifier.v1")
@@ -55,18 +48,22 @@ def build_head_classifier(
     max_length: int = 512,
     task: str = "text",
     mixed_precision: bool = False,
-    mean_pooling: bool = False,
+    mean_pooling: bool | None = None,
+    multi_label: bool = False,
 ) -> Model:
     """Classify with a new head on an encoder.
 
-    mean_pooling (bool): Give the head's last layer the mean of all pieces' states.
+    mean_pooling (bool | None): None follows a sentence encoder's own pooling, prompt and
+        length, and takes the mean of any other's states. True always takes the plain
+        mean, and False the model's whole head.
+    multi_label (bool): Give an input any number of labels.
     The other arguments are `PromptClassifier.v1`'s.
     """
     from .models.sequence_head import HeadClassifier
 
-    settings = (name, revision, follow_spacy(device), max_length, task)
+    settings = (name, revision, follow_spacy(device), max_length, task, mixed_precision)
     return _wrap(
-        HeadClassifier(*settings, mean_pooling, mixed_precision=mixed_precision)
+        HeadClassifier(*settings, mean_pooling=mean_pooling, multi_label=multi_label)
     )
 
 
@@ -75,21 +72,30 @@ def build_linear_classifier(task: str = "text") -> Model:
     """Classify by TF-IDF and logistic regression. `spacy-normnet train` fits it."""
     from .models.linear import LinearClassifier
 
-    classifier = LinearClassifier(task)
-    return wrap_as_model(classifier.kind, _predict, classifier=classifier)
+    return _wrap(LinearClassifier(task))
 
 
-def get_classifier(model: Model) -> "Classifier":
+@registry.architectures("spacy-normnet.EmbeddingClassifier.v1")
+def build_embedding_classifier(
+    task: str = "text", device: str = "auto", precision: str = "auto"
+) -> Model:
+    """Classify by a frozen sentence encoder and words. `spacy-normnet train` fits it."""
+    from .models.embeddings import EmbeddingClassifier
+
+    return _wrap(EmbeddingClassifier(task, follow_spacy(device, precision), precision))
+
+
+def get_classifier(model: Model) -> Classifier:
     if "classifier" not in model.attrs:
         raise ValueError(
-            f"A learner cannot use the model '{model.name}'. Use an architecture such as "
+            f"A classifier cannot use the model '{model.name}'. Use an architecture such as "
             "'spacy-normnet.PromptClassifier.v1'."
         )
     classifier: Classifier = model.attrs["classifier"]
     return classifier
 
 
-def _wrap(classifier: "Classifier") -> Model:
+def _wrap(classifier: Classifier) -> Model:
     return wrap_as_model(classifier.kind, _predict, classifier=classifier)
 
 

@@ -1,9 +1,11 @@
-"""The component behind `plm_prompt`, `plm_tuning` and `linear_classifier`."""
+"""The component behind every factory that sets `doc.cats` with a `Classifier`."""
 
-import warnings
+import math
+import traceback
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -15,14 +17,18 @@ from ..pipeline.doc_inputs import make_input, read_input
 from ..pipeline.pipe import BasePipe, read_cfg, write_cfg
 from ..text.inputs import TextInput
 from .architectures import get_classifier
-from .features import has_input, read_features
+from .features import check_kind, read_features, read_kind
 from .paper.stand_ins import check_stand_ins
 from .scorer import score_cats
+from .training_config import check_training_config
+
+if TYPE_CHECKING:
+    from .models.base import PretrainedClassifier
 
 FORMAT_VERSION = 1
 
 
-class Learner(BasePipe):
+class ClassifierPipe(BasePipe):
     """Sets `doc.cats` from a doc's raw or normalized text.
 
     Create it with `nlp.add_pipe`; the constructor is internal.
@@ -55,6 +61,16 @@ class Learner(BasePipe):
         return self.labels
 
     @property
+    def multi_label(self) -> bool:
+        """Whether a doc has any number of labels: those with a score of 0.5 or more."""
+        return getattr(self._classifier, "multi_label", False)
+
+    @property
+    def input_kind(self) -> str:
+        """What the model classifies: "text", "pair" or "aspect"."""
+        return self._needs or "text"
+
+    @property
     def is_trainable(self) -> bool:
         return hasattr(self._classifier, "learn")
 
@@ -67,15 +83,12 @@ class Learner(BasePipe):
     ) -> None:
         """Load the pretrained model, for the given labels or else those of the examples."""
         if nlp is not None:
-            _check_last_evaluation(nlp)
-            if self._normalized:
-                _check_annotating(nlp, self.name)
-        if self._needs is None:
-            _check_plain(next(iter(get_examples()), None), self.name)
+            check_training_config(nlp, self.name, self._normalized)
+        self._check_references(islice(get_examples(), 1))
         found = labels or sorted(
             {x for eg in get_examples() for x in eg.reference.cats}
         )
-        if len(found) < 2:
+        if len(found) < (1 if self.multi_label else 2):
             raise ValueError(
                 f"'{self.name}' needs at least two labels in its examples' doc.cats, but "
                 f"found {found}. `spacy-normnet convert` makes such examples."
@@ -90,84 +103,106 @@ class Learner(BasePipe):
         sgd: Optimizer | None = None,
         losses: dict[str, float] | None = None,
     ) -> dict[str, float]:
-        """Train on a batch of examples, skipping those without a label."""
+        """Train on a batch of examples, skipping those that are not annotated."""
         self._require_labels()
         losses = {} if losses is None else losses
         losses.setdefault(self.name, 0.0)
-        labelled = [eg for eg in examples if any(eg.reference.cats.values())]
-        if not labelled:
+        if not (labelled := self._labelled(examples)):
             return losses
-        self._require_inputs([eg.predicted for eg in labelled])
+        self._check_references(labelled)
         items = [self._read(eg.predicted) for eg in labelled]
         gold = [self._gold(eg.reference) for eg in labelled]
-        losses[self.name] += self._classifier.learn(items, gold, drop) / len(items)
+        losses[self.name] += self._trainable.learn(items, gold, drop) / len(items)
         if sgd is not None:
             self.finish_update(sgd)
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
         """Step torch's AdamW with the settings and the current rate of `sgd`."""
-        from .models.base import Step
+        from ..encoders.fine_tuning import Step
 
-        self._classifier.step(
+        self._trainable.step(
             Step(sgd.learn_rate, (sgd.b1, sgd.b2), sgd.eps, sgd.L2, sgd.grad_clip)
         )
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        labelled = [eg for eg in examples if any(eg.reference.cats.values())]
-        if not labelled:
-            return {}
+        labelled = self._labelled(examples)
         # `spacy evaluate` hands the pipeline bare texts, without pair or aspect.
-        bare = [eg for eg in labelled if not has_input(eg.predicted, self._needs)]
+        bare = [eg for eg in labelled if read_kind(eg.predicted) is None]
+        bare = [eg for eg in bare if self._needs or read_kind(eg.reference)]
         docs = [make_input(self._nlp, read_input(eg.reference)) for eg in bare]
-        self._require_inputs(docs)
-        if self._normalized:
+        for doc in docs:
+            check_kind(doc, self._needs, self.name)
+        if self._normalized and docs:
             names = self._nlp.pipe_names
             docs = list(self._nlp.pipe(docs, disable=names[names.index(self.name) :]))
         for example, doc in zip(bare, self.pipe(docs), strict=True):
-            example.predicted.cats = doc.cats
-        return score_cats(labelled, self.labels)
+            example.predicted.cats.update(doc.cats)
+        return score_cats(labelled, self.labels, self.multi_label)
 
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         if self.labels:
             self._classifier.save(folder / "model")
-        write_cfg(folder, FORMAT_VERSION, kind=self.model.name, labels=self.labels)
+        write_cfg(folder, FORMAT_VERSION, labels=self.labels, **self._identity)
 
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
-        state = read_cfg(folder, FORMAT_VERSION, "learner")
-        if state["kind"] != self.model.name:
-            raise ValueError(
-                f"The saved learner is a {state['kind']}, but the config asks for a "
-                f"{self.model.name}. Leave the model's @architectures as it was saved."
-            )
+        state = read_cfg(folder, FORMAT_VERSION, "classifier")
+        for key, wanted in self._identity.items():
+            if state.get(key, wanted) != wanted:
+                raise ValueError(
+                    f"The saved classifier's {key} is '{state[key]}', but the config asks "
+                    f"for '{wanted}'. Leave its @architectures and task as they were saved."
+                )
         if state["labels"]:
             self._classifier.initialize(state["labels"], folder / "model")
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         self._require_labels()
-        fit = [doc for doc in docs if has_input(doc, self._needs)]
-        if len(fit) < len(docs):
-            warnings.warn(
-                f"'{self.name}' gives no cats to a Doc that make_{self._needs} has not "
-                "made. Under `spacy evaluate` this is harmless: the scores are right.",
-                stacklevel=1,
-            )
-        items = list(map(self._read, fit))
-        for doc, row in zip(fit, self.model.predict(items), strict=True):
+        if self._needs and not all(map(read_kind, docs)) and _is_evaluating():
+            docs = list(filter(read_kind, docs))  # `score` sees to the others.
+        items = list(map(self._read, docs))
+        for doc, row in zip(docs, self.model.predict(items), strict=True):
             doc.cats.update(zip(self.labels, row, strict=True))
 
+    @property
+    def _identity(self) -> dict[str, str]:
+        return {"kind": self._classifier.kind, "task": self._classifier.task.name}
+
+    @property
+    def _trainable(self) -> "PretrainedClassifier":
+        return cast("PretrainedClassifier", self._classifier)
+
     def _read(self, doc: Doc) -> TextInput:
+        check_kind(doc, self._needs, self.name)
         return read_features(doc, self._needs, self._normalized, self._stand_ins)
 
+    def _check_references(self, examples: Iterable[Example]) -> None:
+        """Refuse a pair or an aspect that a reader has left on the reference alone."""
+        for example in examples:
+            if read_kind(example.reference) is not None:
+                check_kind(example.reference, self._needs, self.name)
+
+    def _labelled(self, examples: Iterable[Example]) -> list[Example]:
+        """Keep the annotated examples. Among several labels, all may be 0."""
+        if self.multi_label:
+            return [eg for eg in examples if eg.reference.cats]
+        return [eg for eg in examples if any(eg.reference.cats.values())]
+
     def _gold(self, doc: Doc) -> list[float]:
-        for label, value in doc.cats.items():
-            if value and label not in self.labels:
-                raise ValueError(
-                    f"'{self.name}' has the labels {list(self.labels)}, but the example "
-                    f"{doc.text[:40]!r} has '{label}'."
-                )
-        total = sum(doc.cats.values())
-        return [doc.cats.get(label, 0.0) / total for label in self.labels]
+        if self.multi_label:  # As for spaCy's own, a label that is left out is unknown.
+            return [doc.cats.get(label, math.nan) for label in self.labels]
+        gold = [doc.cats.get(label, 0.0) for label in self.labels]
+        if not any(gold):
+            raise ValueError(
+                f"'{self.name}' has the labels {list(self.labels)}, but the example "
+                f"{doc.text[:40]!r} has '{max(doc.cats, key=doc.cats.__getitem__)}'."
+            )
+        if sum(value >= 1 for value in gold) > 1:
+            raise ValueError(
+                f"'{self.name}' chooses one label, but the example {doc.text[:40]!r} has "
+                "several. Use plm_tuning with model.multi_label = true."
+            )
+        return [value / sum(gold) for value in gold]
 
     def _require_labels(self) -> None:
         if not self.labels:
@@ -176,64 +211,21 @@ class Learner(BasePipe):
                 "its initialize method."
             )
 
-    def _require_inputs(self, docs: Sequence[Doc]) -> None:
-        for doc in docs:
-            if not has_input(doc, self._needs):
-                raise ValueError(
-                    f"The task of '{self.name}' needs the {self._needs} of "
-                    f"{doc.text[:40]!r}, which has none. Make the data with `spacy-normnet "
-                    "convert`, and read it with 'spacy-normnet.Corpus.v1'."
-                )
+
+def _is_evaluating() -> bool:
+    """Check for a call from `nlp.evaluate`, which tells the components nothing of it."""
+    code = Language.evaluate.__code__
+    return any(frame.f_code is code for frame, _ in traceback.walk_stack(None))
 
 
-def _check_last_evaluation(nlp: Language) -> None:
-    """Warn if the last training steps will not be evaluated.
-
-    spaCy evaluates at each multiple of eval_frequency, but not when the steps run out.
-    """
-    training = nlp.config.interpolate()["training"]
-    steps, frequency = training["max_steps"], training["eval_frequency"]
-    if frequency and (rest := steps % frequency):
-        warnings.warn(
-            f"The last {rest} of {steps} steps cannot reach model-best. Set "
-            f"training.eval_frequency, now {frequency}, to a divisor of max_steps.",
-            stacklevel=1,
-        )
-
-
-def _check_plain(example: Example | None, name: str) -> None:
-    for needs, task in (("aspect", "aspect"), ("pair", "paraphrase or inference")):
-        if example is not None and has_input(example.reference, needs):
-            warnings.warn(
-                f"The examples have {needs}s, but '{name}' reads each as one plain text. "
-                f"Set its model.task to {task}.",
-                stacklevel=1,
-            )
-
-
-def _check_annotating(nlp: Language, name: str) -> None:
-    """Require the frozen components before a learner to annotate in training.
-
-    Without `ner`, say, training would see other slots than prediction, silently.
-    """
-    training = nlp.config.interpolate()["training"]
-    annotating = training["annotating_components"]
-    for earlier in nlp.component_names[: nlp.component_names.index(name)]:
-        if earlier in training["frozen_components"] and earlier not in annotating:
-            raise ValueError(
-                f"'{earlier}' runs before '{name}' in prediction, so it must in training. "
-                "Add it to annotating_components."
-            )
-
-
-def _register(factory: str, architecture: str, **model: str) -> Callable[..., Learner]:
+def _register(factory: str, architecture: str, **model: str) -> Callable:
     model = {"@architectures": architecture, **model, "task": "text"}
     return Language.factory(
         factory,
         default_config={"normalized": False, "stand_ins": None, "model": model},
         assigns=["doc.cats"],
         default_score_weights={"cats_accuracy": 1.0, "cats_macro_f": 0.0},
-        func=Learner,
+        func=ClassifierPipe,
     )
 
 
@@ -245,4 +237,7 @@ make_plm_tuning = _register(
 )
 make_linear_classifier = _register(
     "linear_classifier", "spacy-normnet.LinearClassifier.v1"
+)
+make_embedding_classifier = _register(
+    "embedding_classifier", "spacy-normnet.EmbeddingClassifier.v1"
 )

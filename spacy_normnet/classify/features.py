@@ -10,11 +10,32 @@ from ..text.edits import splice
 from ..text.inputs import TextInput
 from .paper.stand_ins import find_stand_ins
 
+# By what a task needs: the input's name, how it is made, and the tasks that read it.
+_KINDS = {
+    None: ("a single text", "a plain text", "text"),
+    "pair": ("a pair", "a Doc from make_pair", "paraphrase or inference"),
+    "aspect": ("an aspect", "a Doc from make_aspect", "aspect"),
+}
 
-def has_input(doc: Doc, needs: str | None) -> bool:
-    """Check that the Doc has what a task needs: a "pair", an "aspect", or None."""
-    read = read_pair_gap if needs == "pair" else read_aspect
-    return needs is None or read(doc) is not None
+
+def read_kind(doc: Doc) -> str | None:
+    """Say what a Doc has beside a text: a "pair", an "aspect", or None."""
+    if read_pair_gap(doc) is not None:
+        return "pair"
+    return None if read_aspect(doc) is None else "aspect"
+
+
+def check_kind(doc: Doc, needs: str | None, name: str) -> None:
+    """Refuse a Doc of another kind than the task of the component `name` reads."""
+    if (kind := read_kind(doc)) == needs:
+        return
+    (wanted, maker, _), (found, _, task) = _KINDS[needs], _KINDS[kind]
+    reader = "read the data with 'spacy-normnet.Corpus.v1', or " * (kind is None)
+    raise ValueError(
+        f"'{name}' classifies {wanted}, but {doc.text[:40]!r} is {found}. Give it "
+        f"{maker}. In training, {reader}set "
+        f"its model.task to {task}."
+    )
 
 
 def read_features(

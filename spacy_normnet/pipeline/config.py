@@ -28,6 +28,6 @@ def _forward(predict: Callable, model: Model, X: Any, is_train: bool) -> tuple:
 
 def _backprop(gradient: Any) -> NoReturn:
     raise ValueError(
-        "Thinc cannot train this model: scorers are frozen, and a learner is trained "
+        "Thinc cannot train this model: scorers are frozen, and a classifier is trained "
         "by its component's `update`."
     )

@@ -18,6 +18,7 @@ from ..system.files import (
     replay_folder,
 )
 from ..system.versions import check_version
+from .requirements import record_extras
 
 
 class BasePipe(Pipe):
@@ -29,6 +30,8 @@ class BasePipe(Pipe):
     name: str
     # Whether `to_disk` keeps the files in its folder that it does not write.
     _keeps_other_files = False
+    # The extras that a saved pipeline needs for this component.
+    extras: Sequence[str] = ()
 
     def __call__(self, doc: Doc) -> Doc:
         self._annotate([doc])
@@ -49,6 +52,7 @@ class BasePipe(Pipe):
         keep = self._keeps_other_files
         with replacing_folder(Path(path), keep_others=keep) as folder:
             self._save(folder, tuple(exclude))
+        record_extras(Path(path), self.extras)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         """Load what `to_disk` saved."""

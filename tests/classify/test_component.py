@@ -1,4 +1,5 @@
 import pickle
+from itertools import permutations
 
 import pytest
 import spacy
@@ -83,12 +84,12 @@ def test_bare_texts_are_scored_with_their_references_inputs(
     nlp, learner = make_learner(task=task, nlp=make_nlp(), normalized=True)
     examples = examples_of(nlp, task)
     learner.initialize(lambda: examples)
-    with pytest.warns(UserWarning, match="gives no cats"):
-        bare = [Example(nlp(eg.text), eg.reference) for eg in examples]
-    assert bare[0].predicted.cats == {}
+    bare = [Example(nlp.make_doc(eg.text), eg.reference) for eg in examples]
     assert (
-        learner.score(bare)["cats_accuracy"] == nlp.evaluate(examples)["cats_accuracy"]
+        nlp.evaluate(bare)["cats_f_per_type"]
+        == nlp.evaluate(examples)["cats_f_per_type"]
     )
+    learner.score(bare)
     for example, whole in zip(bare, examples, strict=True):
         assert example.predicted.cats == pytest.approx(
             nlp(whole.predicted).cats, abs=1e-5
@@ -140,11 +141,76 @@ def test_mistakes_are_named(make_learner):
         make_aspect(nlp, "Tea", 1, 9)
 
 
-@pytest.mark.parametrize("task", ["aspect", "paraphrase"])
-def test_reading_an_aspect_or_a_pair_as_plain_text_gives_a_warning(make_learner, task):
-    nlp, _ = make_learner()
-    with pytest.warns(UserWarning, match=f"Set its model.task to {task}"):
-        nlp.initialize(lambda: examples_of(nlp, task))
+@pytest.mark.parametrize(
+    ("task", "given"), [*permutations(["text", "aspect", "paraphrase"], 2)]
+)
+def test_an_input_of_another_kind_is_refused(make_learner, task, given):
+    nlp, learner = make_learner(task=task)
+    learner.initialize(list, labels=["ok", "slow"])
+    examples = examples_of(nlp, given)
+    bare = [Example(nlp.make_doc(eg.text), eg.reference) for eg in examples]
+    uses = [
+        lambda: nlp(examples[0].predicted),
+        lambda: list(nlp.pipe(eg.predicted for eg in examples)),
+        lambda: nlp.update(bare),
+        lambda: nlp.evaluate(bare),
+    ]
+    for use in uses + [lambda: nlp.initialize(lambda: examples)] * (given != "text"):
+        with pytest.raises(ValueError, match=f"its model.task to {given}"):
+            use()
+
+
+def test_a_saved_task_cannot_be_overridden(make_learner, tmp_path):
+    make_learner(task="aspect")[0].to_disk(tmp_path)
+    with pytest.raises(ValueError, match="task is 'aspect', but the config asks"):
+        spacy.load(tmp_path, config={"components.learner.model.task": "text"})
+
+
+def test_two_classifiers_are_each_scored_on_their_own_labels(tiny, monkeypatch):
+    nlp, questions = (
+        spacy.blank("en"),
+        {"mood": ["ok", "slow"], "dish": ["tea", "soup"]},
+    )
+    for name, labels in questions.items():
+        pipe = nlp.add_pipe(
+            "plm_tuning", name, config={"model": {"name": tiny("bert")}}
+        )
+        pipe.initialize(list, labels=labels)
+        monkeypatch.setattr(
+            pipe.model.attrs["classifier"],
+            "predict",
+            lambda items, labels=labels: [[x in y.text for x in labels] for y in items],
+        )
+    examples = [
+        Example.from_dict(nlp.make_doc(x), {"cats": dict.fromkeys(x.split(), 1.0)})
+        for x in ("ok tea", "slow soup", "ok soup", "slow", "tea")
+    ]
+    assert nlp.evaluate(examples)["cats_macro_f"] == pytest.approx(1)
+    scores = nlp.evaluate(examples, per_component=True)
+    for name, labels in questions.items():
+        assert scores[name]["cats_accuracy"] == pytest.approx(1)
+        assert scores[name]["cats_f_per_type"].keys() == {*labels}
+
+
+def test_several_labels_or_none_are_learnt_and_scored(tiny, make_learner):
+    spacy.util.fix_random_seed(0)
+    nlp, model = spacy.blank("en"), {"name": tiny("bert"), "multi_label": True}
+    assert nlp.add_pipe("plm_tuning", config={"model": model}).multi_label
+    gold = {"soup": {"a": 1, "b": 1}, "Run!": {"a": 0, "b": 0}, "old kiln": {"b": 1}}
+    examples = [Example.from_dict(nlp.make_doc(x), {"cats": gold[x]}) for x in gold]
+    nlp.initialize(lambda: examples, sgd=Adam(0.005))
+    for _ in range(30):
+        nlp.update(examples)
+    assert min(nlp("soup").cats.values()) > 0.7 > 0.3 > max(nlp("Run!").cats.values())
+    scores = nlp.evaluate(examples)
+    assert (scores["cats_accuracy"], scores["cats_micro_f"]) == pytest.approx((1, 1))
+    examples[1].reference.cats["unheard of"] = 1.0
+    assert nlp.evaluate(examples)["cats_accuracy"] == pytest.approx(2 / 3)
+
+    nlp, _ = make_learner("plm_tuning")
+    nlp.initialize(lambda: examples)
+    with pytest.raises(ValueError, match="multi_label = true"):
+        nlp.update(examples)
 
 
 def test_steps_after_the_last_evaluation_give_a_warning(make_learner):

@@ -20,7 +20,7 @@ def run_out(*arguments, **keywords):
 
 
 class Cramped(HeadClassifier):
-    """Fails above a number of pieces, and in training leaves part of a gradient behind."""
+    """Fails above a number of pieces; in training, once the head has its gradient."""
 
     limit = 10_000
 
@@ -28,10 +28,7 @@ class Cramped(HeadClassifier):
         if sum(len(x.ids) for x in inputs) > self.limit:
             if not torch.is_grad_enabled():
                 run_out()
-            self.checkpoint.model.base_model.embeddings.LayerNorm.weight.grad = (
-                torch.ones(32)
-            )
-            run_out()
+            batch.states.register_hook(run_out)
         return super()._logits(batch, inputs)
 
 
@@ -43,24 +40,23 @@ def make_classifier(tiny, limit):
     return classifier
 
 
-def test_a_learner_retries_smaller_with_the_same_results(tiny):
+def test_a_classifier_retries_smaller_with_the_same_results(tiny):
     results = []
     for limit in (10_000, 45):
         predicted = torch.tensor(make_classifier(tiny, limit).predict(ITEMS))
         classifier = make_classifier(tiny, limit)
-        loss = classifier.learn(ITEMS, GOLD, 0.0)
+        loss = sum(classifier.learn(ITEMS, GOLD, 0.0) for _ in range(2))
         gradients = [x.grad for x in classifier.checkpoint.model.parameters()]
+        gradients = [x for x in gradients if x is not None]
         results.append([predicted, torch.tensor(loss), *gradients])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
-def test_a_learner_that_cannot_retry_gives_advice(tiny):
+def test_an_input_that_does_not_fit_gives_advice(tiny):
     with pytest.raises(MemoryError, match=r"to predict with .* smaller encoder"):
         make_classifier(tiny, 2).predict(ITEMS)
-    classifier = make_classifier(tiny, 45)
-    classifier.learn(ITEMS[:1], GOLD[:1], 0.0)
     with pytest.raises(MemoryError, match="to train with"):
-        classifier.learn(ITEMS, GOLD, 0.0)
+        make_classifier(tiny, 2).learn(ITEMS, GOLD, 0.0)
 
 
 def test_weights_that_do_not_fit_give_advice(tiny, monkeypatch):

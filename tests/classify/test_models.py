@@ -1,11 +1,11 @@
 import pytest
 import torch
 
-from spacy_normnet.classify.models.base import Step
-from spacy_normnet.classify.models.prompt import PromptClassifier
 from spacy_normnet.classify.models.sequence_head import HeadClassifier
 from spacy_normnet.classify.models.tasks import TASKS
-from spacy_normnet.classify.models.template import Template
+from spacy_normnet.classify.paper.prompt import PromptClassifier
+from spacy_normnet.classify.paper.template import TEMPLATES, Template
+from spacy_normnet.encoders.fine_tuning import Step
 from spacy_normnet.text.inputs import TextInput
 
 from ..tiny import TEXTS
@@ -52,9 +52,7 @@ def tokens(classifier, item):
     ],
 )
 def test_the_papers_templates(task, item, expected):
-    assert (
-        Template(TASKS[task].template, TASKS[task].needs).fill(item, "_")[0] == expected
-    )
+    assert Template(TEMPLATES[task], TASKS[task].needs).fill(item, "_")[0] == expected
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "modernbert"])
@@ -99,7 +97,7 @@ def test_a_paraphrase_is_read_in_both_orders_and_an_inference_in_one(tiny):
     swapped = TextInput(PAIR.pair, PAIR.text)
     one, other = head(tiny("bert"), "paraphrase").predict([PAIR, swapped])
     assert one == pytest.approx(other)
-    ordered = head(tiny("bert"), "inference")
+    ordered = head(tiny("bert"), "inference", mean_pooling=False)
     checkpoint = ordered.checkpoint
     inputs = checkpoint.tokenizer(PAIR.text, PAIR.pair, return_tensors="pt")
     expected = checkpoint.model(**inputs).logits[0].softmax(0).tolist()
@@ -155,7 +153,7 @@ def test_mistakes_are_named(tiny, options, message):
     ],
 )
 def test_mean_pooling_reads_every_piece_and_no_padding(tiny, kind, layer):
-    classifier = head(tiny(kind), mean_pooling=True)
+    classifier = head(tiny(kind))
     found = classifier.predict([TextInput(text) for text in TEXTS])
     model, tokenizer = classifier.checkpoint.model, classifier.checkpoint.tokenizer
     for text, probabilities in zip(TEXTS, found, strict=True):

@@ -4,7 +4,7 @@ from spacy.training import Example
 
 from spacy_normnet import make_aspect, make_pair
 from spacy_normnet.classify.features import read_features
-from spacy_normnet.classify.models.infill import Infiller
+from spacy_normnet.classify.paper.infill import Infiller
 from spacy_normnet.classify.paper.subaug import make_subaug
 from spacy_normnet.pipeline.doc_inputs import make_input, read_input
 

@@ -47,7 +47,6 @@ def run(cli, tiny, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*gives no cats")
 def test_training_and_prediction_read_alike_and_score_once(run, monkeypatch):
     scored, items = [], set()
     call, make = Runner.__call__, learner.read_features

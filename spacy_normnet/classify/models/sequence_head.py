@@ -1,121 +1,198 @@
 """PLMTuning: a classification head on a pretrained encoder."""
 
-from collections.abc import Sequence
-from typing import Any
+import random
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
-from transformers import AutoModelForSequenceClassification
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+)
 
-from ...encoders.checkpoint import Checkpoint, load_checkpoint
+from ...encoders.checkpoint import is_t5_encoder, load_encoder
+from ...encoders.devices import explaining_memory
+from ...encoders.fine_tuning import fine_tune
 from ...encoders.packed_training import UnpaddedPass
+from ...encoders.pooling import pool
 from ...text.inputs import TextInput
-from .base import Classifier, Input
-from .template import find_pieces
-from .truncation import Part, truncate, whole
+from .base import ADVICE, Input, PretrainedClassifier
+from .head_settings import HeadSettings, choose_pooling, read_head_settings
+from .truncation import Part, find_pieces, truncate, whole
+
+BATCH_ROWS = 16
+_DROPOUT = 0.1
 
 
-class HeadClassifier(Classifier):
+class HeadClassifier(PretrainedClassifier):
+    """Classifies with a new head. The options are `HeadClassifier.v1`'s."""
+
     kind = "HeadClassifier"
 
     def __init__(
         self,
-        name: str,
-        revision: str | None,
-        device: str,
-        max_length: int,
-        task: str,
-        mean_pooling: bool = False,
-        *,
-        mixed_precision: bool = False,
+        *settings: Any,
+        mean_pooling: bool | None = None,
+        multi_label: bool = False,
+        **options: Any,
     ) -> None:
-        super().__init__(
-            name, revision, device, max_length, task, mixed_precision=mixed_precision
-        )
+        super().__init__(*settings, **options)
         self._mean_pooling = mean_pooling
+        self.multi_label = multi_label
 
-    def _load(
-        self, name: str, revision: str | None, labels: Sequence[str]
-    ) -> Checkpoint:
-        checkpoint, missing = load_checkpoint(
-            AutoModelForSequenceClassification,
+    def fit(
+        self,
+        items: Sequence[TextInput],
+        labels: Sequence[str],
+        gold: ArrayLike,
+        weights: ArrayLike = 1.0,
+        variants: Sequence[TextInput] = (),
+        *,
+        steps: int,
+        seed: int = 0,
+        title: str = "Training",
+    ) -> Self:
+        """Fine-tune the pretrained model, in steps of `BATCH_ROWS` items.
+
+        gold (ArrayLike): [items, labels] 1 where an item has a label, else 0.
+        weights (ArrayLike): [items] or [items, labels]
+        variants (Sequence[TextInput]): Another wording of each item, which is used half
+            of the time.
+        """
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            self.initialize(labels)
+        wanted, coin = np.asarray(gold), random.Random(seed)
+        shares = np.broadcast_to(np.transpose(weights), wanted.T.shape).T / BATCH_ROWS
+
+        def backward(rows: list[int]) -> None:
+            some = [
+                variants[i] if variants and coin.random() < 0.5 else items[i]
+                for i in rows
+            ]
+            self._backward(some, wanted[rows], shares[rows], _DROPOUT)
+
+        with explaining_memory(f"train with '{self.name}'", ADVICE):
+            model = self._start_training(_DROPOUT)
+            # They can be half of a small model, and most are rare in the data.
+            model.get_input_embeddings().requires_grad_(False)
+            # Wider encoders need smaller rates: 1.4e-4 for MiniLM, 5e-5 for BERT-base.
+            rate = min(1e-3, 5e-5 * (768 / model.config.hidden_size) ** 1.5)
+            batches = _shuffled_batches(len(items), seed)
+            fine_tune(
+                model, batches, backward, steps=steps, rate=rate, seed=seed, title=title
+            )
+        return self
+
+    def save(self, folder: Path) -> None:
+        # transformers neither pools, nor marks an aspect, nor swaps a pair.
+        is_plain = not (
+            self._sentence or self.task.needs == "aspect" or self.task.is_symmetric
+        )
+        variant = None if is_plain else "spacy"
+        self.checkpoint.save(folder, variant)
+        HeadSettings(self._sentence, self.multi_label, variant).save(folder)
+
+    def _load(self, labels: Sequence[str], folder: Path | None) -> None:
+        name, revision, variant = self.name, self.revision, None
+        if folder is not None:
+            name, revision = str(folder), None
+            saved = read_head_settings(folder, self._mean_pooling)
+            self._sentence, self.multi_label, variant = saved
+        # T5's head for sequences is on its decoder, which a sentence encoder lacks.
+        checkpoint = load_encoder(
             name,
             revision,
-            num_labels=len(labels),
+            AutoModelForTokenClassification
+            if is_t5_encoder(name, revision)
+            else AutoModelForSequenceClassification,
+            variant=variant,
+            id2label=dict(enumerate(labels)),
+            label2id={label: i for i, label in enumerate(labels)},
+            problem_type=f"{'multi' if self.multi_label else 'single'}_label_classification",
             ignore_mismatched_sizes=True,
         )
-        inside = f"{checkpoint.model.base_model_prefix}."
-        for key in missing:
-            if key.startswith(inside) and ".pooler." not in key:
-                raise ValueError(
-                    f"'{name}' lacks weights of its encoder, such as {key}."
-                )
-        return checkpoint
-
-    def _prepare(self, labels: Sequence[str]) -> None:
-        tokenizer = self.checkpoint.tokenizer
-        # Only BERT has the paper's marker. The mask token never comes from text either.
-        self._marker = tokenizer.get_vocab().get("[unused1]", tokenizer.mask_token_id)
+        if folder is None:
+            self._sentence = choose_pooling(name, revision, self._mean_pooling)
+        if self._sentence is None and is_t5_encoder(name, revision):
+            raise ValueError(
+                f"'{name}' has no head of its own. Leave out mean_pooling."
+            )
+        self._use(checkpoint, self._sentence.max_length if self._sentence else None)
+        tokenizer = checkpoint.tokenizer
+        # Only BERT has the paper's marker. The others never come from text either.
+        markers = (tokenizer.get_vocab().get("[unused1]"), tokenizer.mask_token_id)
+        self._marker = next(
+            (x for x in markers if x is not None), tokenizer.eos_token_id
+        )
 
     def _inputs(self, item: TextInput) -> list[Input]:
-        if item.pair is not None:
-            orders = [(item.text, item.pair), (item.pair, item.text)]
-            return [
-                self._pair(*texts) for texts in orders[: 1 + self.task.is_symmetric]
-            ]
-        ids, offsets = self.pieces.encode(item.text)
+        if self.task.is_symmetric and item.pair is not None:
+            return [self._input(item), self._input(TextInput(item.pair, item.text))]
+        return [self._input(item)]
+
+    def _input(self, item: TextInput) -> Input:
+        pieces, sentence = self.pieces, self._sentence
+        prompt = sentence.prompt if sentence else ""
+        ids, offsets = pieces.encode(prompt + item.text, -len(prompt))
+        start = find_pieces(offsets, 0, 0)[0] if prompt else 0
+        prefix, ids, offsets = pieces.prefix + ids[:start], ids[start:], offsets[start:]
         text = Part(ids)
         if item.aspect is not None:
             first, last = find_pieces(offsets, *item.aspect)
             marked = [self._marker, *ids[first:last], self._marker]
             text = Part([*ids[:first], *marked, *ids[last:]], (first, last + 2))
-        return [
-            self._join([whole(self.pieces.prefix), text, whole(self.pieces.suffix)])
-        ]
-
-    def _pair(self, first: str, second: str) -> Input:
-        pieces = self.pieces
-        one, other = (Part(pieces.encode(text)[0]) for text in (first, second))
-        parts = [
-            whole(pieces.prefix),
-            one,
-            whole(pieces.separator),
-            other,
-            whole(pieces.suffix),
-        ]
-        return self._join(parts)
-
-    def _join(self, parts: Sequence[Part]) -> Input:
-        """Truncate and join parts into one input. The first three have token type 0."""
-        kept = truncate(parts, self._length)
+        parts = [whole(prefix), text]
+        if item.pair is not None:
+            parts += [whole(pieces.separator), Part(pieces.encode(item.pair)[0])]
+        kept = truncate([*parts, whole(pieces.suffix)], self._length)
         ids = [piece for part in kept for piece in part]
-        read = range(len(ids) if self._mean_pooling else 1)
+        read = range(len(ids))
+        if sentence is None or sentence.pooling == "cls":
+            read = range(1)
+        elif prompt and not sentence.pools_prompt:
+            read = read[min(len(prefix), len(ids) - 1) :]
         return Input(ids, sum(map(len, kept[:3])), read)
 
     def _logits(
         self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
     ) -> Tensor:
-        if self._mean_pooling:
-            logits = self._pooled_logits(batch, [len(x.ids) for x in inputs])
+        model = self.checkpoint.model
+        if self._sentence is not None:
+            states = self._read_states(batch, inputs)
+            pooled = pool(states, (len(x.read) for x in inputs), self._sentence.pooling)
+            # Models name their heads differently, but each ends in a linear layer.
+            head = (x for x in model.children() if x is not model.base_model)
+            *_, last = (
+                x for y in head for x in y.modules() if isinstance(x, nn.Linear)
+            )
+            logits: Tensor = last(pooled)
         elif isinstance(batch, UnpaddedPass):
             logits = batch.class_logits()
         else:
-            logits = self.checkpoint.model(**batch).logits
-        return logits.unflatten(0, (-1, 1 + self.task.is_symmetric))
+            logits = model(**batch).logits
+        return logits.reshape(-1, 1 + self.task.is_symmetric, len(self.labels))
 
-    def _pooled_logits(
-        self, batch: UnpaddedPass | dict[str, Tensor], lengths: list[int]
+    def _read_states(
+        self, batch: UnpaddedPass | dict[str, Tensor], inputs: Sequence[Input]
     ) -> Tensor:
-        model = self.checkpoint.model
         if isinstance(batch, UnpaddedPass):
-            sequences = list(batch.states.split(lengths))
-        else:
-            base: Any = model.base_model
-            encoder = base.encoder if model.config.is_encoder_decoder else base
-            states = encoder(**batch).last_hidden_state
-            sequences = [x[:n] for x, n in zip(states, lengths, strict=True)]
-        # Models name their heads differently, but each ends in a linear layer.
-        head = (x for x in model.children() if x is not model.base_model)
-        *_, last = (x for y in head for x in y.modules() if isinstance(x, nn.Linear))
-        logits: Tensor = last(torch.stack([x.mean(0) for x in sequences]))
-        return logits
+            return batch.states
+        base: Any = self.checkpoint.model.base_model
+        encoder = base.encoder if base.config.is_encoder_decoder else base
+        rows = zip(encoder(**batch).last_hidden_state, inputs, strict=True)
+        return torch.cat([states[x.read.start : x.read.stop] for states, x in rows])
+
+
+def _shuffled_batches(size: int, seed: int) -> Iterator[list[int]]:
+    """Yield batches of indices without end, using each index once in every pass."""
+    chooser = random.Random(seed)
+    passes = iter(lambda: chooser.sample(range(size), size), [])
+    indices = (i for order in passes for i in order)
+    while batch := list(islice(indices, BATCH_ROWS)):
+        yield batch

@@ -1,4 +1,4 @@
-"""The tasks that a learner knows, with the paper's templates and verbalizers."""
+"""The tasks that a classifier knows."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,43 +7,25 @@ NOT_ENTAILMENT = "not_entailment"
 
 
 class Task(NamedTuple):
-    """A kind of classification task, with its default template and verbalizer.
+    """A kind of classification task.
 
     needs (str | None): The field of a `TextInput` that it reads beside the text.
-    verbalizer (Mapping): A label that it lacks is its own word.
     is_symmetric (bool): Whether the order of a pair makes no difference.
     """
 
+    name: str
     needs: str | None
-    template: str
-    verbalizer: Mapping[str, str]
     is_symmetric: bool = False
 
 
 TASKS = {
-    "text": Task(None, "{text} It is {mask}.", {}),
-    "aspect": Task(
-        "aspect",
-        'The sentiment polarity of the writer toward "{aspect}" is {mask} according to '
-        'the statement "{text}".',
-        {},
-    ),
-    "paraphrase": Task(
-        "pair",
-        'The meaning of the statement "{text}" is {mask} the statement of "{pair}".',
-        {"1": "consistent with", "0": "different from"},
-        is_symmetric=True,
-    ),
-    "inference": Task(
-        "pair",
-        'From the statement "{text}" we deduce that "{pair}" {mask} happen.',
-        {
-            "entailment": "can",
-            "contradiction": "cannot",
-            "neutral": "may",
-            NOT_ENTAILMENT: "cannot",
-        },
-    ),
+    task.name: task
+    for task in (
+        Task("text", None),
+        Task("aspect", "aspect"),
+        Task("paraphrase", "pair", is_symmetric=True),
+        Task("inference", "pair"),
+    )
 }
 
 

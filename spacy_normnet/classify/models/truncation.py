@@ -1,5 +1,6 @@
 """Truncate an input to a model's length, keeping the template, mask and aspect."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,12 @@ class Part(NamedTuple):
 
 def whole(ids: Sequence[int]) -> Part:
     return Part(ids, (0, len(ids)))
+
+
+def find_pieces(offsets: list[Range], start: int, end: int) -> Range:
+    """Find the range of word pieces that overlap a range of characters."""
+    first = bisect_right(offsets, start, key=lambda offset: offset[1])
+    return first, max(first, bisect_left(offsets, end, key=lambda offset: offset[0]))
 
 
 def truncate(parts: Sequence[Part], most: int) -> list[list[int]]:

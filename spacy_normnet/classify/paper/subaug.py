@@ -23,7 +23,7 @@ from ...text.edits import Edit
 from ..corpus import Augmenter, replace_input, up_to_normnet
 
 if TYPE_CHECKING:
-    from ..models.infill import Infiller
+    from .infill import Infiller
 
 # Kept outside the augmenter, since `spacy train` makes that twice for one pipeline.
 _substitutions: WeakKeyDictionary[Language, dict[object, list[list[Edit]]]] = (
@@ -58,7 +58,7 @@ class SubAug:
 
     @cached_property
     def _infiller(self) -> "Infiller":
-        from ..models.infill import Infiller
+        from .infill import Infiller
 
         return Infiller(*self._settings)
 

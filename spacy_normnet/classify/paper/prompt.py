@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from ...encoders.checkpoint import Checkpoint, load_masked_lm
+from ...encoders.checkpoint import load_masked_lm
 from ...encoders.hf_forward import logits_at
 from ...encoders.packed_training import UnpaddedPass
 from ...text.inputs import TextInput
-from .base import Classifier, Input
-from .template import Template
-from .truncation import truncate, whole
+from ..models.base import Input, PretrainedClassifier
+from ..models.truncation import truncate, whole
+from .template import TEMPLATES, VERBALIZERS, Template
 
 
-class PromptClassifier(Classifier):
+class PromptClassifier(PretrainedClassifier):
     """Classifies by filling the mask of a template with each label's word.
 
     A label's logit is the mean log-probability of its word's pieces, read from an
@@ -27,29 +29,20 @@ class PromptClassifier(Classifier):
 
     def __init__(
         self,
-        name: str,
-        revision: str | None,
-        device: str,
-        max_length: int,
-        task: str,
+        *settings: Any,
         template: str | None = None,
         verbalizer: Mapping[str, str] | None = None,
-        *,
-        mixed_precision: bool = False,
+        **options: Any,
     ) -> None:
-        super().__init__(
-            name, revision, device, max_length, task, mixed_precision=mixed_precision
-        )
-        self.template = Template(template or self.task.template, self.task.needs)
+        super().__init__(*settings, **options)
+        self.template = Template(template or TEMPLATES[self.task.name], self.task.needs)
         self._is_own_verbalizer = verbalizer is not None
-        self._verbalizer = self.task.verbalizer if verbalizer is None else verbalizer
+        usual = VERBALIZERS.get(self.task.name, {})
+        self._verbalizer = usual if verbalizer is None else verbalizer
 
-    def _load(
-        self, name: str, revision: str | None, labels: Sequence[str]
-    ) -> Checkpoint:
-        return load_masked_lm(name, revision)
-
-    def _prepare(self, labels: Sequence[str]) -> None:
+    def _load(self, labels: Sequence[str], folder: Path | None) -> None:
+        source = (self.name, self.revision) if folder is None else (str(folder), None)
+        self._use(load_masked_lm(*source))
         lacking = [label for label in labels if label not in self._verbalizer]
         if lacking and self._is_own_verbalizer:
             raise ValueError(

@@ -1,12 +1,34 @@
 """Filling a cloze template, and turning it into word pieces."""
 
-from bisect import bisect_left, bisect_right
 from string import Formatter
 
 from ...encoders.tokenizer import PieceTokenizer
 from ...text.edits import Range
 from ...text.inputs import TextInput
-from .truncation import Part, whole
+from ..models.tasks import NOT_ENTAILMENT
+from ..models.truncation import Part, find_pieces, whole
+
+# The paper's, by task. A label that a verbalizer lacks is its own word.
+TEMPLATES = {
+    "text": "{text} It is {mask}.",
+    "aspect": (
+        'The sentiment polarity of the writer toward "{aspect}" is {mask} according to '
+        'the statement "{text}".'
+    ),
+    "paraphrase": (
+        'The meaning of the statement "{text}" is {mask} the statement of "{pair}".'
+    ),
+    "inference": 'From the statement "{text}" we deduce that "{pair}" {mask} happen.',
+}
+VERBALIZERS = {
+    "paraphrase": {"1": "consistent with", "0": "different from"},
+    "inference": {
+        "entailment": "can",
+        "contradiction": "cannot",
+        "neutral": "may",
+        NOT_ENTAILMENT: "cannot",
+    },
+}
 
 
 class Template:
@@ -75,12 +97,6 @@ class Template:
             parts.append(Part(ids[first:last], keep))
             done = last
         return [*parts, whole([*ids[done:], *pieces.suffix])], mask
-
-
-def find_pieces(offsets: list[Range], start: int, end: int) -> Range:
-    """Find the range of word pieces that overlap a range of characters."""
-    first = bisect_right(offsets, start, key=lambda offset: offset[1])
-    return first, max(first, bisect_left(offsets, end, key=lambda offset: offset[0]))
 
 
 def _is_quoted(text: str) -> bool:
