@@ -1,6 +1,7 @@
 """Write the results page from the results' files."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -8,7 +9,7 @@ from harness import read_json, table, write_page
 
 from spacy_normnet.lexnorm.evaluation import ErrorCounts
 
-from .plans import SETS, WITHOUT_DEV, Plan
+from .plans import WITHOUT_DEV, Plan
 
 _HERE = Path(__file__).parent
 _ROUTES = {
@@ -16,26 +17,19 @@ _ROUTES = {
     "norm": "`Token.norm_` set",
     "standard": "`pipe_standard`",
 }
-_SYSTEMS = {
-    ("word", "alone"): ("By word, alone", "ÚFAL: 67.30"),
-    ("word", "ranked"): ("By word, for doubtful words, ranked", "HEL-LJU: 53.58"),
-    ("post", "alone"): ("By post, alone", "BLUE: not at hand"),
-    ("post", "ranked"): ("By post, for doubtful words, ranked", ""),
-}
 
 
 def write_report(plans: Sequence[Plan], page: Path) -> None:
     (plan,) = plans
-    with_lm, edited = plan.result("en-masked-lm"), plan.result("edited")
-    slowest = max(plan.result(name)["training_seconds"] for name in plan.sets)
+    edited = plan.result("edited")
     write_page(
         _HERE / "page.md",
         page,
         sets=_sets(plan),
-        slowest=slowest,
-        masked_lm=f"{100 * ErrorCounts(**with_lm['lexnorm']).err:.2f}",
-        masked_lm_seconds=with_lm["training_seconds"],
-        untrained_scores=_scores(plan.result("untrained")),
+        means=_means(plan),
+        slowest=max(plan.result(name)["training_seconds"] for name in plan.sets),
+        masked_lm=f"{_percent(plan.result('en-masked-lm')['lexnorm']):.1f}",
+        untrained_err=f"{_percent(plan.result('untrained')):.1f}",
         seq2seq=_seq2seq(plan),
         steps=plan.steps,
         tweebank=_tweebank(plan),
@@ -44,62 +38,51 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
     )
 
 
+def _percent(counts: dict[str, int], measure: str = "err") -> float:
+    return 100 * (getattr(ErrorCounts(**counts), measure) or 0)
+
+
 def _sets(plan: Plan) -> str:
-    published = read_json(_HERE / "published.json")
-    figures = {}
-    for name in plan.sets:
-        ours, mfr = (
-            ErrorCounts(**plan.result(name)[key]) for key in ("lexnorm", "mfr")
-        )
-        untrained = ErrorCounts(**plan.result(f"{name}-cross-lingual")["lexnorm"])
-        found = plan.result(name)["candidate_recall"]
-        shares = [mfr.err, ours.err, ours.precision, ours.recall, found, untrained.err]
-        figures[name + "*" * (name in WITHOUT_DEV)] = [
-            *(100 * (share or 0) for share in shares),
-            *(published[x][SETS.index(name)] for x in ("MFR", "MoNoise", "ÚFAL")),
+    figures = {
+        name + "\\*" * (name in WITHOUT_DEV): [
+            _percent(plan.result(name)["mfr"]),
+            _percent(plan.result(name)["lexnorm"]),
+            _percent(plan.result(f"{name}-cross-lingual")["lexnorm"]),
         ]
+        for name in plan.sets
+    }
     figures["Mean"] = list(map(mean, zip(*figures.values(), strict=True)))
-    return table(
-        [
-            "Set",
-            "MFR",
-            "**lexnorm**",
-            "Precision",
-            "Recall",
-            "Proposed",
-            "Cross-lingual",
-        ]
-        + [f"*{name}, test*" for name in ("MFR", "MoNoise", "ÚFAL")],
-        [
-            [name.replace("*", "\\*"), *(f"{x:.2f}" for x in row)]
-            for name, row in figures.items()
-        ],
+    rows = [[name, *(f"{x:.1f}" for x in row)] for name, row in figures.items()]
+    return table(["Set", "MFR", "**lexnorm**", "Cross-lingual"], rows)
+
+
+def _means(plan: Plan) -> str:
+    results = [plan.result(name) for name in plan.sets]
+    precision, recall = (
+        mean(_percent(x["lexnorm"], key) for x in results)
+        for key in ("precision", "recall")
     )
-
-
-def _shares(counts: dict[str, int]) -> list[str]:
-    result = ErrorCounts(**counts)
-    return [
-        f"{100 * (x or 0):.2f}" for x in (result.err, result.precision, result.recall)
-    ]
-
-
-def _scores(counts: dict[str, int]) -> str:
-    return "an ERR of **{}**, at a precision of {} and a recall of {}".format(
-        *_shares(counts)
+    proposed = mean(x["candidate_recall"] for x in results)
+    published = read_json(_HERE / "published.json")
+    others = ", ".join(
+        f"{x} {mean(published[x]):.1f}" for x in ("MFR", "MoNoise", "ÚFAL")
+    )
+    return (
+        f"Mean precision is {precision:.1f} and recall {recall:.1f}; the right spelling is "
+        f"a candidate for {proposed:.0%} of misspelt words.\nPublished means are on the "
+        f"test files, so compare only their distance from MFR: {others}."
     )
 
 
 def _seq2seq(plan: Plan) -> str:
-    rows = [
-        ["No generator", *_shares(plan.result("en")["lexnorm"]), "", "MoNoise: 49.02"]
-    ]
-    for (unit, use), (name, published) in _SYSTEMS.items():
+    rows = [["No generator", f"{_percent(plan.result('en')['lexnorm']):.1f}", ""]]
+    for unit, use in product(("word", "post"), ("alone", "ranked")):
         result = plan.result(f"en-seq2seq-{unit}")
         speed = result[use]["words"] / max(result[f"{use}_seconds"], 0.1)
-        rows.append([name, *_shares(result[use]), f"{speed:,.0f}", published])
-    head = ["System", "ERR", "Precision", "Recall", "Words a second"]
-    return table([*head, "*Published, mean of 12 test sets*"], rows)
+        rows.append(
+            [f"By {unit}, {use}", f"{_percent(result[use]):.1f}", f"{speed:,.0f}"]
+        )
+    return table(["System", "ERR", "Words a CPU second"], rows)
 
 
 def _tweebank(plan: Plan) -> str:

@@ -8,45 +8,31 @@ from harness import NOT_RUN, read_json, table, write_page
 
 from spacy_normnet.lexnorm.evaluation import ErrorCounts
 
-from .plans import ALIGNMENTS, Plan, Run
+from .plans import Plan, Run
 from .sources import ORIGINAL, SEMEVAL, VARIETIES
 
 _HERE = Path(__file__).parent
 _RANKER = _HERE.parents[1] / "lexnorm/results/en.json"
 _MEASURES = ("slots", "intent")
 # mBERT's means over the original twelve (van der Goot et al., 2021).
-_PUBLISHED = {
-    "xsid": (61.0, 72.9),
-    "mlm": (62.3, 67.0),
-    "ud": (54.8, 55.0),
-    "nmt": (56.3, 69.6),
-    "transfer": (44.1, 88.2),
-}
-# The German comparison's runs, with their titles and the keys of their published figures.
+_PUBLISHED = (61.0, 72.9)
+_TASKS = {"ud": "Parsing", "mlm": "Masked LM"}
 _GERMAN = {
-    "german-base": ("base", "xsid"),
-    "german-transfer-attention": ("nmt-transfer, by attention", "transfer"),
-    "german-transfer-embeddings": ("nmt-transfer, by embeddings", None),
-    "german-aux-nmt": ("aux-nmt", "nmt"),
+    "german-base": "English data",
+    "german-transfer-attention": "Translated, by attention",
+    "german-transfer-embeddings": "Translated, by embeddings",
+    "german-aux-nmt": "Auxiliary translation",
 }
+
+Pair = Sequence[float | None]
 
 
 def write_report(plans: Sequence[Plan], page: Path) -> None:
+    tables = (_baselines, _auxiliary, _german, _intermediate, _lexnorm)
     parts = []
     for plan in plans:
-        parts.append(f"## The `{plan.name}` workflow")
-        if len(plan.pending()) == len(plan.runs):
-            parts.append("No figures have been measured with this workflow.")
-        else:
-            tables = (
-                _baselines,
-                _auxiliary,
-                _german,
-                _alignments,
-                _intermediate,
-                _lexnorm,
-            )
-            parts += [x(plan) for x in tables]
+        if len(plan.pending()) < len(plan.runs):
+            parts += [f"## The `{plan.name}` workflow", *(x(plan) for x in tables)]
     write_page(_HERE / "page.md", page, workflows="\n\n".join(parts))
 
 
@@ -57,21 +43,22 @@ def _score(plan: Plan, name: str, *keys: str) -> float | None:
     return value
 
 
+def _pair(plan: Plan, name: str, variety: str) -> Pair:
+    return [_score(plan, name, variety, measure) for measure in _MEASURES]
+
+
 def _baselines(plan: Plan) -> str:
-    runs = [run for run in plan.runs if run.corpora == ("xsid",) and not run.baseline]
-    figures = {
-        x: [_score(plan, run.name, x, measure) for run in runs for measure in _MEASURES]
-        for x in VARIETIES
-    }
-    columns = zip(*(figures[variety] for variety in ORIGINAL), strict=True)
-    figures["**The original twelve**"] = [
-        None if None in x else mean(x) for x in columns
-    ]
-    rows = [[name, *map(_show, row)] for name, row in figures.items()]
-    titles = [f"{_encoder(run)}: {x}" for run in runs for x in ("slot F1", "intents")]
-    slots, intents = _PUBLISHED["xsid"]
-    note = f"Published for mBERT on the original twelve: {slots} slot F1, {intents} intents."
-    return table(["xSID", *titles], rows) + f"\n\n{note}"
+    rows = []
+    for run in plan.runs:
+        if run.corpora != ("xsid",) or run.baseline or not plan.result(run.name):
+            continue
+        pairs = {x: _pair(plan, run.name, x) for x in VARIETIES}
+        twelve = list(map(mean, zip(*map(pairs.get, ORIGINAL), strict=True)))
+        worst = min(pairs, key=pairs.get)
+        cells = [_show_pair(x) for x in (pairs["en"], twelve, pairs[worst])]
+        rows.append([_encoder(run), *cells[:2], f"{worst}: {cells[2]}"])
+    rows.append(["*mBERT, published*", "", _show_pair(_PUBLISHED), ""])
+    return table(["xSID", "English", "The original twelve", "Worst variety"], rows)
 
 
 def _auxiliary(plan: Plan) -> str:
@@ -79,49 +66,20 @@ def _auxiliary(plan: Plan) -> str:
     for run in plan.runs:
         if run.corpora[0] == "xsid" and run.corpora[1:] and not run.baseline:
             task, _, lang = run.corpora[1].partition("_")
-            pair = (f"xsid-{_encoder(run)}", run.name)
-            changes = [
-                _change(*(_score(plan, name, lang, measure) for name in pair))
-                for measure in _MEASURES
-            ]
-            rows.append([f"aux-{task}", lang, _encoder(run), *changes])
-    for task in ("mlm", "ud"):
-        changes = map(_change, _PUBLISHED["xsid"], _PUBLISHED[task])
-        rows.append([f"*aux-{task}, published*", "twelve", "mBERT", *changes])
-    return table(["Auxiliary task", "Language", "Encoder", "Slot F1", "Intents"], rows)
+            before = _pair(plan, f"xsid-{_encoder(run)}", lang)
+            changes = map(_change, before, _pair(plan, run.name, lang))
+            rows.append([f"{_TASKS[task]}, {lang}", *changes])
+    return table(["Auxiliary task", "Slot F1", "Intents"], rows)
 
 
 def _german(plan: Plan) -> str:
-    rows = []
-    for name, (title, key) in _GERMAN.items():
-        cells = [title, str((plan.result(name) or {}).get("steps", NOT_RUN))]
-        pairs = [
-            [_score(plan, run, part, measure) for run in ("german-base", name)]
-            for part in ("de", "de.test")
-            for measure in _MEASURES
-        ]
-        if key:
-            pairs += zip(_PUBLISHED["xsid"], _PUBLISHED[key], strict=True)
-        cells += [_show(b) if key == "xsid" else _change(a, b) for a, b in pairs]
-        rows.append(cells if key else [*cells, "none", "none"])
-    parts = ("Dev", "Test", "*Published*")
-    titles = [f"{part}: {x}" for part in parts for x in ("slot F1", "intents")]
-    return table(["German xSID", "Steps", *titles], rows)
-
-
-def _alignments(plan: Plan) -> str:
-    rows = []
-    for name in ALIGNMENTS:
-        cells = [NOT_RUN] * 3
-        if x := (plan.result(f"german-transfer-{name}") or {}).get("transfer"):
-            cells = [
-                f"{x['untranslated']:,} of {x['sentences']:,}",
-                f"{x['lost']:,} of {x['slots']:,}",
-                _show(x["f1"]),
-            ]
-        rows.append([f"By {name}", *cells])
-    titles = ["Left untranslated", "Slots lost", "Slot F1 on xSID's own translations"]
-    return table(["nmt-transfer's alignment", *titles], rows)
+    rows, base = [], _pair(plan, "german-base", "de.test")
+    for name, title in _GERMAN.items():
+        pair = _pair(plan, name, "de.test")
+        cells = map(_show, pair) if name == "german-base" else map(_change, base, pair)
+        transfer = (plan.result(name) or {}).get("transfer")
+        rows.append([title, *cells, _show(transfer["f1"]) if transfer else ""])
+    return table(["German test file", "Slot F1", "Intents", "Alignment F1"], rows)
 
 
 def _intermediate(plan: Plan) -> str:
@@ -137,11 +95,11 @@ def _intermediate(plan: Plan) -> str:
 
 def _lexnorm(plan: Plan) -> str:
     ranker = ErrorCounts(**read_json(_RANKER)["lexnorm"]).err
-    rows = [
-        ["An edit script for each token", _show(_score(plan, "lexnorm-en", "err"))],
-        ["[lexnorm's ranker](lexnorm.md)", _show(100 * ranker)],
-    ]
-    return table(["Lexical normalization, English dev", "ERR"], rows)
+    return (
+        f"Lexical normalization by edit scripts has an English ERR of "
+        f"{_show(_score(plan, 'lexnorm-en', 'err'))}, against "
+        f"[lexnorm's](lexnorm.md) {_show(100 * ranker)}."
+    )
 
 
 def _encoder(run: Run) -> str:
@@ -150,6 +108,10 @@ def _encoder(run: Run) -> str:
 
 def _show(figure: float | None) -> str:
     return NOT_RUN if figure is None else f"{figure:.1f}"
+
+
+def _show_pair(pair: Pair) -> str:
+    return "/".join(map(_show, pair))
 
 
 def _change(before: float | None, after: float | None) -> str:
