@@ -42,25 +42,6 @@ if TYPE_CHECKING:
     ],
     default_score_weights={"lexnorm_err": 1.0, "lexnorm_p": 0.0, "lexnorm_r": 0.0},
 )
-def make_lexnorm(
-    nlp: Language,
-    name: str,
-    lang: str | None,
-    boldness: float | None,
-    set_norm: bool,
-    protected_phrases: list[str],
-    protected_spans_key: str,
-    scorer: Callable[..., dict[str, Any]] | None,
-    only_generated: bool,
-) -> "LexNorm":
-    if boldness is not None and not 0 <= boldness <= 1:
-        raise ValueError(f"boldness must be from 0 to 1, or null, not {boldness}.")
-    protection = Protection(protected_phrases, protected_spans_key)
-    return LexNorm(
-        nlp, name, lang, boldness, set_norm, protection, scorer, only_generated
-    )
-
-
 class LexNorm(BasePipe):
     """Gives the words of noisy text their standard forms.
 
@@ -76,10 +57,13 @@ class LexNorm(BasePipe):
         lang: str | None,
         boldness: float | None,
         set_norm: bool,
-        protection: Protection,
+        protected_phrases: list[str],
+        protected_spans_key: str,
         scorer: Callable[..., dict[str, Any]] | None,
         only_generated: bool,
     ) -> None:
+        if boldness is not None and not 0 <= boldness <= 1:
+            raise ValueError(f"boldness must be from 0 to 1, or null, not {boldness}.")
         register_standard_forms()
         self.name = name
         self.scorer = scorer
@@ -88,7 +72,7 @@ class LexNorm(BasePipe):
         self._has_own_lang = lang is not None
         self._boldness = boldness
         self._set_norm = set_norm
-        self._protection = protection
+        self._protection = Protection(protected_phrases, protected_spans_key)
         self._only_generated = only_generated
         self._trained: FormPredictor | None = None
 
@@ -218,6 +202,9 @@ class LexNorm(BasePipe):
                 if self._set_norm:
                     token.norm_ = part.norm_
         return edits
+
+
+make_lexnorm = LexNorm
 
 
 def _to_list(texts: Iterable[str]) -> list[str]:
