@@ -2,18 +2,17 @@
 
 import logging
 import math
-import multiprocessing
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from random import Random
 from typing import Any
 
 import torch
-from tqdm import tqdm
-from transformers import GenerationConfig, get_linear_schedule_with_warmup
+from transformers import GenerationConfig
 
 from ...encoders.checkpoint import load_seq2seq
-from ...encoders.devices import enter_worker, explaining_memory, resolve_device
+from ...encoders.devices import explaining_memory
+from ...encoders.fine_tuning import fine_tune
 from ...formats.multilexnorm import Post
 from ..data.counts import ADDRESS
 from .alignment import align_words
@@ -52,20 +51,13 @@ class Seq2SeqGenerator:
     @explaining_memory("train the generator", _ADVICE)
     def fit(self, posts: Sequence[Post], steps: int) -> None:
         model = self._model().train().requires_grad_(True)
-        optimizer = torch.optim.AdamW(model.parameters(), _RATE, fused=True)
-        schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
-        batches = zip(range(steps), self._batches(posts), strict=False)
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            for _, batch in tqdm(batches, total=steps, unit="step", disable=None):
-                sources, targets = map(self._encode, zip(*batch, strict=True))
-                labels = targets["input_ids"].where(targets["attention_mask"] > 0, -100)
-                model(**sources, labels=labels, use_cache=False).loss.backward()
-                torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-                optimizer.step()
-                schedule.step()
-                optimizer.zero_grad()
-        model.eval().requires_grad_(False)
+
+        def backward(batch: list[Example]) -> None:
+            sources, targets = map(self._encode, zip(*batch, strict=True))
+            labels = targets["input_ids"].where(targets["attention_mask"] > 0, -100)
+            model(**sources, labels=labels, use_cache=False).loss.backward()
+
+        fine_tune(model, self._batches(posts), backward, steps=steps, rate=_RATE)
 
     def __call__(
         self, posts: Sequence[Sequence[str]], asked: Sequence[Collection[int]]
@@ -181,14 +173,11 @@ class Seq2SeqGenerator:
         return {key: encoded[key] for key in ("input_ids", "attention_mask")}
 
     def _model(self) -> Any:
-        device = resolve_device(self.device)
-        if multiprocessing.parent_process():
-            enter_worker(device)
+        model = self.checkpoint.move_to(self.device)
         if not self._is_announced:
-            logger.info("The generator runs on %s in float32.", device)
+            logger.info("The generator runs on %s in float32.", model.device)
             self._is_announced = True
-        model: Any = self.checkpoint.model
-        return model.to(device)
+        return model
 
 
 def _show(words: Sequence[str]) -> list[str]:
