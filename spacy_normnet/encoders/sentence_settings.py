@@ -63,7 +63,14 @@ def _read(name: str, revision: str | None, file: str) -> Any:
     """Read one of a model's JSON files. One that it lacks is empty."""
     from transformers.utils import cached_file
 
-    path = cached_file(
-        name, file, revision=revision, _raise_exceptions_for_missing_entries=False
-    )
+    try:
+        path = cached_file(
+            name, file, revision=revision, _raise_exceptions_for_missing_entries=False
+        )
+    except OSError as error:
+        raise OSError(
+            f"Cannot find out whether '{name}' has the file {file}, which says how to run "
+            "it. Use the model once while online, or give the path of a folder that "
+            f"holds it.\nCause: {error}"
+        ) from error
     return {} if path is None else json.loads(Path(path).read_bytes())

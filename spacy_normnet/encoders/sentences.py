@@ -1,0 +1,177 @@
+"""Embed texts of any length with a frozen sentence encoder."""
+
+import json
+import math
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ..system.files import read_saved_json
+from .batches import Batch, Variant, pack, pad
+from .bert_weights import has_fast_path
+from .budget import PieceBudget
+from .build import build_encoder
+from .checkpoint import Checkpoint, load_encoder
+from .devices import (
+    check_settings,
+    enter_worker,
+    explaining_memory,
+    resolve_device,
+    resolve_precision,
+    upload,
+)
+from .pooling import pool
+from .sentence_settings import SentenceSettings, read_sentence_settings
+from .tokenizer import PieceTokenizer
+
+_SETTINGS_FILE = "sentence_settings.json"
+# Pieces in a batch: enough to fill the matrix units, few enough for the CPU's cache.
+_BATCH_PIECES = {"cpu": 1024, "mps": 8192, "cuda": 65536}
+# For a model that states no limit. Attention takes the square of the length.
+_MOST_PIECES = 512
+
+
+class SentenceEncoder:
+    """Turns texts into vectors of length 1, by the model's own pooling, prompt and length.
+
+    A longer text is cut into equal windows, whose vectors are averaged.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        settings: SentenceSettings,
+        device: str = "auto",
+        precision: str = "auto",
+    ) -> None:
+        check_settings(device, precision)
+        if precision == "int8" and not has_fast_path(checkpoint.model):
+            raise ValueError(
+                "Precision 'int8' supports BERT, DistilBERT, RoBERTa and XLM-R models, "
+                f"and this one is a {checkpoint.model.config.model_type}. Use 'auto'."
+            )
+        self.checkpoint, self.settings = checkpoint, settings
+        self._device = "cpu" if precision == "int8" else device
+        self._precision = precision
+        self._pid = os.getpid()
+        self._engine: _Engine | None = None
+
+    @classmethod
+    def from_pretrained(cls, name: str, device: str = "auto") -> Self:
+        """Load a model from the Hugging Face Hub, or from a folder."""
+        return cls(load_encoder(name), read_sentence_settings(name), device)
+
+    @classmethod
+    def from_disk(cls, folder: Path, device: str, precision: str) -> Self:
+        """Load what `to_disk` saved."""
+        saved = read_saved_json(folder / _SETTINGS_FILE, *SentenceSettings._fields)
+        settings = SentenceSettings(**saved)
+        return cls(load_encoder(str(folder)), settings, device, precision)
+
+    def to_disk(self, folder: Path) -> None:
+        self.checkpoint.save(folder)
+        (folder / _SETTINGS_FILE).write_text(json.dumps(self.settings._asdict()))
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Give the [texts, width] vectors of one or more texts."""
+        if self._pid != os.getpid():
+            if multiprocessing.parent_process():
+                enter_worker(resolve_device(self._device))
+            self._pid, self._engine = os.getpid(), None
+        advice = "Free some, or call spacy.require_cpu() first."
+        with explaining_memory("run the sentence encoder", advice):
+            if self._engine is None:
+                self._engine = _Engine(
+                    self.checkpoint, self.settings, self._device, self._precision
+                )
+            return self._engine.embed(texts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_engine": None}
+
+
+class _Engine:
+    """An encoder made ready for one device in one process."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        settings: SentenceSettings,
+        device: str,
+        precision: str,
+    ) -> None:
+        place = resolve_device(device)
+        length = min(checkpoint.max_length, settings.max_length or _MOST_PIECES)
+        self._pieces = pieces = PieceTokenizer(checkpoint.tokenizer, length)
+        self._settings = settings
+        self._prompt_size = len(pieces.encode(settings.prompt.rstrip())[0])
+        frame = len(pieces.prefix) + self._prompt_size + len(pieces.suffix)
+        self._room = max(1, length - frame)
+        self._budget = PieceBudget(_BATCH_PIECES[place.type])
+        self._lock = threading.Lock()  # The packed pass reuses its buffers.
+        self._encode: Callable[[Batch], Tensor]
+        if has_fast_path(checkpoint.model):
+            precision = resolve_precision(precision, place)
+            self._encode = build_encoder(checkpoint, place, precision)
+        else:
+            model, pad_id = (
+                checkpoint.move_to(device),
+                checkpoint.tokenizer.pad_token_id,
+            )
+            self._encode = partial(_encode_padded, model, pad_id, place)
+
+    @torch.inference_mode()
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        windows = [(i, x) for i, text in enumerate(texts) for x in self._cut(text)]
+        windows.sort(key=lambda window: -len(window[1].ids))
+        owners, inputs = zip(*windows, strict=True)
+        with self._lock:
+            parts = self._budget.run(
+                lambda some: self._pool(inputs[some]), [len(x.ids) for x in inputs]
+            )
+        vectors = torch.cat(parts).cpu()
+        sums = vectors.new_zeros(len(texts), vectors.shape[1])
+        return normalize(sums.index_add_(0, torch.tensor(owners), vectors)).numpy()
+
+    def _cut(self, text: str) -> list[Variant]:
+        """Cut a text into windows. Each has the prompt, and marks the pieces to pool."""
+        pieces, settings = self._pieces, self._settings
+        ids = pieces.encode(settings.prompt + text)[0]
+        start = pieces.prefix + ids[: self._prompt_size]
+        body = np.array(ids[self._prompt_size :], np.int64)
+        windows = []
+        for part in np.array_split(body, math.ceil(len(body) / self._room) or 1):
+            # Without special pieces, an empty text would be no input at all.
+            window = np.array([*start, *part, *pieces.suffix] or [0], np.int64)
+            pooled = np.arange(1 if settings.pooling == "cls" else len(window))
+            if self._prompt_size and not settings.pools_prompt:
+                pooled = pooled[min(len(start), len(pooled) - 1) :]
+            windows.append(Variant(window, len(window), pooled))
+        return windows
+
+    def _pool(self, windows: Sequence[Variant]) -> Tensor:
+        batch = pack([[window] for window in windows], None)
+        states = self._encode(batch).float()
+        return normalize(pool(states, batch.counts, self._settings.pooling))
+
+
+def _encode_padded(
+    model: Any, pad_id: int | None, device: torch.device, batch: Batch
+) -> Tensor:
+    """Run a model that has no fast path through transformers' own forward pass."""
+    inputs = pad(batch.ids, batch.types, batch.lengths, pad_id, device)
+    states = model(**inputs).last_hidden_state
+    rows = np.arange(len(batch.lengths)).repeat(batch.counts)
+    columns = batch.positions[batch.masked]
+    chosen: Tensor = states[upload(rows, device), upload(columns, device)]
+    return chosen
