@@ -5,41 +5,39 @@ import math
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from spacy.lang.en import English
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
 from thinc.api import Config, Model
 
-from ..phrases.names import get_names
-from ..phrases.rules import get_rule, replace_chunk
+from ..phrases.rules import get_rule
 from ..phrases.span_getters import SpanGetter, get_noun_chunks
-from ..phrases.truecased_parse import components_before, find_overlaps, parse_truecased
-from ..pipeline.config import DEFAULT_MODEL, refuse_dollars
+from ..pipeline.config import DEFAULT_MODEL
 from ..pipeline.pipe import BasePipe, read_cfg, run_components, write_cfg
 from ..pipeline.protection import Protection
 from ..scoring.speeds import get_speed
 from ..scoring.types import Scores
-from ..slots.markers import SlotNamer
 from .architectures import ScorerModel, get_scorer
 from .calibration import MIN_SCORES, STEADY_SCORES, check_ratio, fit_threshold
-from .extensions import register_slots
+from .extensions import ASSIGNS, register_slots
+from .finder import Finder, Found, move_scores
+from .languages import MULTILINGUAL_MODEL, check_model_language
 from .passages import make_passage, spread_scores
-from .pipeline_checks import check_language, check_merges
-from .records import Record, store
 from .replacer import Replacer
 
 FORMAT_VERSION = 1
 
-DEFAULT_CONFIG = rf"""
+DEFAULT_CONFIG = r"""
 [normnet]
 threshold = null
 replace = "core"
 speed = "exact"
 truecase = true
-slot_format = "\"{{name}}\""
+slot_format = "\"{name}\""
 protected_phrases = []
 protected_spans_key = "protected"
 
@@ -48,27 +46,23 @@ protected_spans_key = "protected"
 
 [normnet.model]
 @architectures = "spacy-normnet.MaskedLMScorer.v1"
-name = "{DEFAULT_MODEL}"
 revision = null
 device = "auto"
 precision = "auto"
 """
 
 
-@Language.factory(
-    "normnet",
-    default_config=Config().from_str(DEFAULT_CONFIG)["normnet"],
+def _factory(language: type[Language], model: str) -> Callable:
+    config = Config().from_str(DEFAULT_CONFIG)["normnet"]
+    config["model"]["name"] = model
     # It needs token.pos too, but attribute_ruler does not declare that it sets that.
-    requires=["token.dep"],
-    assigns=[
-        "doc._.normalized_text",
-        "doc._.slots",
-        "doc._.normalized_pair",
-        "span._.variability",
-        "span._.is_normalized",
-        "span._.slot",
-    ],
-)
+    return language.factory(
+        "normnet", default_config=config, requires=["token.dep"], assigns=ASSIGNS
+    )
+
+
+@_factory(English, DEFAULT_MODEL)
+@_factory(Language, MULTILINGUAL_MODEL)
 def make_normnet(
     nlp: Language,
     name: str,
@@ -86,30 +80,11 @@ def make_normnet(
         raise ValueError(
             f"threshold must be a finite number or null, but it is {threshold}."
         )
-    SlotNamer(slot_format)
-    refuse_dollars("slot_format", slot_format)
     protection = Protection(protected_phrases, protected_spans_key)
     replacer = Replacer(get_rule(replace), slot_format, protection)
     get_scorer(model).speed = get_speed(speed)
-    check_language(nlp.lang, get_scorer(model).name)
-    # Entities and span groups are the user's own choice, made on the text as it is.
-    truecase = truecase and get_spans in (get_noun_chunks, get_names)
-    return NormNet(nlp, name, model, get_spans, threshold, replacer, truecase)
-
-
-class _Phrases(NamedTuple):
-    """The phrases of one text.
-
-    doc (Doc): The doc itself, or its truecased copy.
-    spans (list[Span]): The phrases of that, which are scored and replaced.
-    own (list[Span]): The phrases of the doc itself.
-    original (Doc): The doc itself.
-    """
-
-    doc: Doc
-    spans: list[Span]
-    own: list[Span]
-    original: Doc
+    check_model_language(nlp.lang, get_scorer(model).name)
+    return NormNet(name, model, Finder(nlp, get_spans, truecase), replacer, threshold)
 
 
 class NormNet(BasePipe):
@@ -123,22 +98,19 @@ class NormNet(BasePipe):
 
     def __init__(
         self,
-        nlp: Language,
         name: str,
         model: ScorerModel,
-        get_spans: SpanGetter,
-        threshold: float | None,
+        finder: Finder,
         replacer: Replacer,
-        truecase: bool,
+        threshold: float | None,
     ) -> None:
         register_slots()
         self.name = name
         self.model = model
+        self.get_spans = finder.get_spans
         self._scorer = get_scorer(model)
-        self.get_spans = get_spans
-        self._nlp = nlp
+        self._find = finder
         self._replacer = replacer
-        self._truecase = truecase
         # Kept apart, so that loading a calibration cannot undo a config override.
         self._configured = threshold
         self._calibrated: float | None = None
@@ -165,19 +137,15 @@ class NormNet(BasePipe):
 
         RETURNS (list[list[float | None]]): The variability of each span of each doc.
         """
-        phrases = self._find_phrases(docs)
-        scores = self._score(phrases, self.threshold)
+        found = self._find(docs, self)
         return [
-            [
-                None if i is None else values[i]
-                for i in find_overlaps(x.spans, values, x.own)
-            ]
-            for x, values in zip(phrases, scores, strict=True)
+            move_scores(x.scored, scores, x.own)
+            for x, scores in zip(found, self._score(found, self.threshold), strict=True)
         ]
 
     def set_annotations(self, docs: Sequence[Doc], scores: Sequence[Scores]) -> None:
         """Store the scores, as from `predict`, and give slots to those above the threshold."""
-        for doc, x, values in zip(docs, self._find_phrases(docs), scores, strict=True):
+        for doc, x, values in zip(docs, self._find(docs, self), scores, strict=True):
             if len(values) != len(x.own) and self.get_spans is get_noun_chunks:
                 # Where our chunks are not spaCy's, as in Dutch, scores for those serve too.
                 x = x._replace(own=list(doc.noun_chunks))
@@ -185,8 +153,9 @@ class NormNet(BasePipe):
                 raise ValueError(
                     f"Expected a score for each of {len(x.own)} spans, got {len(values)}."
                 )
-            sources = find_overlaps(x.own, values, x.spans)
-            self._store(x, [None if i is None else values[i] for i in sources])
+            self._replacer.store(
+                x, move_scores(x.own, values, x.scored), self.threshold
+            )
 
     def calibrate(
         self, docs: Iterable[Doc], ratio: float = 0.7, *, on: str = "entities"
@@ -210,12 +179,12 @@ class NormNet(BasePipe):
                     raise TypeError(
                         "calibrate takes Doc objects: pass nlp.pipe(texts)."
                     )
-                phrases = (
-                    [_Phrases(doc, list(doc.ents), [], doc) for doc in batch]
+                found = (
+                    [Found(doc, list(doc.ents), doc, []) for doc in batch]
                     if on == "entities"
-                    else self._find_phrases(batch)
+                    else [x._replace(own=[]) for x in self._find(batch, self)]
                 )
-                for values in self._score(phrases, None):
+                for values in self._score(found, None):
                     scores += [value for value in values if value is not None]
         finally:
             self._is_calibrating = False
@@ -288,59 +257,25 @@ class NormNet(BasePipe):
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         if not self._is_calibrating:
-            phrases = self._find_phrases(docs)
-            scores = self._score(phrases, self.threshold)
-            for row in zip(phrases, scores, strict=True):
-                self._store(*row)
+            found, threshold = self._find(docs, self), self.threshold
+            for x, scores in zip(found, self._score(found, threshold), strict=True):
+                self._replacer.store(x, scores, threshold)
 
-    def _find_phrases(self, docs: Sequence[Doc]) -> list[_Phrases]:
-        own = [list(self.get_spans(doc)) for doc in docs]
-        before = components_before(self._nlp, self)
-        if (
-            self.get_spans is get_noun_chunks
-            and self._replacer.rule is not replace_chunk
-        ):
-            check_merges(self._nlp, before)
-        parsed = parse_truecased(self._nlp, before, docs) if self._truecase else docs
-        return [
-            _Phrases(
-                copy, spans if copy is doc else list(self.get_spans(copy)), spans, doc
-            )
-            for doc, copy, spans in zip(docs, parsed, own, strict=True)
-        ]
-
-    def _score(
-        self, phrases: Sequence[_Phrases], threshold: float | None
-    ) -> list[Scores]:
+    def _score(self, found: Sequence[Found], threshold: float | None) -> list[Scores]:
+        """Give a score to each of the spans in `Found.scored`."""
         skips = self._scorer.speed.skips and threshold is not None
+        spans = [x.scored for x in found]
         passages = [
             make_passage(
                 x.doc,
-                x.spans,
-                self._replacer.can_replace(x.original, x.spans) if skips else None,
+                some,
+                self._replacer.can_replace(x.original, some) if skips else None,
             )
-            for x in phrases
+            for x, some in zip(found, spans, strict=True)
         ]
-        scores = self.model.predict((passages, threshold))
-        return list(map(spread_scores, (x.spans for x in phrases), scores))
-
-    def _store(self, phrases: _Phrases, scores: Scores) -> None:
-        doc, threshold, spans = phrases.original, self.threshold, phrases.spans
-        scores = [None if score is None else float(score) for score in scores]
-        cuts = self._replacer(
-            doc, spans, [x is not None and x > threshold for x in scores]
+        return list(
+            map(spread_scores, spans, self.model.predict((passages, threshold)))
         )
-        places = [(span, i) for i, span in enumerate(spans)]
-        if phrases.doc is not doc:
-            # The doc's own chunks answer with the results of those that they overlap.
-            sources = zip(
-                phrases.own, find_overlaps(spans, scores, phrases.own), strict=True
-            )
-            places = [(span, i) for span, i in sources if i is not None] + places
-        records = (
-            Record(x.start_char, x.end_char, scores[i], cuts[i]) for x, i in places
-        )
-        store(doc, records, self._replacer.slot_format)
 
 
 def _check_sample(count: int, on: str) -> None:

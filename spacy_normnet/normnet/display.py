@@ -5,7 +5,7 @@ from html import escape
 from spacy.tokens import Doc
 from spacy.util import is_in_jupyter
 
-from .extensions import get_normalized_text, slot_names
+from .extensions import read_slots
 from .records import Record, read_records
 
 # Fixed, so that the shades of different docs can be compared.
@@ -31,21 +31,20 @@ def render(doc: Doc, *, jupyter: bool | None = None) -> str | None:
         returning it. None detects that.
     RETURNS (str | None): The HTML, unless it was displayed.
     """
-    normalized = get_normalized_text(doc)
-    if normalized is None:
+    if (slots := read_slots(doc)) is None:
         raise ValueError(
             "This Doc has no scores. Process it with the normnet component first."
         )
-    text, names = doc.text, slot_names(doc)
+    text = slots.text
     parts = []
     done = 0
     for record in sorted(read_records(doc), key=lambda r: (r.start, -r.end)):
         if record.start >= done:  # Of overlapping spans, only the first can be drawn.
-            slot = names.get((record.start, record.end))
+            slot = slots.name_at(record.start, record.end)
             parts += [escape(text[done : record.start]), _mark(text, record, slot)]
             done = record.end
     marked = "".join(parts) + escape(text[done:])
-    html = _PAGE.format(marked=marked, normalized=escape(normalized))
+    html = _PAGE.format(marked=marked, normalized=escape(slots.whole.text))
     if not (is_in_jupyter() if jupyter is None else jupyter):
         return html
     from IPython.display import HTML, display

@@ -1,13 +1,16 @@
 """normnet's `Doc._` and `Span._` attributes, all derived from the stored records."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
 
 from spacy.tokens import Doc, Span
 
+from ..phrases.layout import make_span
 from ..pipeline.doc_inputs import read_pair_gap
 from ..pipeline.standard_forms import read_standard, register_standard_forms
 from ..pipeline.user_data import (
+    Getter,
     cached,
     imported_text,
     register_getters,
@@ -26,7 +29,7 @@ class DocSlots:
         self.ranges = sorted({record.cut for record in records if record.cut})
         self.text = doc.text
         namer = SlotNamer(slot_format)
-        self._format = namer.wrapper
+        self._format = slot_format
         standard = read_standard(doc)
         self._respellings = standard.edits if standard else ()
         held = namer.held_by(f"{self.text} {standard.text}" if standard else self.text)
@@ -35,10 +38,18 @@ class DocSlots:
         for cut in self.ranges:
             if cut.key not in self.names:
                 self.names[cut.key] = namer.take(cut.type, skipped)
-        self.by_offsets = {
-            (r.start, r.end): self.names[r.cut.key] for r in records if r.cut
+        self._by_offsets = {
+            (r.start, r.end): r.cut and self.names[r.cut.key] for r in records
         }
         self.whole = self.write(self.names, 0, len(self.text))
+
+    def name_at(self, start: int, end: int) -> str | None:
+        """Get the slot of the phrase in a range, or else the first slot that overlaps it."""
+        if (start, end) in self._by_offsets:
+            return self._by_offsets[start, end]
+        i = bisect_right(self.ranges, start, key=lambda cut: cut.end)
+        overlaps = i < len(self.ranges) and self.ranges[i].start < end
+        return self.names[self.ranges[i].key] if overlaps else None
 
     def write(self, names: Mapping[str, str], start: int, end: int) -> Normalized:
         """Put the slots into a part of the text, given the name for each key."""
@@ -55,13 +66,17 @@ def _read(doc: Doc) -> DocSlots | None:
     return None if slot_format is None else DocSlots(doc, slot_format)
 
 
+def read_slots(doc: Doc) -> DocSlots | None:
+    return cached(doc, _read)
+
+
 def get_normalized_text(doc: Doc) -> str | None:
-    slots = cached(doc, _read)
+    slots = read_slots(doc)
     return imported_text(doc, "normalized_text") if slots is None else slots.whole.text
 
 
 def get_slots(doc: Doc) -> SlotMap | None:
-    slots = cached(doc, _read)
+    slots = read_slots(doc)
     return None if slots is None else slots.whole.slots
 
 
@@ -76,7 +91,7 @@ def require_slots(doc: Doc) -> SlotMap:
 
 
 def get_normalized_pair(doc: Doc) -> tuple[Normalized, Normalized] | None:
-    slots, gap = cached(doc, _read), read_pair_gap(doc)
+    slots, gap = read_slots(doc), read_pair_gap(doc)
     if slots is None or gap is None:
         return None
     return (
@@ -85,33 +100,36 @@ def get_normalized_pair(doc: Doc) -> tuple[Normalized, Normalized] | None:
     )
 
 
-def slot_names(doc: Doc) -> dict[tuple[int, int], str]:
-    """Map the character offsets of each normalized span to its slot."""
-    slots = cached(doc, _read)
-    return {} if slots is None else slots.by_offsets
+def get_slot_spans(doc: Doc) -> list[Span] | None:
+    if (slots := read_slots(doc)) is None:
+        return None
+    return [make_span(doc, x.start, x.end, slots.names[x.key]) for x in slots.ranges]
 
 
 def get_slot(span: Span) -> str | None:
-    return slot_names(span.doc).get((span.start_char, span.end_char))
+    slots = read_slots(span.doc)
+    return slots and slots.name_at(span.start_char, span.end_char)
 
 
 def get_is_normalized(span: Span) -> bool:
     return get_slot(span) is not None
 
 
+_GETTERS: list[Getter] = [
+    (Doc, "normalized_text", get_normalized_text),
+    (Doc, "slots", get_slots),
+    (Doc, "normalized_pair", get_normalized_pair),
+    (Doc, "slot_spans", get_slot_spans),
+    (Span, "variability", read_variability),
+    (Span, "is_normalized", get_is_normalized),
+    (Span, "slot", get_slot),
+]
+ASSIGNS = [f"{owner.__name__.lower()}._.{name}" for owner, name, _ in _GETTERS]
+
+
 def register_slots() -> None:
     register_records()
-    register_getters(
-        "normnet",
-        [
-            (Doc, "normalized_text", get_normalized_text),
-            (Doc, "slots", get_slots),
-            (Doc, "normalized_pair", get_normalized_pair),
-            (Span, "variability", read_variability),
-            (Span, "is_normalized", get_is_normalized),
-            (Span, "slot", get_slot),
-        ],
-    )
+    register_getters("normnet", _GETTERS)
 
 
 def register_extensions() -> None:

@@ -5,6 +5,7 @@ from itertools import compress
 
 from spacy.tokens import Doc, Span
 
+from ..phrases.layout import read_layout
 from ..phrases.names import name_key
 from ..pipeline.doc_inputs import read_pair_gap
 from ..pipeline.standard_forms import read_standard
@@ -22,7 +23,9 @@ def make_passage(
 
     wanted (Sequence[bool] | None): For each span, whether its phrase needs a score.
     """
-    standard = read_standard(doc) or StandardText(doc.text, ())
+    standard = read_standard(doc) or StandardText(
+        read_layout(doc).with_markup(doc.text), ()
+    )
     move, gap = standard.offsets.to_standard, read_pair_gap(doc)
     phrases: dict[str, list[Range]] = {}
     for span in spans:

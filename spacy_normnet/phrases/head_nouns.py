@@ -1,17 +1,22 @@
 """Find the head noun or name of a noun phrase, without its modifiers."""
 
+from itertools import takewhile
+
 from spacy.tokens import Span, Token
 
 from ..pipeline.doc_inputs import read_pair_gap
 from . import word_lists
-from .names import entity_type, name_key
+from .layout import read_layout
+from .name_words import entity_type
+from .names import name_key
 from .truecasing import look_up
+from .values import IDENTIFYING_TYPES
 
 NOUN_TAGS = ("NOUN", "PROPN")
 
 
 def find_head_noun(span: Span) -> Span | None:
-    """Find a span's head noun with its compounds; None for a pronoun, number or quantifier."""
+    """Find a span's head noun with its compounds; None for a pronoun, time or quantity."""
     doc, head = span.doc, span.root
     if name_key(span) is not None:
         return span
@@ -19,6 +24,10 @@ def find_head_noun(span: Span) -> Span | None:
         head.pos_ not in NOUN_TAGS or _entity(head) == (span.start, span.end)
     ):
         return span  # Chosen by the user as an entity, or as no noun phrase at all.
+    if value := read_layout(doc).value_at(head):
+        if value.type not in IDENTIFYING_TYPES:
+            return None
+        return doc.char_span(value.start, value.end, alignment_mode="expand")
     if head.pos_ not in NOUN_TAGS or _counts_or_negates(head) or _is_mistagged(head):
         return None
 
@@ -52,7 +61,25 @@ def find_head_noun(span: Span) -> Span | None:
         start += 1
     elif _is_named_after_owner(doc[start:end]):
         start = (_name(doc[start - 2]) or (start,))[0]
-    return doc[start : max(end, _word_end(head))]
+    return clip(doc[start : max(end, _word_end(head))], head, at_values=True)
+
+
+def clip(span: Span, head: Token, *, at_values: bool = False) -> Span:
+    """Cut a span back to the tokens that no markup or break parts from its head.
+
+    at_values (bool): Whether it also ends at a value, other than a number.
+    """
+    doc, layout = span.doc, read_layout(span.doc)
+
+    def reaches(token: Token) -> bool:
+        value = layout.value_at(token) if at_values else None
+        ends = sorted((token.idx, head.idx))
+        return not layout.is_parted(*ends) and (value is None or value.type == "NUMBER")
+
+    before = list(takewhile(reaches, reversed(doc[span.start : head.i])))
+    after = list(takewhile(reaches, doc[head.i + 1 : span.end]))
+    words = [x.i for x in (*before, *after) if not x.is_space] + [head.i]
+    return doc[min(words) : max(words) + 1]
 
 
 def is_article(token: Token) -> bool:

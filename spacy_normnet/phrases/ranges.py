@@ -1,42 +1,31 @@
-"""Find the names and nouns of texts, as plain ranges that outlive their Docs."""
+"""Find the names, values and nouns of texts, as plain ranges that outlive their Docs.
+
+Offsets count the characters of `TextInput.joined`.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..formats.rows import MAX_CHARACTERS, progress
-from ..pipeline.doc_inputs import make_input
+from ..formats.rows import MAX_CHARACTERS
+from ..system.progress import progress
 from ..text.inputs import TextInput
-from ..text.mentions import NOUN, fold_phrase
-from .names import get_names, name_key
+from ..text.mentions import NOUN, Phrase, fold_phrase
+from .clean_parse import clean_input, make_copy
+from .layout import read_layout
+from .names import Names
 from .rules import replace_noun
 from .span_getters import get_noun_chunks
-from .truecased_parse import truecase_input
-
-
-class Phrase(NamedTuple):
-    """One mention of a name or noun. Offsets count characters of `TextInput.joined`.
-
-    key (str): The same for all mentions of one name or noun in a text.
-    type (str): A name's type, such as "PERSON", or else "NOUN".
-    """
-
-    start: int
-    end: int
-    key: str
-    type: str
-    is_plural: bool = False
 
 
 def parse_inputs(
     nlp: Language, items: Sequence[TextInput], disable: Iterable[str] = ()
 ) -> Iterator[Doc]:
-    """Parse each input in sentence case, which keeps its offsets, and show progress."""
+    """Parse each input in sentence case and without markup, which keeps its offsets."""
     longest = max((len(item.joined) for item in items), default=1)
     docs = nlp.pipe(
-        (make_input(nlp, truecase_input(item, nlp.lang)) for item in items),
+        (make_copy(nlp, x, clean_input(x, nlp.lang == "en")) for x in items),
         batch_size=max(1, min(256, 4 * MAX_CHARACTERS // max(1, longest))),
         disable=list(disable),
     )
@@ -47,23 +36,30 @@ def parse_inputs(
 
 
 def find_names(doc: Doc) -> list[Phrase]:
-    """List what `Names.v1` finds."""
-    return [
-        Phrase(x.start_char, x.end_char, fold_phrase(name_key(x) or ""), x.label_)
-        for x in get_names(doc)
-    ]
+    """List what `Names.v1` finds. It needs no parser."""
+    return Names().find(doc)
+
+
+def find_values(doc: Doc) -> list[Phrase]:
+    """List the e-mail addresses, amounts, dates and other values. It needs no annotation."""
+    return list(read_layout(doc).values)
 
 
 def find_nouns(doc: Doc) -> list[Phrase]:
     """List what the rule `noun` takes of each noun chunk."""
-    nouns, done = [], 0
+    layout, nouns, done = read_layout(doc), [], 0
     for chunk in get_noun_chunks(doc):
-        if (found := replace_noun(chunk)) is not None and found.span.start >= done:
-            span, is_plural = found.span, "Plur" in chunk.root.morph.get("Number", [])
-            key = fold_phrase(found.key)
-            nouns.append(Phrase(span.start_char, span.end_char, key, NOUN, is_plural))
-            done = span.end
-    return nouns
+        if (found := replace_noun(chunk)) is None:
+            continue
+        start, end = layout.fit(found.span.start_char, found.span.end_char)
+        if done <= start < end:
+            key = layout.value_key(start, end) or fold_phrase(found.key)
+            is_plural = "Plur" in chunk.root.morph.get("Number", [])
+            nouns.append(Phrase(start, end, key, NOUN, is_plural))
+            done = end
+    keys = {noun.key for noun in nouns}
+    repeats = (x._replace(type=NOUN) for x in layout.values if x.key in keys)
+    return combine(nouns, repeats)
 
 
 def combine(first: Sequence[Phrase], second: Iterable[Phrase]) -> list[Phrase]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import catalogue
 from spacy.tokens import Span
 
-from .head_nouns import find_head_noun, is_article
+from .head_nouns import clip, find_head_noun, is_article
 from .names import name_key
 from .word_lists import is_opinion
 
@@ -33,7 +33,8 @@ replacement_rules = catalogue.create(
 @replacement_rules.register("chunk")
 def replace_chunk(span: Span) -> Replacement:
     """Replace the whole span, as the paper does."""
-    return Replacement(span, span.text)
+    chunk = clip(span, span.root) if span.label_ == "NP" else span
+    return Replacement(chunk, chunk.text)
 
 
 @replacement_rules.register("core")

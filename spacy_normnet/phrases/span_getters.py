@@ -6,7 +6,7 @@ from functools import partial
 from spacy.tokens import Doc, Span
 from spacy.util import registry
 
-from .names import get_names
+from .names import Names
 from .ud_chunks import complete_chunks, find_ud_chunks, needs_ud_chunks
 
 SpanGetter = Callable[[Doc], Iterable[Span]]
@@ -18,8 +18,10 @@ def make_noun_chunks_getter() -> SpanGetter:
 
 
 @registry.misc("spacy-normnet.Names.v1")
-def make_names_getter() -> SpanGetter:
-    return get_names
+def make_names_getter(
+    values: bool = False, types: list[str] | None = None
+) -> SpanGetter:
+    return Names(values, types)
 
 
 @registry.misc("spacy-normnet.Entities.v1")

@@ -2,12 +2,14 @@
 
 import gzip
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import groupby
 from typing import NamedTuple
 
+import regex
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from ..text.edits import Edit, splice
@@ -15,8 +17,8 @@ from ..text.mentions import TITLES
 from . import word_lists
 
 # Handles, hashtags, addresses and codes match the first part, and keep their case.
-_WORD = re.compile(
-    r"[@#]\w+|\bhttps?\b\S*|\bwww\.\S+|\w+(?:@|\.(?=com\b|org\b|net\b))[\w.]+|\w*[\d_]\w*"
+_WORD = regex.compile(
+    r"[@#]\w+|\bhttps?\b\S*|\bwww\.\S+|\w++(?:@|\.(?=com\b|org\b|net\b))[\w.]+|\w*[\d_]\w*"
     r"|(?P<word>(?P<stem>[^\W\d_]+)(?:['\u2019][^\W\d_]+)?)|\w+"
 )
 _SENTENCE_END = re.compile(r"[.!?:;|\n\u2026\u2013\u2014]|\s-")
@@ -53,7 +55,7 @@ class _Word(NamedTuple):
 
 def look_up(word: str) -> Entry:
     """Find a word, ignoring case. One that is not listed has the kind "unknown"."""
-    entries, lower = _read_list(), word.lower()
+    entries, lower = _read_list(), unicodedata.normalize("NFC", word.lower())
     if _DRAWN_OUT.search(lower) and not (word.isupper() and len(word) == 3):
         return Entry(lower, "verb")  # Whatever "helppp" is, it is no name, as "AAA" is.
     if lower in entries:
@@ -106,7 +108,7 @@ def _is_abbreviation(word: str) -> bool:
     return word.lower() in TITLES or (len(word) == 1 and word.isupper() and word != "I")
 
 
-def _read_word(match: re.Match[str]) -> _Word:
+def _read_word(match: regex.Match[str]) -> _Word:
     word, stem = match["word"], match["stem"]
     # The stem of "don't" is no word, and that of "O'Brien" no name.
     if re.search(r"(?i)n\Wt$", word):

@@ -67,6 +67,26 @@ NAME_CLOSERS = _words(
 NAME_HEADS = _words(
     "bank church department gulf institute ministry museum republic university"
 )
+# Letters give these capitals, though they are no names: the first wherever they stand,
+# the second when they stand alone, the third at the end of a job's or an office's title,
+# and the last before a field's value.
+GREETINGS = _words(
+    "attn bcc cc cheers cordially dear faithfully fw fwd greetings hiya kindly pps ps re "
+    "regards respectfully rgds sincerely thank"
+)
+ADDRESSEES = _words(
+    "afternoon all best colleague colleagues customer evening everyone folks friend friends "
+    "good kind kindest ma'am madam many morning sirs truly warm warmest warmly wishes yours"
+)
+ROLES = _words(
+    "accountant administrator advisor agent analyst assistant associate ceo cfo consultant "
+    "coordinator coo cto desk developer director engineer executive founder helpdesk lead "
+    "manager officer representative sales specialist supervisor support team technician vp"
+)
+FIELD_LABELS = _words(
+    "bic cell e-mail email ext fax iban id mob mobile ph phone ref sku subject tel "
+    "telephone url vat"
+)
 DATE_WORDS = _words(
     "monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur "
     "thurs fri january february march april may june july august september october "
@@ -85,8 +105,7 @@ def is_opinion(token: Token) -> bool:
 
 
 def is_negation(token: Token) -> bool:
-    return (
-        token.dep_ == "neg"
-        or "Neg" in token.morph.get("Polarity", [])
-        or (token.lang_ == "en" and token.lower_ in NEGATIONS)
-    )
+    if token.lang_ == "en":
+        return token.lower_ in NEGATIONS or token.norm_ in NEGATIONS
+    is_marked = token.dep_ == "neg" or "Neg" in token.morph.get("Polarity", [])
+    return is_marked and any(map(str.isalpha, token.text))

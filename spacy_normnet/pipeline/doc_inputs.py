@@ -1,5 +1,6 @@
 """Make Docs that hold a pair of texts or an aspect, and convert them to `TextInput`."""
 
+import operator
 from collections.abc import Iterable
 from itertools import chain
 
@@ -51,6 +52,7 @@ def make_aspect(nlp: Language, text: str, start: int, end: int) -> Doc:
     end (int): The character after its last.
     RETURNS (Doc): The text, tokenized, for `nlp` or `nlp.pipe`.
     """
+    start, end = operator.index(start), operator.index(end)  # numpy's cannot be saved.
     if not 0 <= start < end <= len(text):
         raise ValueError(
             f"An aspect needs 0 <= start < end <= {len(text)}, the length of its text, "
@@ -95,7 +97,8 @@ def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:
 
 def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
     """Get the offsets of the gap between a pair's texts, or None if it is no pair."""
-    value = user_data(doc).get(("._.", _PAIR, 0, len(doc.text)))
+    length = doc[-1].idx + len(doc[-1].text_with_ws) if len(doc) else 0
+    value = user_data(doc).get(("._.", _PAIR, 0, length))
     if value is None:
         return None
     check_version(value["version"], FORMAT_VERSION, "Doc's pair")

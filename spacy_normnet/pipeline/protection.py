@@ -1,9 +1,9 @@
 """Find the characters that a component must not change."""
 
-import re
 import unicodedata
 from collections.abc import Iterable
 
+import regex
 from spacy.tokens import Doc
 
 
@@ -27,7 +27,7 @@ def mark(taken: bytearray, start: int, end: int) -> None:
     taken[start:end] = b"\1" * (end - start)
 
 
-def _compile_phrases(phrases: Iterable[str]) -> re.Pattern[str] | None:
+def _compile_phrases(phrases: Iterable[str]) -> regex.Pattern[str] | None:
     """Compile phrases to a regex, since tokens vary with case, context and merges."""
     words = sorted(
         (phrase.split() for phrase in phrases), key=lambda w: -len(" ".join(w))
@@ -37,11 +37,11 @@ def _compile_phrases(phrases: Iterable[str]) -> re.Pattern[str] | None:
     if not words:
         return None
     spellings = (
-        r"\s+".join(re.escape(unicodedata.normalize(form, word)) for word in phrase)
+        r"\s+".join(regex.escape(unicodedata.normalize(form, word)) for word in phrase)
         for phrase in words
         for form in ("NFC", "NFD")
     )
-    options = re.sub("['\u2019]", "['\u2019]", "|".join(dict.fromkeys(spellings)))
+    options = regex.sub("['\u2019]", "['\u2019]", "|".join(dict.fromkeys(spellings)))
     # spaCy doubles each "$" of a config whenever it saves and loads a pipeline.
-    options = re.sub(r"(\\\$)+", r"\\$+", options)
-    return re.compile(rf"(?<!\w)(?=({options})(?!\w))", re.IGNORECASE)
+    options = regex.sub(r"(\\\$)+", r"\\$+", options)
+    return regex.compile(rf"(?<!\w)(?=({options})(?!\w))", regex.IGNORECASE)

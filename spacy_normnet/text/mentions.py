@@ -5,8 +5,20 @@ import unicodedata
 from collections import defaultdict
 from typing import NamedTuple
 
+import regex
+
 # The type of a phrase that is no name.
 NOUN = "NOUN"
+NAME_TYPES = (
+    "PERSON",
+    "GROUP",
+    "PLACE",
+    "PRODUCT",
+    "EVENT",
+    "NAME",
+    "HANDLE",
+    "HASHTAG",
+)
 
 _TITLES_BY_GENDER = {
     "female": "frau lady madame miss mme mrs ms señora signora",
@@ -16,7 +28,21 @@ _TITLES_BY_GENDER = {
 TITLES = {x: gender for gender, row in _TITLES_BY_GENDER.items() for x in row.split()}
 
 _PLACE_CUE = re.compile(r"\b(at|from|in|into|near|nach|to) $", re.IGNORECASE)
-_PART = re.compile(r"[^\W_]+")
+_PART = regex.compile(r"[^\W_]+")  # Unlike re, it keeps combining marks in their word.
+
+
+class Phrase(NamedTuple):
+    """One mention of a name, value or noun. Offsets count characters.
+
+    key (str): The same for all mentions of one name, value or noun in a text.
+    type (str): Such as "PERSON" or "EMAIL", or else "NOUN".
+    """
+
+    start: int
+    end: int
+    key: str
+    type: str
+    is_plural: bool = False
 
 
 class Mention(NamedTuple):

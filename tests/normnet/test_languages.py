@@ -6,7 +6,8 @@ from spacy.tokens import Doc
 
 from benchmarks.phrases import measure_trees
 from spacy_normnet import make_pair
-from spacy_normnet.normnet.pipeline_checks import MULTILINGUAL_MODEL
+from spacy_normnet.normnet.languages import MULTILINGUAL_MODEL
+from spacy_normnet.pipeline.config import DEFAULT_MODEL
 
 from ..conftest import SHARED
 from .pipelines import add_normnet
@@ -83,15 +84,22 @@ def test_slots_take_the_nouns_of_gold_trees(name):
     if not path.exists():
         pytest.skip(f"needs {path}")
     shares = measure_trees(path, limit=60)
-    assert min(shares["NOUN"], shares["PROPN"]) > 80
+    # German-GSD tags as proper nouns the "Euro" of an amount and the "Mai" of a date.
+    assert shares["NOUN"] > 80
+    assert shares["PROPN"] > (75 if name == "de_gsd" else 80)
     assert max(shares["VERB"], shares["ADJ"]) < 5
 
 
-def test_an_english_model_on_another_language_names_one_that_fits():
-    nlp = spacy.blank("de")
-    with pytest.warns(UserWarning, match=f"only English.*{MULTILINGUAL_MODEL}"):
-        nlp.add_pipe("normnet")
+def test_the_default_model_knows_the_pipelines_language():
+    def default(lang):
+        nlp = spacy.blank(lang)
+        assert nlp.add_pipe("normnet").threshold > 0
+        return nlp.config["components"]["normnet"]["model"]["name"]
+
     with warnings.catch_warnings(action="error"):
-        config = {"model": {"name": MULTILINGUAL_MODEL}}
-        assert nlp.add_pipe("normnet", "fitting", config=config).threshold > 0
-        spacy.blank("en").add_pipe("normnet")
+        assert (default("en"), default("de")) == (DEFAULT_MODEL, MULTILINGUAL_MODEL)
+
+
+def test_choosing_an_english_model_for_another_language_is_warned_of():
+    with pytest.warns(UserWarning, match=f"only English.*{MULTILINGUAL_MODEL}"):
+        spacy.blank("de").add_pipe("normnet", config={"model": {"name": DEFAULT_MODEL}})

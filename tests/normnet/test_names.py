@@ -104,10 +104,15 @@ def test_proper_nouns_are_names_without_a_recognizer():
     assert nlp(doc)._.slots == {"NAME_1": "Zoë Ng"}
 
 
-def test_a_doc_without_annotation_is_warned_of():
+def test_without_annotation_english_goes_by_capitals_and_the_word_list():
     nlp = add_normnet(spacy.blank("en"), **NAMES)
-    with pytest.warns(UserWarning, match="neither entities nor part-of-speech"):
-        assert nlp("hi @bob")._.normalized_text == "hi HANDLE_1"
+    doc = nlp("Please ask Chidi Okafor or @bob.")
+    assert list(doc._.slots.values()) == ["Chidi Okafor", "@bob"]
+
+
+def test_another_language_without_annotation_is_refused():
+    with pytest.raises(ValueError, match="without entities or part-of-speech tags"):
+        add_normnet(spacy.blank("de"), **NAMES)("Frag Eva Kern.")
 
 
 def test_a_rulers_patterns_hold_in_truecased_text(build):

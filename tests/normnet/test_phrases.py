@@ -1,7 +1,5 @@
 """Which characters the slots take, in text that is not tidy."""
 
-import warnings
-
 import pytest
 import spacy
 from spacy.tokens import Doc
@@ -55,11 +53,8 @@ def test_protection_holds_across_apostrophes_and_unicode_forms(build):
     assert doc._.slots == {"A": "Tom"}
 
 
-def test_only_a_merge_before_the_component_is_warned_of(build):
+@pytest.mark.parametrize("where", [{"before": "normnet"}, {"last": True}])
+def test_merged_chunks_keep_their_negation(build, where):
     nlp = build()
-    nlp.add_pipe("merge_noun_chunks", "late")
-    with warnings.catch_warnings(action="error"):
-        assert nlp("No table was free.")._.normalized_text == 'No "A" was free.'
-    nlp.add_pipe("merge_noun_chunks", "early", before="normnet")
-    with pytest.warns(UserWarning, match="'early' merges noun chunks"):
-        nlp("No table was free.")
+    nlp.add_pipe("merge_noun_chunks", **where)
+    assert nlp("No table was free.")._.normalized_text == 'No "A" was free.'

@@ -1,0 +1,85 @@
+"""Find what parts a text's phrases though it is no word: markup, line ends and columns."""
+
+import html
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..text.edits import Edit, Range
+
+_MARKUP = re.compile(
+    r"""
+    <style\b[^<>]*>[^<]*</style> | <!--|--> | <[!?](?i:doctype|xml)[^<>]*>
+    # "<Tom Baker>" and "<tom@example.org>" are no tags.
+    | </?(?P<tag>[a-zA-Z][\w:-]*+)(?:\s(?=[^<>=]*=)(?:"[^"<]*"|[^<>])*+)?\s*/?>
+    | (?P<reference>&(?:[a-zA-Z]{2,8}|\#\d{2,5}|\#x[\da-fA-F]{2,4});)
+    # Markdown: the target of a link, strong emphasis and a table's bars.
+    | \]\((?:[^\s()]|\([^\s()]*\))*+\) | \*{2,3}(?=\w)|(?<=\w)\*{2,3} | \|(?=\w)|(?<=\w)\|
+    # The tokenizer would leave one token of Tom;Ann, "name":"Tom or Tom(Acme).
+    | (?<=[^\W_])(?:[.:,')]{0,2}[";][":,'(\[{]{0,3}|["']?<(?=[\w.+-]+@)|\((?=[A-Z][a-z]))(?=\w)
+    """,
+    re.VERBOSE,
+)
+_BLOCK = re.compile(r"(?i)br|p|div|[dou]l|li|h[1-6r]|t[dhr]|table|blockquote|title")
+_GAP = re.compile(r"\s*[^\S \xa0]\s*|\s{3,}")
+# A list's item, a quotation or a field such as "Reply-To:".
+_ITEM = re.compile(r"\s*(?:[-*•>#|]|\d+[.)]\s|[A-Z][\w-]*(?: [\w-]+)?:\s)")
+_LOWER_WORD = re.compile(r"(?<!\S)[^\W\d_]+(?![^\s,.!?])")
+# These stay in lower case in a signature: "Head of Sales", "Jan van Dijk".
+_PARTICLES = frozenset({"and", "at", "da", "de", "der", "for", "of", "van", "von"})
+
+
+def find_markup(text: str) -> Iterator[Edit]:
+    """Find HTML and Markdown, each piece with as much whitespace as can stand for it."""
+    for match in _MARKUP.finditer(text):
+        start, end = match.span()
+        tag, blank = match["tag"], "\t"
+        if tag and match[0] == f"<{tag.title()}>" and _is_speaker(text, match):
+            continue
+        if tag and _BLOCK.fullmatch(tag):
+            blank = "\n"
+        if match["reference"] and _is_spelling(text, match):
+            continue
+        yield start, end, blank * (end - start)
+
+
+def find_breaks(text: str) -> tuple[list[Range], list[Range]]:
+    """Sort a text's line ends and wide gaps into those that end a phrase, and the rest.
+
+    RETURNS (tuple): The breaks, and the places where running text merely wraps.
+    """
+    breaks, wraps = [], []
+    gaps = [match.span() for match in _GAP.finditer(text)]
+    edges = [(0, 0), *gaps, (len(text), len(text))]
+    lines = [text[a[1] : b[0]] for a, b in pairwise(edges)]
+    for (start, end), (line, following) in zip(gaps, pairwise(lines), strict=True):
+        is_line_end = re.fullmatch(r" ?(?:\r\n|\n|\r)[ \t]*", text[start:end])
+        is_wrap = is_line_end and _runs_on(line, following)
+        (wraps if is_wrap else breaks).append((start, end))
+    return breaks, wraps
+
+
+def _is_speaker(text: str, tag: re.Match[str]) -> bool:
+    """Tell "<Tom> hello", in a chat's log, from an element that is closed."""
+    is_closed = text.find(f"</{tag['tag']}>", tag.end(), tag.end() + 2000) >= 0
+    return len(tag["tag"]) > 2 and not is_closed
+
+
+def _is_spelling(text: str, reference: re.Match[str]) -> bool:
+    """Check for a reference that is part of a word or name: "M&uuml;ller", "AT&amp;T"."""
+    character = html.unescape(reference[0])
+    start, end = reference.span()
+    is_inner = text[start - 1 : start].isalnum() and text[end : end + 1].isalnum()
+    return character[-1].isalpha() or (is_inner and character in "&'\u2019")
+
+
+def _runs_on(line: str, following: str) -> bool:
+    """Tell running text from the lines of a signature, an address or a list."""
+    before, after = (
+        {word for word in _LOWER_WORD.findall(x) if word.islower()}
+        for x in (line, following)
+    )
+    if not before or _ITEM.match(following):
+        return False
+    is_last_word = " " not in following and not before <= _PARTICLES
+    return is_last_word or not after <= _PARTICLES or following.endswith(tuple(".!?"))

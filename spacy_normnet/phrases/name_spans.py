@@ -1,0 +1,121 @@
+"""Join the words of each name, and give it a type."""
+
+from collections.abc import Collection, Iterator
+
+from spacy.tokens import Doc, Span, Token
+
+from ..text.mentions import TITLES
+from . import word_lists
+from .layout import Layout
+from .name_words import entity_type, is_name_word
+from .truecasing import look_up
+
+
+def find_name_spans(doc: Doc, layout: Layout, taken: Collection[int]) -> Iterator[Span]:
+    """Yield the names outside the tokens that are taken, labelled with their types."""
+    free = [token for token in doc if token.i not in taken]
+    words = {token.i for token in free if is_name_word(token)}
+    # A tagger that knows a name in one sentence may miss it in the next.
+    known = {x.orth for x in free if x.i in words and x.is_title and _is_rare(x)}
+    runs: list[list[Token]] = []
+    for token in (x for x in free if x.i in words or x.orth in known):
+        if runs and _are_joined(runs[-1], token, layout, taken):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
+    for run in runs:
+        if not _is_formula(run):
+            yield _make_span(doc[run[0].i : run[-1].i + 1], layout, taken)
+
+
+def _is_person(name: Span) -> bool:
+    """Check for a title, or a given name alone or before a surname."""
+    if len(name) > 1 and _is_title(name[0]):
+        return True
+    if not _is_given(name[0]):
+        return False
+    is_located = name.start > 0 and name[0].nbor(-1).lower_ in ("in", "near")
+    return not (is_located or look_up(name[-1].text).is_common)
+
+
+def _is_title(token: Token) -> bool:
+    return token.lower_.rstrip(".") in TITLES
+
+
+def _is_given(token: Token) -> bool:
+    return token.lang_ == "en" and look_up(token.text).kind == "given"
+
+
+def _is_rare(token: Token) -> bool:
+    return token.lang_ != "en" or look_up(token.text).is_name
+
+
+def _is_formula(run: list[Token]) -> bool:
+    """Check for what letters capitalize though it is no name: "Sir", "Office Manager"."""
+    *others, last = run
+    if all(_is_title(x) or x.lower_ in word_lists.ADDRESSEES for x in run):
+        return True
+    if last.lang_ != "en" or not all(look_up(x.text).is_common for x in others):
+        return False
+    opens_line = run[0].i == 0 or run[0].nbor(-1).is_space
+    is_label = opens_line and last.doc[last.i + 1 : last.i + 2].text == ":"
+    return last.lower_ in word_lists.ROLES or (
+        is_label and look_up(last.text).is_common
+    )
+
+
+def _are_joined(
+    run: list[Token], second: Token, layout: Layout, taken: Collection[int]
+) -> bool:
+    """Check whether a name's word continues the words before it."""
+    first = run[-1]
+    if second.i - first.i > 5 or layout.is_parted(first.idx + len(first), second.idx):
+        return False
+    between = first.doc[first.i + 1 : second.i]
+    words = [token.lower_ for token in between if not token.is_space]
+    if len(words) > 2 or any(token.i in taken for token in between):
+        return False
+    one_entity = all(x.ent_iob_ == "I" for x in (*between, second))
+    if _is_title(first) and words in ([], ["."]):
+        return True
+    if (
+        "\n" in between.text
+        and len(run) > 1
+        and _is_person(first.doc[run[0].i : second.i - 1])
+    ):
+        # A full name has most likely ended with its line, unless a surname follows.
+        return one_entity and not (_is_given(second) or look_up(second.text).is_common)
+    if not words:
+        return one_entity or not (first.ent_type and second.ent_type)
+    if words == ["-"] and not (first.whitespace_ or between[0].whitespace_):
+        return True
+    if len(between) == 1 and between[0].tag_ == "POS":
+        # "Joe's Pizza" is one name, and "Obama's Chicago" two.
+        return one_entity or (not second.ent_type and look_up(second.text).is_common)
+    if words in (["&"], ["and"]) and _is_given(second):
+        return False  # Recognizers take two people for a firm.
+    return one_entity and all(x.isalnum() or x in ("&", ".") for x in words)
+
+
+def _make_span(words: Span, layout: Layout, taken: Collection[int]) -> Span:
+    """Type a name, and add its title and the numbers of its entity: "Boeing 747"."""
+    doc, start, end = words.doc, words.start, words.end
+
+    def is_open(first: int, last: int) -> bool:
+        is_parted = layout.is_parted(doc[first].idx, doc[last].idx)
+        return not (is_parted or first in taken or last in taken)
+
+    for token in doc[end:]:
+        is_number = token.is_digit and token.ent_iob_ == "I" and entity_type(token)
+        if not (is_number and is_open(end - 1, end)):
+            break
+        end += 1
+    for first in (start - 1, start - 2):
+        if first >= 0 and doc[first:start].text.lower().rstrip(".") in TITLES:
+            start = first if doc[first].is_title and is_open(first, start) else start
+            break
+    name = doc[start:end]
+    kind = next(filter(None, map(entity_type, reversed(name))), "NAME")
+    if len(name) > 1 and name[0].lower_ in ("hurricane", "storm", "typhoon"):
+        kind = "EVENT"
+    return Span(doc, start, end, "PERSON" if _is_person(name) else kind)

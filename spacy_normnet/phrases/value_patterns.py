@@ -1,0 +1,117 @@
+"""Regular expressions for values. Where one finds only candidates, `values` decides."""
+
+import regex
+
+from ..text.words import WORD_CHARACTER as W
+
+# A value starts and ends with a written word, and is no part of a longer code.
+_START = rf"(?<!{W}[-_/]?|\d[.,:]|\#)"
+_END = rf"(?!{W}|[.,:/_-]\d)"
+_SPACE = r"[ \xa0\u202f]{1,2}"
+_DASH = r"[-\u2010-\u2013]"
+
+
+def _compile(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(pattern, regex.V1 | regex.VERBOSE)
+
+
+def _either(words: str) -> str:
+    return f"(?:{'|'.join(sorted(words.split(), key=len, reverse=True))})"
+
+
+_HOST = rf"(?:{W}(?:{W}|-){{0,62}}+\.){{1,8}}(?P<tld>[{W}&&\p{{L}}]{{2,24}})(?!{W})"
+# Brackets count only in pairs, and the sentence's punctuation stays outside.
+_PATH = r"""(?:[^\s<>"“”«»`()\[\]\u3000-\u303f\uff00-\uff1f]|\([^\s()<>]*+\)|\[\w*+\])+
+    (?<![.,;:!?'\u2019*~…|])"""
+ADDRESS = _compile(
+    rf"""
+    (?P<URL>(?i:(?:https?|s?ftps?|wss?|file|s3|ssh)://|(?<!{W}|[.@-])www\d?\.(?![\w.-]*@)){_PATH})
+    | (?<=\btel:)(?P<PHONE>\+?\d[\d-]{{5,20}}\d)
+    | (?<!{W}|[_+%-])(?:
+        (?P<EMAIL>(?:{W}|_)(?:{W}|[._%+'\u2019=-]){{0,63}}+@{_HOST})
+        | (?<![@.])(?P<host>{_HOST}|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/])|localhost(?=:\d))
+          (?::\d{{2,5}})?(?P<path>(?=/|\?\w+=){_PATH})?
+    )"""
+)
+
+_MONTH = _either(
+    "january february march april june july august september october november december "
+    "januar februar märz mai juni juli oktober dezember januari februari maart mei augustus "
+    "janvier février mars avril juin juillet août septembre octobre novembre décembre "
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre "
+    "diciembre gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre"
+)
+_MONTH = rf"""(?i:{_MONTH}|may(?!\ (?:be|have|not|need)\b)
+    |(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)(?:\.(?=\ \d))?)"""
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])"
+_DAYS = rf"{_DAY}(?i:st|nd|rd|th|er)?(?:{_DASH}{_DAY}(?i:st|nd|rd|th)?)?"
+_YEAR = r"(?:1[89]|20)\d\d"
+_NAMED_YEAR = rf"(?:,?{_SPACE}(?:de\ )?{_YEAR}|,{_YEAR})"
+_ZONE = rf"(?:Z|(?:{_SPACE})?(?:UTC|GMT|[ECMP][SD]?T|CES?T|BST|IST|JST)(?:[+-]\d\d?)?)"
+_HALF_DAY = rf"(?:{_SPACE})?(?i:[ap]\.m\b\.?|[ap]m|o['\u2019]clock|uhr)"
+_HOUR = r"(?:2[0-4]|[01]?\d)"
+_CLOCK = rf"""(?:{_HOUR}(?:[:.]?[0-5]\d(?::[0-5]\d)?)?{_HALF_DAY}
+    |{_HOUR}(?::[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?h?|h[0-5]\d))"""
+_FIGURE = r"\d++(?:[.,'\u2019]\d++)*+"
+_SUM = rf"""(?:\d{{1,3}}(?:[\ \xa0\u202f]\d{{3}}){{1,4}}(?:[.,]\d\d)?(?!\d)|{_FIGURE})
+    (?:{_DASH}{_FIGURE})?"""
+_SCALE = rf"(?i:{_SPACE}(?:thousand|[mb]illion|trillion|lakh|crore)|bn|mn|[kmb])"
+_CODE = _either(
+    "AED AUD BRL BTC CAD CHF CNY CZK DKK EUR GBP HKD HUF INR JPY KES KRW MXN NGN NOK NZD "
+    r"PLN RMB RUB SEK SGD USD ZAR Rs\.? eur gbp usd"
+)
+_MONEY = _either(
+    "bucks cents? dollars? euros? francs? pence pounds? quid rupees? yen kr"
+)
+_UNIT = _either(
+    "st nd rd th s x k p g l m v w h d cm mm km kg mg ml oz ft lbs? mph kb mb gb tb "
+    "[kmg]?hz [kmg]bps mah kwh? ms secs? mins? hrs? yrs?"
+)
+
+# In this order, each pattern reads what those before it have left.
+DIGIT_PATTERNS = {
+    # Bank accounts, cards, social security numbers and network addresses.
+    "ID": r"""(?:[A-Z]{2}\d\d(?:\ [A-Z\d]{4}){2,7}(?:\ \d[A-Z\d]{0,2})?(?<=\d\w*)
+        |(?<!\+|\d\ )[1-9]\d{3}(?:(?:\ \d{4}){3}|\ \d{6}\ \d{4,5})
+        |\d{3}-\d\d-\d{4}|\d{1,3}(?:\.\d{1,3}){3}(?::\d{2,5})?
+        |\p{AHex}{2,4}(?::\p{AHex}{0,4}){4,6}:\p{AHex}{1,4})""",
+    "DATE": rf"""(?<!\+\d[\d\ ()]{{0,12}})(?:
+        {_YEAR}(?P<a>[-/.]){_DAY}(?P=a){_DAY}(?:T{_CLOCK}(?:{_ZONE}|[+-]\d\d:?\d\d)?)?
+        |{_DAY}(?P<b>[-/.])(?:{_DAY}|{_MONTH})(?P=b){_YEAR}
+        |(?:{_DAY}(?P<c>[-/])(?:{_DAY}|{_MONTH})(?P=c)|\d\d\.[01]\d\.)\d\d
+        |{_DAYS}\.?(?:{_SPACE}(?:(?:of|de){_SPACE})?)?{_MONTH}{_NAMED_YEAR}?
+        |{_MONTH}(?:{_SPACE}(?:the\ )?{_DAYS}{_NAMED_YEAR}?|{_NAMED_YEAR})
+        |{_YEAR}(?:{_DASH}|/){_YEAR}|(?:0[1-9]|1[0-2])/(?:{_YEAR}|\d\d)
+        |(?<=\b(?i:on|by|until|since|due)\ ){_DAY}/{_DAY})""",
+    "TIME": rf"(?:(?:{_CLOCK}|{_HOUR}){_DASH})?{_CLOCK}{_ZONE}?",
+    "AMOUNT": rf"""(?:(?:[A-Z]{{0,2}}\p{{Sc}}\.?|{_CODE})(?:{_SPACE})?{_SUM}{_SCALE}?
+            (?:{_DASH}\p{{Sc}}{_FIGURE}{_SCALE}?)?(?:\ {_CODE})?
+        |{_SUM}{_SCALE}?(?:{_SPACE})?(?:\p{{Sc}}|{_CODE}|(?i:{_MONEY})))""",
+}
+SHAPES = {kind: _compile(f"{_START}{x}{_END}") for kind, x in DIGIT_PATTERNS.items()}
+
+# Groups of digits, of which some in a row may be a phone number.
+DIGIT_GROUPS = _compile(
+    rf"""(?<!{W}[_/]?|[A-Z\d]-|\d[.,]|[#@])(?=(?:[^\d\p{{L}}]{{0,3}}\d){{6}})
+    (?:\(?\+\ ?|\()?\d++(?:(?:\)?(?:{_SPACE}|\ ?(?:{_DASH}|/)\ ?|\.)?\(?)\d++)*
+    (?P<extension>,?\ ?(?i:x|ext\.?|extension)\ ?\d{{1,5}})?(?!{W}|[-_]{W}|[,:]\d)"""
+)
+PHONE_CUE = _compile(
+    r"""(?<=(?i:\b(?:call(?:ed|ing)?|cell|dial|fax|mob(?:ile)?|(?:tele)?phone|ph|reach(?:ed)?
+    |ring|sms|tel(?:efon)?|text|whatsapp)\b)[^\d\n]{0,20})"""
+)
+# A written word that holds a digit, with the pieces that hyphens and the like tie to it.
+CODE = _compile(
+    rf"""(?<!{W}[-_]?|[#@&]|@\w+)\#?(?=(?:{W}|[-_/]){{0,60}}?\d)
+    {W}++(?:(?:[-_]++|(?<=[A-Z\d])/(?=[A-Z\d])|\.(?=[a-z\d])){W}++)*+"""
+)
+ID_CUE = _compile(
+    r"""(?<=(?i:\b(?:account|acct|booking|case|claim|code|confirmation|customer\ (?=n)|id|invoice
+    |order|passport|pin|policy|ref(?:erence)?|serial|sku|ticket|tracking|transaction)
+    (?:\ ?(?:number|no|nr))?(?:\ is)?)[.:]{0,2}\ ?)"""
+)
+NUMBER = _compile(
+    rf"""(?<!{W}|[A-Za-z][-_]|[@_]|&\#|\d[.,:/-])(?:(?<![\w.])\.)?
+    \d++(?:(?:[.,:/x'\u2019]|{_DASH})\d++)*+(?:%|{_SCALE}|(?i:{_UNIT}))?(?!{W}|_{W})
+    (?!(?<=(?m:^)\ *\d\d?)[.)]\ )"""
+)

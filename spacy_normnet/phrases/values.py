@@ -1,0 +1,174 @@
+"""Find e-mail addresses, phones, links, identifiers, amounts, numbers, dates and times."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+import regex
+from spacy.lang.en.stop_words import STOP_WORDS
+
+from ..text.edits import Range, splice
+from ..text.mentions import Phrase, fold_phrase
+
+IDENTIFYING_TYPES = ("EMAIL", "PHONE", "URL", "ID")
+VALUE_TYPES = (*IDENTIFYING_TYPES, "AMOUNT", "NUMBER", "DATE", "TIME")
+
+_GENERIC_DOMAINS = (
+    "app biz blog cloud com dev edu eu example gov info int mil net online org shop site "
+    "store tech uk xyz"
+)
+# Countries' domains that more often end a file's name, or follow a missing space.
+_UNLIKELY_DOMAINS = "ad cc gg id im md ml mm pl pm ps py rs sh st"
+_FILLER = "\0"
+
+
+def find_values(text: str, markup: Sequence[Range] = ()) -> list[Phrase]:
+    """List a text's values in order. Each is whole, and equal values have one key.
+
+    markup (Sequence[Range]): Here only links, e-mail addresses and "tel:" count.
+    """
+    values = list(_find_addresses(text)) if re.search(r"[.:]\S", text) else []
+    if not re.search(r"\d", text):
+        return values
+    rest = _fill(_fill(text, markup), (x[:2] for x in values))
+    for kind in ("ID", "DATE", "TIME", "AMOUNT", "PHONE", "CODE", "NUMBER"):
+        if found := list(_find_in_digits(rest, kind)):
+            label = "ID" if kind == "CODE" else kind
+            values += [_make_value(text, *place, label) for place in found]
+            rest = _fill(rest, found)
+            if not re.search(r"\d", rest):
+                break
+    return sorted(values)
+
+
+def _fill(text: str, ranges: Iterable[Range]) -> str:
+    return splice(text, ((a, b, _FILLER * (b - a)) for a, b in ranges))
+
+
+def _make_value(text: str, start: int, end: int, kind: str) -> Phrase:
+    key = text[start:end]
+    if kind == "PHONE":
+        key = re.sub(r"\D", "", key)
+    elif kind != "URL":  # Short links differ by case alone.
+        key = fold_phrase(key).removeprefix("#")
+    return Phrase(start, end, key, kind)
+
+
+def _find_addresses(text: str) -> Iterator[Phrase]:
+    from .value_patterns import ADDRESS
+
+    for match in ADDRESS.finditer(text):
+        kind = next((x for x in ("EMAIL", "PHONE") if match[x]), "URL")
+        if not match["host"] or _is_link(match):
+            yield _make_value(text, *match.span(), kind)
+
+
+def _is_link(match: regex.Match[str]) -> bool:
+    """Tell "example.de" from "report.pdf" and "late.So", which `Token.like_url` does not."""
+    domain = match["tld"]
+    if domain is None:
+        return True
+    generic, countries = _read_domains()
+    is_long = match["host"].count(".") > 1 or len(match["path"] or "") > 1
+    if domain.lower() in generic:
+        return is_long or not domain.istitle() or domain == "Com"
+    if domain.lower() not in countries or domain.istitle():
+        return domain.islower() and len(match["path"] or "") > 1
+    is_likely = domain not in STOP_WORDS and domain not in _UNLIKELY_DOMAINS.split()
+    return is_long or (is_likely and domain.islower() and len(match["host"]) > 4)
+
+
+@cache
+def _read_domains() -> tuple[set[str], set[str]]:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    return set(_GENERIC_DOMAINS.split()), {x.lower() for x in SUPPORTED_REGIONS}
+
+
+def _find_in_digits(text: str, kind: str) -> Iterator[Range]:
+    # Compiling takes a moment, and every `spacy.load` imports this module.
+    from . import value_patterns as patterns
+
+    if kind == "PHONE":
+        for match in patterns.DIGIT_GROUPS.finditer(text):
+            start = match.start()
+            if not patterns.ID_CUE.match(text, start) or "+" in match[0]:
+                is_cued = bool(patterns.PHONE_CUE.match(text, start))
+                yield from _find_phones(match, is_cued)
+    elif kind == "CODE":
+        for match in patterns.CODE.finditer(text):
+            if _is_identifier(
+                match[0], bool(patterns.ID_CUE.match(text, match.start()))
+            ):
+                yield match.span()
+    else:
+        pattern = patterns.SHAPES.get(kind, patterns.NUMBER)
+        yield from (match.span() for match in pattern.finditer(text))
+
+
+def _find_phones(run: regex.Match[str], is_cued: bool) -> Iterator[Range]:
+    """Find the phone numbers in a run of digits, which may hold other numbers too."""
+    text, stop = run.string, run.start("extension") if run["extension"] else run.end()
+    parts = [
+        x.span() for x in re.compile(r"[^\s/]*\d|\+").finditer(text, run.start(), stop)
+    ]
+    i = 0
+    while i < len(parts):
+        start = parts[i][0]
+        ratings = [
+            (_rate_phone(text[start:end], is_cued), i + k, end)
+            for k, (_, end) in enumerate(parts[i : i + 8])
+        ]
+        rating, last, end = max(ratings)
+        if rating:
+            yield start, run.end() if end == stop else end
+        i = (last if rating else i) + 1
+
+
+def _rate_phone(number: str, is_cued: bool) -> int:
+    """Give 2 for the exact form of a phone number, 1 for a plausible one, and else 0."""
+    import phonenumbers
+
+    digits = re.sub(r"\D", "", number)
+    if not 6 <= len(digits) <= 16 or re.fullmatch(r"\d+\.\d{1,2}", number):
+        return 0
+    if "+" in number[:2] or (digits.startswith("00") and not number.isdigit()):
+        try:
+            parsed = phonenumbers.parse(f"+{digits.removeprefix('00')}")
+        except phonenumbers.NumberParseException:
+            return int(len(digits) > 7)
+        return 1 + phonenumbers.is_valid_number(parsed) if len(digits) > 7 else 0
+    # Without a country, nearly any digits are some country's number: go by their form.
+    if re.fullmatch(r"(1\W*)?\(?\d{3}\W+\d{3}\W+\d{4}|\(\d{3}\) ?\d{7}", number):
+        return 2
+    if number.isdigit() and len(digits) == 10 and number[0] != "0":
+        return int(
+            is_cued or phonenumbers.is_valid_number(phonenumbers.parse(f"+1{digits}"))
+        )
+    has_area_code = re.match(r"0[1-9]|\(\d{2,5}\)", number) and 9 <= len(digits) <= 13
+    is_local = re.fullmatch(
+        r"[2-9]\d\d-\d{4}(?<!00)|555-\d{4}|[6-9]\d{4}[ -]\d{5}", number
+    )
+    is_grouped = (
+        re.fullmatch(r"\d{2,4}([ -]\d{2,4}){2,4}", number) and 8 < len(digits) < 12
+    )
+    return int(bool(is_cued or has_area_code or is_local or is_grouped))
+
+
+def _is_identifier(word: str, is_cued: bool) -> bool:
+    """Tell "INV-00871" and "AB12CD" from "100-page", "MP3", "1080p" and "#Rio2016"."""
+    digits = sum(map(str.isdigit, word))
+    if is_cued:
+        return digits > 2 or (len(word) > 4 and word.isupper())
+    if word[0] == "#":
+        return digits > 2 and (word[1:].isdigit() or not re.fullmatch(r"#\w+", word))
+    if word.isdigit():
+        return digits > 6 or (digits > 4 and word[0] == "0")
+    if re.fullmatch(r"[\d.]+[^\W\d]{0,3}|\d{1,4}[-/x]\d{1,4}|(?i:covid)\W?19", word):
+        return False
+    changes = len(re.findall(r"\d[^\W\d]|[^\W\d](?=\d)", word))
+    if word.isupper():
+        is_key = re.fullmatch(r"[A-Z]{2,}-\d{2,}", word)
+        return len(word) > 4 and bool(digits > 2 or changes > 1 or is_key)
+    is_key = re.fullmatch(r"[^\W\d]+[-_]\d{4}(?<!19\d\d|20\d\d)", word)
+    return bool(digits > 4 or is_key or (len(word) > 6 and changes > 2))
