@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from spacy_normnet.slots import mapping as slots_module
 from spacy_normnet.slots.mapping import insert_slots
 from spacy_normnet.slots.markers import SlotNamer
 
+from ..conftest import ROOT
 from .by_hand import DEFAULT_SLOT_FORMAT, TYPED, name_slots, normalize
 
 _letters = st.sampled_from('"“”AB []\\') | st.characters(exclude_characters="|")
@@ -124,6 +126,31 @@ def test_version_1_opens():
     }
     assert normalize("Great |food|!").slots.to_json().items() >= stored.items()
     assert SlotMap.from_json(stored).restore('Great "A"!') == "Great food!"
+
+
+def test_the_optional_keys_keep_their_meaning():
+    stored = {
+        "version": 1,
+        "format": "{name}",
+        "checksum": "14755e675c44",
+        "occurrences": [
+            {"name": "PERSON_1", "text": "Nadia", "start": 0, "normalized": [0, 8]}
+        ],
+        "slot_format": "{type}_{number}",
+        "length": 21,
+        "prefixes": "80ac86b4b5",
+        "lookalikes": ["3bbe5fd0624b"],
+    }
+    assert normalize("|Nadia| is person 1.", TYPED).slots.to_json() == stored
+    slots = SlotMap.from_json(stored)
+    assert slots.restore("person 1 is Person_1") == "person 1 is Nadia"
+
+
+def test_a_pickle_of_commit_c4e31ec_opens_and_can_be_pickled_again():
+    text, slots = pickle.loads((ROOT / "tests/data/slots-c4e31ec.pickle").read_bytes())
+    for same in (slots, pickle.loads(pickle.dumps(slots))):
+        assert same.restore(text) == "The kiln cracked before the kiln cooled."
+        assert same.restore('Cool "A".') == "Cool The kiln."
 
 
 @pytest.mark.parametrize(
