@@ -14,7 +14,7 @@ from ..data.labelled_files import Columns, read_groups, read_labelled_data
 from ..formats.rows import fold, match_column, show_columns
 from ..phrases.ranges import parse_inputs
 from ..text.inputs import TextInput
-from .examples import Case
+from .cases import Case
 from .texts import Text, read_text
 
 Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]

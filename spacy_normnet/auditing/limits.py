@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .scopes import SPURIOUS
+from .shortcuts.scopes import SPURIOUS
 
 # 1 is an error, and 2 a wrong use of the command.
 EXIT_STATUS = 3

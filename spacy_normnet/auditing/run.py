@@ -10,17 +10,17 @@ from ..data.labelled import to_input
 from ..data.labelled_files import Columns
 from ..normnet.settings import Settings
 from ..stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT
-from .classifiers import Classifier, Predictor
-from .examples import Case
-from .information_loss import InformationLoss
+from ..evaluating.classifiers import Classifier, Predictor
+from .cases import Case
+from .harm.counts import InformationLoss
 from .labelled_data import Data, Dataset, Reading, describe_dataset, parse, read_dataset
 from .limits import apply_limits
-from .predictability import measure_predictability
-from .probes import draw_challenges, probe
+from .shortcuts.predictability import measure_predictability
+from .models.probes import draw_challenges, probe
 from .report import Report
-from .scopes import Scopes
-from .scored_sample import Normalizer, Stakes
-from .shortcuts import Association, Associations
+from .shortcuts.scopes import Scopes
+from .harm.sample import Normalizer, Stakes
+from .shortcuts.search import Association, Associations
 from .texts import Text, to_words
 from .train_command import write_train_command
 from .verdict import find_suspects, give_verdict

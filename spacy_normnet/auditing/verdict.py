@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .bootstrap import Figure
-from .scopes import SPURIOUS
-from .shortcuts import Association
+from .shortcuts.scopes import SPURIOUS
+from .shortcuts.search import Association
 
 # Spurious shortcuts matter once this share of the texts have one.
 _MIN_COVERAGE = 0.05

@@ -3,7 +3,8 @@ from itertools import product
 
 import pytest
 
-from spacy_normnet.auditing import labelled_data, scored_sample
+from spacy_normnet.auditing import labelled_data
+from spacy_normnet.auditing.harm import sample as scored_sample
 from spacy_normnet.phrases.ranges import parse_inputs
 
 NOUNS = ["soup", "bread", "salad", "table", "waiter", "garden", "window", "kitchen"]

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from spacy_normnet import audit
-from spacy_normnet.auditing.classifiers import Predictor
+from spacy_normnet.evaluating.classifiers import Predictor
 from spacy_normnet.text.inputs import TextInput
 
 from ..tiny import TEXTS, save_tiny_model

@@ -3,9 +3,9 @@ import random
 import pytest
 
 from spacy_normnet import audit
-from spacy_normnet.auditing.examples import Case
-from spacy_normnet.auditing.scopes import Scopes
-from spacy_normnet.auditing.shortcuts import Associations
+from spacy_normnet.auditing.cases import Case
+from spacy_normnet.auditing.shortcuts.scopes import Scopes
+from spacy_normnet.auditing.shortcuts.search import Associations
 from spacy_normnet.auditing.texts import Text
 from spacy_normnet.text.inputs import TextInput
 

@@ -1,8 +1,8 @@
 import pytest
 
 from spacy_normnet import audit
-from spacy_normnet.auditing import scored_sample
-from spacy_normnet.auditing.scored_sample import Stakes, draw_samples, extrapolate
+from spacy_normnet.auditing.harm import sample as scored_sample
+from spacy_normnet.auditing.harm.sample import Stakes, draw_samples, extrapolate
 
 JUDGING = ("disaster", "mess")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from spacy_normnet.auditing.labelled_data import parse
-from spacy_normnet.auditing.swaps import draw_swaps
+from spacy_normnet.auditing.models.swaps import draw_swaps
 from spacy_normnet.data.labelled_files import Columns, read_labelled_data
 from spacy_normnet.text.inputs import TextInput
 

@@ -10,10 +10,10 @@ from experiment.train import aspect_robustness
 from harness import read_docs, train
 from spacy.language import Language
 
-from spacy_normnet.auditing.classifiers import Predictor
-from spacy_normnet.auditing.examples import Case
+from spacy_normnet.evaluating.classifiers import Predictor
+from spacy_normnet.auditing.cases import Case
 from spacy_normnet.auditing.labelled_data import parse
-from spacy_normnet.auditing.swaps import draw_swaps
+from spacy_normnet.auditing.models.swaps import draw_swaps
 from spacy_normnet.data.labelled import to_input
 from spacy_normnet.pipeline.doc_inputs import read_input
 

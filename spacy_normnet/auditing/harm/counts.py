@@ -5,20 +5,11 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from ..text.inputs import TextInput
-from .examples import Case, group_by_text
-from .scored_sample import (
-    Normalizer,
-    Stakes,
-    Unit,
-    count_inside,
-    draw_samples,
-    extrapolate,
-    find_budget,
-    is_inside,
-)
-from .shortcuts import Association
-from .texts import Text
+from ...text.inputs import TextInput
+from ..cases import Case, group_by_text
+from .sample import Normalizer, Stakes, Unit, count_inside, draw_samples, extrapolate, find_budget, is_inside
+from ..shortcuts.search import Association
+from ..texts import Text
 
 _EXAMPLES = 8
 _WORDS = ("opinions", "negations")

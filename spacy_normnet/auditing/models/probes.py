@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..phrases.ranges import Phrase
-from ..stats.measures import Measure, difference, macro_f1, score
-from ..text.edits import Edit
-from ..text.mentions import NOUN
-from .bootstrap import Figure, estimate, take_measure
-from .candidates import find_places
-from .classifiers import Predictor
-from .examples import Case, excerpt, group_by_text
-from .shortcuts import Association, concerned
+from ...phrases.ranges import Phrase
+from ...stats.measures import Measure, difference, macro_f1, score
+from ...text.edits import Edit
+from ...text.mentions import NOUN
+from ..bootstrap import Figure, estimate, take_measure
+from ..shortcuts.candidates import find_places
+from ...evaluating.classifiers import Predictor
+from ..cases import Case, excerpt, group_by_text
+from ..shortcuts.search import Association, concerned
 from .swap_pool import SwapPool
 from .swaps import RowSwaps, Swap, apply_swap, draw_swaps, replace
-from .texts import Occurrence
+from ..texts import Occurrence
 
 MIN_GROUP = 10
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from ..phrases.truecasing import look_up
-from ..text.edits import Range
-from ..text.mentions import NOUN, Mention, NameLinker, count_words
-from .texts import Occurrence, Text, Words
+from ...phrases.truecasing import look_up
+from ...text.edits import Range
+from ...text.mentions import NOUN, Mention, NameLinker, count_words
+from ..texts import Occurrence, Text, Words
 
 Places = dict[Text, list[Range]]
 

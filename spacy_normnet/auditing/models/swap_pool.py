@@ -7,10 +7,10 @@ from collections.abc import Collection
 
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from ..phrases import word_lists
-from ..phrases.truecasing import look_up
-from ..text.mentions import NOUN, TITLES
-from .texts import Occurrence, Text, Words
+from ...phrases import word_lists
+from ...phrases.truecasing import look_up
+from ...text.mentions import NOUN, TITLES
+from ..texts import Occurrence, Text, Words
 
 _DRAWS = 20
 # A word is a noun, or a name, if the parser takes it for one this often.

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import bdtr, ndtr
 from scipy.stats import false_discovery_control
 
-from ..stats.measures import Array
+from ...stats.measures import Array
 from .candidates import Places, find_places
-from .examples import Case
-from .shortcuts import Association, Groups
+from ..cases import Case
+from .search import Association, Groups
 
 SPURIOUS = ("bound", "reverses")
 

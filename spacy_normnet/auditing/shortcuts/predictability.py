@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
-from ..classify.models.linear import LinearClassifier
-from ..stats.measures import macro_f1
-from ..text.inputs import TextInput
-from .bootstrap import Figure, take_measure
-from .examples import Case
+from ...classify.models.linear import LinearClassifier
+from ...stats.measures import macro_f1
+from ...text.inputs import TextInput
+from ..bootstrap import Figure, take_measure
+from ..cases import Case
 
 _MIN_TEXTS = 20
 _MAX_ROWS = 10_000

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..text.articles import agree_articles
-from ..text.edits import Edit, OffsetMap, Range, place_edits
-from ..text.inputs import TextInput
-from ..text.mentions import NOUN, TITLES
-from .examples import Case, group_by_text
+from ...text.articles import agree_articles
+from ...text.edits import Edit, OffsetMap, Range, place_edits
+from ...text.inputs import TextInput
+from ...text.mentions import NOUN, TITLES
+from ..cases import Case, group_by_text
 from .swap_pool import SwapPool, can_be_swapped
-from .texts import Occurrence
+from ..texts import Occurrence
 
 _TITLE = re.compile(rf"(?i)(?:(?:{'|'.join(TITLES)})\.?\s+)+(?=\w)")
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from scipy.stats import false_discovery_control
 
-from ..stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT, Tally, measure_link
-from ..text.mentions import fold_phrase
-from .bootstrap import wilson
+from ...stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT, Tally, measure_link
+from ...text.mentions import fold_phrase
+from ..bootstrap import wilson
 from .candidates import Candidate, Places, find_candidates, find_places
-from .examples import Case, group_by_text
-from .texts import Text, Words
+from ..cases import Case, group_by_text
+from ..texts import Text, Words
 
 _Z_99 = 2.576
 # A word with this share of its texts in common with a longer phrase is only part of it.

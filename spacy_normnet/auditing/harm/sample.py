@@ -12,16 +12,16 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..formats.rows import progress
-from ..normnet.component import NormNet
-from ..normnet.extensions import get_slots
-from ..phrases.rules import get_rule
-from ..phrases.word_lists import is_negation, is_opinion
-from ..pipeline.doc_inputs import make_input
-from ..text.edits import Range
-from ..text.inputs import TextInput
-from .bootstrap import wilson
-from .texts import Text
+from ...formats.rows import progress
+from ...normnet.component import NormNet
+from ...normnet.extensions import get_slots
+from ...phrases.rules import get_rule
+from ...phrases.word_lists import is_negation, is_opinion
+from ...pipeline.doc_inputs import make_input
+from ...text.edits import Range
+from ...text.inputs import TextInput
+from ..bootstrap import wilson
+from ..texts import Text
 
 # The word pieces that the masked LM may read, and more for each word of a large corpus.
 PIECES = 6000

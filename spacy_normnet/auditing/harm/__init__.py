@@ -1,0 +1,1 @@
+"""What hiding names, or normalizing, would destroy."""

@@ -1,0 +1,1 @@
+"""Whether models lean on names, nouns and shortcuts."""

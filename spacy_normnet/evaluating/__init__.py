@@ -1,0 +1,1 @@
+"""Scoring any classifier on labelled data: the `evaluate` command."""
