@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .slots.mapping import Normalized, Occurrence, SlotMap
 
 if TYPE_CHECKING:
-    from .auditing.report import Report
+    from .auditing.report.formats import Report
     from .auditing.run import audit
     from .hiding.masker import Masker
     from .lexnorm.component import LexNorm
@@ -50,7 +50,7 @@ _NEED_SPACY = {
     "NormNet": "normnet.component",
     "LexNorm": "lexnorm.component",
     "Replacement": "phrases.rules",
-    "Report": "auditing.report",
+    "Report": "auditing.report.formats",
     "SharedSlots": "normnet.shared_slots",
     "train": "training.run",
     "audit": "auditing.run",

@@ -1,59 +1,65 @@
-"""A labelled row with its parsed text, and its excerpt for the report."""
+"""Labelled rows with their parsed texts."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..data.examples import Example
+from ..evaluating.pages import excerpt
+from ..phrases.ranges import parse_inputs
 from ..text.edits import Range
-from ..text.inputs import TextInput
-from .texts import Text
-
-# Of a longer text, the report quotes this many characters around the first mark.
-_EXCERPT = 400
+from .texts import Text, read_text
 
 
-class Case(NamedTuple):
-    """A labelled row. Rows with the same text, or pair of texts, share one Text.
+@dataclass(frozen=True, slots=True)
+class Case(Example):
+    """A labelled row. Rows with the same text, or pair of texts, share one Text."""
 
-    group (str | None): Its value in the group column, if there is one.
-    """
-
-    place: str
-    text: Text
-    aspect: Range | None
-    label: str
-    group: str | None = None
-
-    @property
-    def item(self) -> TextInput:
-        return self.text.item._replace(aspect=self.aspect)
+    text: Text = field(kw_only=True)
 
     def is_about(self, ranges: Sequence[Range]) -> bool:
         """Check whether the row's aspect overlaps one of the ranges."""
-        first, last = self.aspect or (0, 0)
+        first, last = self.item.aspect or (0, 0)
         return any(start < last and first < end for start, end in ranges)
 
     def quote(self, marks: Sequence[Range] = ()) -> dict[str, Any]:
-        return {"place": self.place, "label": self.label, **excerpt(self.item, marks)}
+        where = {"place": self.row.place, "label": self.label}
+        return where | excerpt(self.item, marks)
 
 
-def excerpt(item: TextInput, marks: Sequence[Range]) -> dict[str, Any]:
-    """Quote an input around the first of some marks, which are in order."""
-    text, start, end = item.joined, 0, _EXCERPT
-    if len(text) > _EXCERPT and marks:
-        start = max(0, marks[0][0] - _EXCERPT // 2)
-        end = start + _EXCERPT
-    shift = (start > 0) - start
-    has_pair = item.pair is not None and start < item.second_start < end
-    return {
-        "text": "…" * (start > 0) + text[start:end] + "…" * (end < len(text)),
-        "pair_start": item.second_start + shift if has_pair else None,
-        "aspect": item.aspect and text[slice(*item.aspect)],
-        "marks": [[a + shift, min(b, end) + shift] for a, b in marks if a < end],
-    }
+def parse(
+    nlp: Language,
+    examples: Sequence[Example],
+    disable: Sequence[str] = (),
+    inspect: Callable[[Text, Doc], object] | None = None,
+) -> list[Case]:
+    """Run the pipeline once over each distinct text.
+
+    inspect (Callable | None): Sees each Doc before it is dropped.
+    """
+    plain = [x.item._replace(aspect=None) for x in examples]
+    items, texts = list(dict.fromkeys(plain)), {}
+    for item, doc in zip(items, parse_inputs(nlp, items, disable), strict=True):
+        texts[item] = read_text(item, doc)
+        if inspect:
+            inspect(texts[item], doc)
+    return [
+        Case(x.item, x.labels, x.group, x.row, text=texts[item])
+        for x, item in zip(examples, plain, strict=True)
+    ]
 
 
-def group_by_text(cases: Sequence[Case]) -> dict[Text, list[Case]]:
+def group_by_text(cases: Iterable[Case]) -> dict[Text, list[Case]]:
     rows: dict[Text, list[Case]] = {}
     for case in cases:
         rows.setdefault(case.text, []).append(case)
     return rows
+
+
+def drop_respellings(cases: Iterable[Case]) -> list[Case]:
+    """Leave out the texts that repeat an earlier one in another case or spacing."""
+    first: dict[object, Text] = {}
+    return [x for x in cases if first.setdefault(x.item.key, x.text) is x.text]

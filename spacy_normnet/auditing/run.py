@@ -1,54 +1,43 @@
 """Audit labelled data, and models on it."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
 
-from ..data.labelled import to_input
-from ..data.labelled_files import Columns
+from ..data.columns import Columns
+from ..data.examples import LabelledData
+from ..data.loading import Data
+from ..evaluating.classifiers import Classifier
+from ..evaluating.predictions import Predictor
+from ..evaluating.scores import count_labels
 from ..normnet.settings import Settings
 from ..stats.shortcuts import FALSE_DISCOVERY_RATE, MIN_SUPPORT
-from ..evaluating.classifiers import Classifier, Predictor
-from .cases import Case
-from .harm.counts import InformationLoss
-from .labelled_data import Data, Dataset, Reading, describe_dataset, parse, read_dataset
-from .limits import apply_limits
+from .cases import drop_respellings, parse
+from .harm.counts import Harm
+from .harm.normalizers import choose_normalizer
+from .models.probes import probe
+from .models.reliance import draw_challenges
+from .report.formats import Report
+from .report.limits import apply_limits
+from .report.train_command import write_train_command
+from .report.verdict import give_verdict
+from .request import Request
 from .shortcuts.predictability import measure_predictability
-from .models.probes import draw_challenges, probe
-from .report import Report
-from .shortcuts.scopes import Scopes
-from .harm.sample import Normalizer, Stakes
-from .shortcuts.search import Association, Associations
-from .texts import Text, to_words
-from .train_command import write_train_command
-from .verdict import find_suspects, give_verdict
+from .shortcuts.scopes import find_suspects
+from .shortcuts.search import Associations
+from .shortcuts.shifts import compare_groups
+from .texts import to_words
 
 # The rows on which a classifier is tried before the slow work begins.
 _TRIAL = 32
-# The shortcuts whose removal by normnet is measured first.
-_WIDEST = 3
-
-
-class Request(NamedTuple):
-    """What to audit, and how. The fields are as for `audit` and the command's flags."""
-
-    data: Dataset
-    test: Dataset | None
-    reading: Reading
-    pipeline: Language | Settings
-    classifiers: Mapping[str, Classifier]
-    label_map: Mapping[Any, Any] | None
-    phrases: Sequence[str]
-    score_all: bool
-    limits: Mapping[str, float]
 
 
 def audit(
     data: Data,
     *,
-    nlp: Language | None = None,
+    nlp: Language | str | os.PathLike[str] | None = None,
     classifiers: Mapping[str, Classifier] | None = None,
     test: Data | None = None,
     phrases: Sequence[str] = (),
@@ -58,100 +47,102 @@ def audit(
     aspect_column: str | None = None,
     group_column: str | None = None,
     label_map: Mapping[Any, Any] | None = None,
-    missing: Sequence[str] = (),
+    label_separator: str | None = None,
+    labels: Sequence[Any] | None = None,
+    missing: Sequence[Any] | None = None,
+    format: str | None = None,
     encoding: str | None = None,
     score_all: bool = False,
 ) -> Report:
     """Find the nouns and names that predict a label, and whether models lean on them.
 
-    data (Data): A labelled file that `spacy-normnet convert` reads, rows as dicts, a
-        pandas DataFrame or a `datasets.Dataset`.
-    nlp (Language | None): A pipeline with normnet. None is the default one.
+    data (Data): A labelled file, rows as dicts, a DataFrame or a `datasets.Dataset`.
+    nlp (Language | str | Path | None): The parser. If it has normnet, the harm of that
+        is measured, and else that of hiding names.
     classifiers (Mapping | None): One or two models to probe, by name. Each is a spaCy
         or transformers pipeline, a fitted scikit-learn estimator, a function from a
         list of inputs to their labels, or what `--classifier` takes.
     test (Data | None): Data from elsewhere, to judge the shortcuts and probe the models on.
     phrases (Sequence[str]): Phrases to describe even if they are no shortcuts.
-    column, label_column, pair_column, aspect_column, encoding (str | None): As for `convert`.
     group_column (str | None): The column with each row's event, source or the like.
     label_map (Mapping | None): The data's label for each of a model's, where they differ.
-    missing (Sequence[str]): Labels that stand for a missing value.
-    score_all (bool): Run the masked LM on every text, and not on a sample.
+    score_all (bool): Run normnet's masked LM, and on every text.
+    The rest are as for `spacy-normnet convert`.
     RETURNS (Report): The findings, with `to_text`, `to_json` and `to_html`.
     """
     if not isinstance(classifiers, Mapping | None):
         raise TypeError("Give classifiers by name: classifiers={'mine': model}.")
     columns = Columns(
-        column, label_column, pair_column, aspect_column, missing=_to_tuple(missing)
+        column,
+        label_column,
+        pair_column,
+        aspect_column,
+        group=group_column,
+        separator=label_separator,
+        labels=labels,
+        missing=missing,
     )
-    reading = Reading(columns, encoding, group_column)
-    dataset = read_dataset(data, reading)
-    return run_audit(
-        Request(
-            dataset,
-            None if test is None else read_dataset(test, reading, like=dataset),
-            reading,
-            Settings() if nlp is None else nlp,
-            classifiers or {},
-            label_map,
-            _to_tuple(phrases),
-            score_all,
-            limits={},
-        )
+    pipeline = Settings(os.fspath(nlp)) if isinstance(nlp, str | os.PathLike) else nlp
+    request = Request(
+        data,
+        test,
+        columns,
+        format,
+        encoding,
+        pipeline or Settings(),
+        {str(name): model for name, model in (classifiers or {}).items()},
+        label_map,
+        [phrases] if isinstance(phrases, str) else list(map(str, phrases)),
+        score_all,
     )
+    return run_audit(request)
 
 
 def run_audit(request: Request) -> Report:
-    if not all(phrase.strip() for phrase in request.phrases):
-        raise ValueError("A phrase to look up is empty.")
-    data, test, pipeline = request.data, request.test, request.pipeline
-    settings = pipeline if isinstance(pipeline, Settings) else Settings()
-    predictors = _try_classifiers(request, settings.device)
-    nlp = pipeline.load()[0] if isinstance(pipeline, Settings) else pipeline
-    normalizer = Normalizer(nlp)
-    stakes: dict[Text, Stakes] = {}
+    data, whole_test = request.read()
+    # A text that is in both files is no new evidence, and a model may have memorized it.
+    test = whole_test and whole_test.without_texts_of(data)
+    predictors = _try_classifiers(request, data, test or data)
+    nlp = request.load_pipeline(*filter(None, (data, test)))
+    normalizer = choose_normalizer(nlp, is_required=request.score_all)
+    cases = parse(nlp, data.examples, normalizer.skipped, normalizer.note_stakes)
+    tested = parse(nlp, test.examples, normalizer.skipped) if test else []
 
-    def note_stakes(text: Text, doc: Doc) -> None:
-        stakes[text] = normalizer.find_stakes(doc)
-
-    skipped = normalizer.after_parser
-    cases = parse(nlp, data.examples, skipped, data.groups, note_stakes)
-    tested = parse(nlp, test.examples, skipped, test.groups) if test else []
-    known = {case.text.item for case in cases}
-    # A text that is in both files is no new evidence.
-    unseen = [case for case in tested if case.text.item not in known]
-
-    associations = Associations(cases, nlp.lang)
+    distinct = drop_respellings(cases)
+    associations = Associations(distinct, nlp.lang)
     shortcuts = associations.shortcuts()
     lookups = [associations.look_up(to_words(nlp.make_doc(x))) for x in request.phrases]
     asked = [x for x in lookups if x]
-    scopes = Scopes(_assign_groups(data, cases, test, unseen))
-    judged = scopes.judge([*shortcuts, *associations.within_groups()])
+    scopes, is_random_split = compare_groups(
+        data, distinct, test, drop_respellings(tested)
+    )
     judged = {
-        x: y for x, y in judged.items() if x.group is None or y["scope"] == "reverses"
+        x: scope
+        for x, scope in scopes.judge(
+            [*shortcuts, *associations.within_groups()]
+        ).items()
+        if x.group is None or scope["scope"] == "reverses"
     }
-    finding, suspects = find_suspects(judged, len(stakes))
+    suspects = find_suspects(judged, len({x.text for x in distinct}))
 
-    widest = sorted(judged, key=lambda x: -len(x.cases) * x.effect_low)
-    first = [*asked, *widest[:_WIDEST]]
-    rest = [x for x in widest if x not in first]
-    loss = InformationLoss(cases, stakes, normalizer, first, rest, request.score_all)
-    described: dict[Association, dict[str, Any]] = {
-        x: x.describe() | scope | loss.removed(x)
+    harm = Harm(cases, normalizer, asked, [*judged], request.score_all)
+    described = {
+        x: x.describe() | scope | harm.removed(x)
         for x, scope in (scopes.judge(asked) | judged).items()
     }
-    challenges = (
-        draw_challenges(cases, suspects, [*judged], nlp.lang) if predictors else []
-    )
+    challenges = []
+    if predictors:
+        challenges = draw_challenges(cases, suspects.shortcuts, [*judged], nlp.lang)
     findings = {
-        "data": describe_dataset(data.name, cases),
-        "test": test and describe_dataset(test.name, tested),
+        "data": _describe(data),
+        "test": None,
         "method": {
             "phrases_tested": len(associations.tested),
             "min_support": MIN_SUPPORT,
             "false_discovery_rate": FALSE_DISCOVERY_RATE,
-            "groups": len(scopes.sizes),
-            "texts_scored": loss.texts_scored,
+            "groups": len(scopes.sizes) if len(scopes.sizes) > 1 else 0,
+            "is_random_split": is_random_split,
+            "texts_scored": harm.texts_scored,
         },
         "shortcuts": [described[x] for x in shortcuts],
         "reversals": [described[x] for x in judged if x.group is not None],
@@ -159,52 +150,50 @@ def run_audit(request: Request) -> Report:
             described[found] if found else {"phrase": phrase, "support": 0}
             for phrase, found in zip(request.phrases, lookups, strict=True)
         ],
-        "predictability": measure_predictability(
-            cases, None if test is None else unseen
-        ),
-        "harm": loss.describe(),
-        **probe(tested or cases, shortcuts, challenges, predictors, nlp.lang),
+        "predictability": measure_predictability(cases, tested if test else None),
+        "harm": harm.describe(),
+        **probe(cases, tested or cases, shortcuts, challenges, predictors, nlp.lang),
     }
+    if test and whole_test:
+        repeated = len(whole_test.examples) - len(test.examples)
+        findings["test"] = _describe(test) | {"repeated_rows": repeated}
+
+    is_trained = any(x["trained_on_data"] for x in findings["models"])
     shared, exact = (
-        write_train_command(data, test, request.reading, settings.pipeline, to_share=x)
+        write_train_command(request, data, test, is_trained=is_trained, to_share=x)
         for x in (True, False)
     )
-    verdict = give_verdict(
-        findings, finding, {x: described[x] for x in suspects}, shared
-    )
-    findings = {"verdict": verdict, **findings}
+    rows = [described[x] for x in suspects.shortcuts]
+    findings = {"verdict": give_verdict(findings, suspects, rows, shared), **findings}
     return Report(findings | {"limits": apply_limits(request.limits, findings)}, exact)
 
 
-def _try_classifiers(request: Request, device: str | None) -> dict[str, Predictor]:
+def _try_classifiers(
+    request: Request, data: LabelledData, scored: LabelledData
+) -> list[Predictor]:
     """Load the classifiers, and find an unfit one before the data is parsed."""
-    if len(request.classifiers) > 2:
-        raise ValueError(f"Give one classifier or two, not {len(request.classifiers)}.")
-    examples = (request.test or request.data).examples
-    labels = {x.label for x in (*request.data.examples, *examples)}
-    # Files are often sorted by label, so the rows are taken from all over.
-    trial = [to_input(x) for x in examples[:: len(examples) // _TRIAL + 1]]
-    predictors = {}
-    for name, classifier in request.classifiers.items():
-        predictors[name] = Predictor(
-            name, classifier, labels, request.label_map, device
+    if request.classifiers and not scored.examples:
+        raise ValueError(
+            f"Every text of {scored.name} is in {data.name} too, so it cannot show how a "
+            "model does on new data. Give --test other texts, or leave it out."
         )
-        predictors[name](trial)
+    # Files are often sorted by label, so the rows are taken from all over.
+    trial = [x.item for x in scored.examples[:: len(scored.examples) // _TRIAL + 1]]
+    labels, device = count_labels(data), request.settings.device
+    predictors = []
+    for name, classifier in request.classifiers.items():
+        predictors.append(
+            Predictor(name, classifier, labels, request.label_map, device)
+        )
+        predictors[-1](trial)
     return predictors
 
 
-def _assign_groups(
-    data: Dataset, cases: list[Case], test: Dataset | None, unseen: list[Case]
-) -> list[Case]:
-    """Join both files' rows. Where the column does not tell them apart, a file is a group."""
-    if test is None:
-        return cases
-    if len({case.group for case in (*cases, *unseen)}) < 2:
-        cases = [x._replace(group=data.name) for x in cases]
-    elif test.groups is not None:
-        return cases + unseen
-    return cases + [x._replace(group=test.name) for x in unseen]
-
-
-def _to_tuple(names: Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+def _describe(data: LabelledData) -> dict[str, Any]:
+    return {
+        "name": data.name,
+        "rows": len(data.examples),
+        "texts": len({x.item[:2] for x in data.examples}),
+        "labels": count_labels(data),
+        "groups": len({x.group for x in data.examples}) if data.has_groups else 0,
+    }

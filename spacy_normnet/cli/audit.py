@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 from typer import Exit, Option, echo
 
-from ..data.labelled_files import Columns
+from ..data.columns import Columns
 from ..normnet.settings import Settings, given
 from ..pipeline.loading import DEFAULT_PIPELINE
 from ..system.files import open_output, refuse_overwriting, replacing_file
 from . import options
+from .evaluate import LabelMap, find_scripts, parse_label_map
 
 
 def _count(failure: str) -> Any:
@@ -43,19 +44,14 @@ def audit(
             help="A spaCy pipeline, a Hugging Face model or FILE.py:NAME. Give two to compare."
         ),
     ] = None,
-    label_map: Annotated[
-        list[str] | None,
-        Option(help="MODEL_LABEL=DATA_LABEL, such as LABEL_0=bad. May be repeated."),
-    ] = None,
+    label_map: LabelMap = None,
     test: Annotated[
         Path | None,
         Option(
             help="Data from elsewhere, to judge shortcuts and probe classifiers on."
         ),
     ] = None,
-    group_column: Annotated[
-        str | None, Option(help="The column with each row's event, source or month.")
-    ] = None,
+    group_column: options.GroupColumn = None,
     phrase: Annotated[
         list[str] | None, Option(help="Describe this phrase, shortcut or not.")
     ] = None,
@@ -63,6 +59,9 @@ def audit(
     label_column: options.LabelColumn = None,
     pair_column: options.PairColumn = None,
     aspect_column: options.AspectColumn = None,
+    label_separator: options.LabelSeparator = None,
+    labels: options.Labels = None,
+    format: options.Format = None,
     encoding: options.Encoding = None,
     missing: options.Missing = None,
     max_shortcuts: Annotated[int | None, _count("there are more shortcuts")] = None,
@@ -74,26 +73,26 @@ def audit(
     min_worst_group_f1: Annotated[float | None, _share("a group's is lower")] = None,
     score_all: Annotated[
         bool,
-        Option("--score-all", help="Run the masked LM on all texts, not a sample."),
+        Option("--score-all", help="Measure normnet's harm on every text."),
     ] = False,
     pipeline: options.Pipeline = DEFAULT_PIPELINE,
     model: options.MaskedLM = None,
     threshold: options.Threshold = None,
     replace: options.Replace = None,
+    speed: options.Speed = None,
     device: options.Device = None,
     precision: options.Precision = None,
     cache: options.Cache = None,
 ) -> None:
     """Find the nouns and names that predict a label, and whether models lean on them."""
-    from ..auditing.labelled_data import Reading, read_dataset
-    from ..auditing.limits import EXIT_STATUS, check_needs
-    from ..auditing.run import Request, run_audit
+    from ..auditing.report.limits import EXIT_STATUS, check_needs
+    from ..auditing.request import Request
+    from ..auditing.run import run_audit
 
     names = classifier or []
     if len(set(names)) < len(names):
         raise ValueError("--classifier names one model twice.")
-    scripts = [name.rpartition(":")[0] for name in names if ".py:" in name]
-    refuse_overwriting([output, json_path], [path, test, *scripts])
+    refuse_overwriting([output, json_path], [path, test, *find_scripts(names)])
     limits = given(
         **{
             "--max-shortcuts": max_shortcuts,
@@ -116,17 +115,22 @@ def audit(
         label_column,
         pair_column,
         aspect_column,
-        missing=options.split_names(missing),
+        group=group_column,
+        separator=label_separator,
+        labels=labels,
+        missing=missing,
     )
-    reading = Reading(columns, encoding, group_column)
-    data = read_dataset(path, reading)
     request = Request(
-        data,
-        None if test is None else read_dataset(test, reading, like=data),
-        reading,
-        Settings(pipeline, model, threshold, replace, device, precision, cache),
+        path,
+        test,
+        columns,
+        format,
+        encoding,
+        Settings(
+            pipeline, model, threshold, replace, device, precision, cache, speed=speed
+        ),
         {name: name for name in names},
-        _parse_label_map(label_map or []),
+        parse_label_map(label_map or []),
         phrase or [],
         score_all,
         limits,
@@ -147,18 +151,3 @@ def audit(
             extra.write(f"{json.dumps(findings, indent=1)}\n".encode())
     if not all(limit["is_met"] for limit in findings["limits"]):
         raise Exit(EXIT_STATUS)
-
-
-def _parse_label_map(entries: list[str]) -> dict[str, str]:
-    """Read MODEL_LABEL=DATA_LABEL entries, also several with commas between them."""
-    mapping = {}
-    for entry in entries:
-        parts = entry.split(",")
-        for part in parts if all("=" in x for x in parts) else [entry]:
-            old, _, new = part.partition("=")
-            if not (old.strip() and new.strip()):
-                raise ValueError(
-                    f"--label-map {part!r:.40} is not MODEL_LABEL=DATA_LABEL, as in LABEL_0=bad."
-                )
-            mapping[old] = new
-    return mapping

@@ -1,20 +1,18 @@
-"""Call the user's classifiers, whatever their kind, and read their answers as labels."""
+"""Call a user's classifier, whatever its kind, and read its answers as scores."""
 
+import math
 import os
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from spacy.language import Language
-from tqdm import tqdm
 
-from ..classify.models.tasks import NOT_ENTAILMENT, to_two_way
-from ..data.labelled import clean_label
-from ..formats.rows import fold, show_columns
-from ..pipeline.doc_inputs import make_input
+from ..pipeline.cats import is_multi_label, stream_cats
+from ..system.progress import progress
 from ..text.inputs import TextInput
-from .loading import load_classifier
 
+# The score of a label that comes without one.
+_CHOSEN = math.inf
 _BATCH = 16
 
 
@@ -29,172 +27,124 @@ Classifier = (
 )
 
 
-class Predictor:
-    """Wraps a classifier so that it returns labels, spelt as in the data's `labels`.
+class Answers(NamedTuple):
+    """A classifier's scores for each input, under its own labels.
 
-    label_map (Mapping | None): The data's label for each of the model's.
-    unknown (Counter[str]): The answers of the last call that the data lacks.
+    multi_label (bool): Whether it is known to score each label by itself.
     """
 
-    def __init__(
-        self,
-        name: str,
-        classifier: Classifier,
-        labels: Collection[str],
-        label_map: Mapping[Any, Any] | None = None,
-        device: str | None = None,
-    ) -> None:
-        self.name, self.unknown = name, Counter[str]()
-        self._spellings = {fold(label): label for label in labels}
-        self._map = {
-            fold(clean_label(old)): clean_label(new)
-            for old, new in (label_map or {}).items()
-        }
-        for label in self._map.values():
-            if fold(label) not in self._spellings:
-                raise ValueError(
-                    f"The label map leads to {label!r:.40}, but the data's labels are "
-                    f"{show_columns(sorted(labels))}. Put the model's label first."
-                )
-        if isinstance(classifier, str | os.PathLike):
-            classifier = load_classifier(os.fspath(classifier), device)
-        self._classifier = classifier
-        self._has_fitted = False
+    scores: Sequence[Mapping[Any, float]]
+    multi_label: bool = False
 
-    def __call__(self, items: Sequence[TextInput]) -> list[str]:
-        if not items:
-            return []
-        answers = [self._read(answer) for answer in self._ask(items)]
-        if len(answers) != len(items):
-            raise ValueError(
-                f"The classifier '{self.name}' got {len(items)} inputs, but gave "
-                f"{len(answers)} answers."
-            )
-        self.unknown = Counter(x for x in answers if fold(x) not in self._spellings)
-        self._has_fitted |= self.unknown.total() < len(answers)
-        if not self._has_fitted:
-            raise ValueError(
-                f"The classifier '{self.name}' answers {show_columns(sorted(self.unknown))}, "
-                f"but the data's labels are {show_columns(sorted(self._spellings.values()))}. "
-                "Say which is which with --label-map MODEL_LABEL=DATA_LABEL, once for each "
-                "label, or with label_map in Python."
-            )
-        return answers
 
-    def _ask(self, items: Sequence[TextInput]) -> Iterable[Any]:
-        classifier = self._classifier
-        if isinstance(classifier, Language):
-            docs = classifier.pipe(make_input(classifier, item) for item in items)
-            return self._show_progress((doc.cats for doc in docs), len(items))
-        if any(
-            x.__module__.startswith("transformers.pipe")
-            for x in type(classifier).__mro__
-        ):
-            return self._ask_transformers(classifier, items)
-        # Keras models and the like have `predict` too, but are meant to be called.
-        if hasattr(classifier, "predict") and not callable(classifier):
-            return self._ask_estimator(classifier, items)
-        if not callable(classifier):
-            raise TypeError(
-                f"The classifier '{self.name}' is a {type(classifier).__name__}. Give a spaCy "
-                "or transformers pipeline, a fitted estimator, a function or a model's name."
-            )
+def ask(classifier: Any, items: Sequence[TextInput]) -> Answers:
+    """Get a loaded classifier's answers."""
+    if isinstance(classifier, Language):
+        cats = _collect(stream_cats(classifier, items), len(items))
+        return Answers(cats, is_multi_label(classifier))
+    modules = (x.__module__ for x in type(classifier).__mro__)
+    if any(x.startswith("transformers.pipe") for x in modules):
+        return _ask_transformers(classifier, items)
+    # Keras models and the like have `predict` too, but are meant to be called.
+    if callable(classifier):
         answers = classifier([item.to_plain() for item in items])
-        if not isinstance(answers, Iterable) or isinstance(answers, str | Mapping):
-            raise ValueError(
-                f"The classifier '{self.name}' returns {answers!r:.40}. Return a list with "
-                "an answer for each input."
-            )
-        return answers
-
-    def _ask_estimator(
-        self, estimator: Any, items: Sequence[TextInput]
-    ) -> Iterable[Any]:
-        try:
-            return list(estimator.predict([item.joined for item in items]))
-        except (ValueError, AttributeError) as error:
-            raise ValueError(
-                f"The estimator '{self.name}' cannot predict from a list of texts. Give a "
-                "fitted Pipeline that begins with a vectorizer, or a function that calls "
-                f"the estimator.\nCause: {error!r:.200}"
-            ) from error
-
-    def _ask_transformers(self, pipeline: Any, items: Sequence[TextInput]) -> list[Any]:
-        from transformers import TextClassificationPipeline
-
-        from ..encoders.checkpoint import Checkpoint
-
-        if not isinstance(pipeline, TextClassificationPipeline):
-            raise ValueError(
-                f"The classifier '{self.name}' is a {type(pipeline).__name__}. Give one "
-                "for 'text-classification', or a function that calls this one."
-            )
-        tokenizer: Any = pipeline.tokenizer
-        can_pad = None not in (
-            tokenizer.pad_token_id,
-            pipeline.model.config.pad_token_id,
+    elif hasattr(classifier, "predict"):
+        answers = _ask_estimator(classifier, items)
+    else:
+        raise TypeError(
+            f"The classifier is a {type(classifier).__name__}. Give a spaCy or "
+            "transformers pipeline, a fitted estimator, a function or a model's name."
         )
-        # Batches of similar lengths need little padding.
-        order = sorted(range(len(items)), key=lambda i: len(items[i].joined))
-        inputs: Any = (_for_transformers(items[i]) for i in order)
-        answers = pipeline(
-            inputs,
-            batch_size=_BATCH if can_pad else 1,
-            truncation=True,
-            max_length=min(Checkpoint(pipeline.model, tokenizer).max_length, 2**20),
+    if not isinstance(answers, Iterable) or isinstance(answers, str | Mapping):
+        raise ValueError(
+            f"It returns {answers!r:.40}. Return a list with an answer for each input."
         )
-        by_row = dict(zip(order, self._show_progress(answers, len(items)), strict=True))
-        return [by_row[i] for i in range(len(items))]
-
-    def _show_progress(self, answers: Iterable[Any], total: int) -> Iterable[Any]:
-        yield from tqdm(answers, self.name, total, unit=" rows", delay=2, mininterval=1)
-
-    def _read(self, answer: Any) -> str:
-        """Read a label, scores by label or by position, or one or more {label, score}."""
-        answer = answer.tolist() if hasattr(answer, "tolist") else answer
-        try:
-            if isinstance(answer, list | tuple):
-                answer = _to_scores(answer)
-            elif isinstance(answer, Mapping) and "label" in answer:
-                is_score = "label" in self._spellings and not isinstance(
-                    answer["label"], str
-                )
-                answer = answer if is_score else answer["label"]
-            if isinstance(answer, Mapping):
-                answer = self._best(answer)
-        except (TypeError, KeyError):
-            raise ValueError(
-                f"The classifier '{self.name}' answers {answer!r:.60}. Return a label, a "
-                "dict of scores by label, or {'label': ..., 'score': ...} for each input."
-            ) from None
-        return self._spell(answer)
-
-    def _best(self, scores: Mapping[Any, float]) -> Any:
-        if not scores:
-            raise ValueError(
-                f"The classifier '{self.name}' gave no scores. A pipeline must set "
-                "doc.cats, and its task must fit the data: texts, pairs or aspects."
-            )
-        if NOT_ENTAILMENT in self._spellings and not self._map:
-            scores = to_two_way({fold(str(x)): y for x, y in scores.items()})
-        return max(scores, key=scores.__getitem__)
-
-    def _spell(self, answer: Any) -> str:
-        label = clean_label(answer)
-        label = self._map.get(fold(label), label)
-        return self._spellings.get(fold(label), label)
+    scores = [_read_answer(answer) for answer in answers]
+    if len(scores) != len(items):
+        raise ValueError(f"It got {len(items)} inputs, but gave {len(scores)} answers.")
+    return Answers(scores)
 
 
-def _to_scores(answer: Sequence[Any]) -> Mapping[Any, float]:
-    if all(isinstance(x, Mapping) for x in answer):
-        return {x["label"]: x["score"] for x in answer}
-    if len(answer) == 2 and isinstance(answer[0], str):
-        return {answer[0]: answer[1] + 0}
-    if len(answer) == 1:
-        return {answer[0]: 1.0}
-    return {i: x + 0 for i, x in enumerate(answer)}
+def _ask_estimator(estimator: Any, items: Sequence[TextInput]) -> list[Any]:
+    try:
+        return list(estimator.predict([item.joined for item in items]))
+    except (ValueError, AttributeError) as error:
+        raise ValueError(
+            "It cannot predict from a list of texts. Give a fitted Pipeline that begins "
+            "with a vectorizer, or a function that calls the estimator.\n"
+            f"Cause: {error!r:.200}"
+        ) from error
+
+
+def _ask_transformers(pipeline: Any, items: Sequence[TextInput]) -> Answers:
+    from transformers import TextClassificationPipeline
+
+    from ..encoders.checkpoint import Checkpoint
+
+    if not isinstance(pipeline, TextClassificationPipeline):
+        raise ValueError(
+            f"It is a {type(pipeline).__name__}. Give one for 'text-classification', or "
+            "a function that calls this one."
+        )
+    tokenizer: Any = pipeline.tokenizer
+    config = pipeline.model.config
+    can_pad = None not in (tokenizer.pad_token_id, config.pad_token_id)
+    # Batches of similar lengths need little padding.
+    order = sorted(range(len(items)), key=lambda i: len(items[i].joined))
+    inputs: Any = (_for_transformers(items[i]) for i in order)
+    answers = pipeline(
+        inputs,
+        top_k=None,
+        batch_size=_BATCH if can_pad else 1,
+        truncation=True,
+        max_length=min(Checkpoint(pipeline.model, tokenizer).max_length, 2**20),
+    )
+    by_row = dict(zip(order, _collect(answers, len(items)), strict=True))
+    return Answers(
+        [_read_answer(by_row[i]) for i in range(len(items))],
+        config.num_labels == 1 or config.problem_type == "multi_label_classification",
+    )
 
 
 def _for_transformers(item: TextInput) -> str | dict[str, str]:
     second = item.text[slice(*item.aspect)] if item.aspect else item.pair
     return item.text if second is None else {"text": item.text, "text_pair": second}
+
+
+def _collect(answers: Iterable[Any], total: int) -> list[Any]:
+    collected = []
+    with progress(total, "Classifying") as bar:
+        for answer in answers:
+            collected.append(answer)
+            bar.update()
+    return collected
+
+
+def _read_answer(answer: Any) -> dict[Any, float]:
+    try:
+        return {label: float(score) for label, score in _to_pairs(answer)}
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"It answers {answer!r:.60}. Return a label, a dict of scores by label, or "
+            "{'label': ..., 'score': ...} for each input."
+        ) from None
+
+
+def _to_pairs(answer: Any) -> Iterable[tuple[Any, Any]]:
+    """Read labels, scores by label or by position, or one or more {label, score}."""
+    match answer.tolist() if hasattr(answer, "tolist") else answer:
+        # A float under "label" is the score of a label of that name.
+        case {"label": label, **others} if not isinstance(label, float) or (
+            "score" in others
+        ):
+            return [(label, others.get("score", _CHOSEN))]
+        case Mapping() as scores:
+            return scores.items()
+        case [str() as label, score] if not isinstance(score, str):
+            return [(label, score)]
+        case [*parts] if all(isinstance(x, str | Mapping) for x in parts):
+            return [pair for x in parts for pair in _to_pairs(x)]
+        case [_, _, *_] as scores:
+            return enumerate(scores)
+        case [label] | label:
+            return [(label, _CHOSEN)]

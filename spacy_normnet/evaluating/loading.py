@@ -1,25 +1,31 @@
 """Load a classifier by its name. Pickles and a model's own code are never loaded."""
 
 import logging
+import os
 import re
 from pathlib import Path
 from typing import Any
 
-import spacy
-from spacy.util import import_file
+from spacy.util import import_file, is_package, load_config
+
+from ..pipeline.loading import load_saved
+from ..pipeline.thinc_backend import follow_spacy
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".bin", ".sav")
 # A name on the Hub has an owner or, if it is one of the oldest, hyphens.
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*|\w+(-[\w.]+)+")
 
 
-def load_classifier(name: str, device: str | None = None) -> Any:
+def load_classifier(model: str | os.PathLike[str], device: str | None = None) -> Any:
     """Load a spaCy pipeline, a Hugging Face model, or an object from FILE.py:NAME."""
+    name = os.fspath(model)
     if match := re.fullmatch(r"(.+\.py):(\w+)", name):
         return _import(*match.groups())
     path = Path(name)
-    if (path / "config.cfg").is_file() or spacy.util.is_package(name):
-        return spacy.load(name)
+    if (config := path / "config.cfg").is_file():
+        return load_saved(name, config=_override_devices(config, device))
+    if is_package(name):
+        return load_saved(name)
     if path.suffix.lower() in _PICKLES:
         raise ValueError(
             f"'{name}' looks like a pickle, which can run any code, so it is not loaded. If "
@@ -27,12 +33,22 @@ def load_classifier(name: str, device: str | None = None) -> Any:
         )
     is_local = path.exists() or (len(path.parts) > 1 and Path(path.parts[0]).exists())
     if (path / "config.json").is_file() or (_HUB_NAME.fullmatch(name) and not is_local):
-        return _load_transformer(name, device or "auto")
+        return _load_transformer(name, follow_spacy(device or "auto"))
     raise ValueError(
         f"The classifier '{name}' is neither a spaCy pipeline, such as trained/model-best, "
         "nor a Hugging Face model, such as owner/name or a folder with config.json, nor a "
         "function, such as model.py:predict."
     )
+
+
+def _override_devices(config: Path, device: str | None) -> dict[str, str]:
+    return {
+        f"components.{name}.model.device": device
+        for name, component in load_config(config).get("components", {}).items()
+        if device
+        and isinstance(model := component.get("model"), dict)
+        and "device" in model
+    }
 
 
 def _import(file: str, attribute: str) -> Any:

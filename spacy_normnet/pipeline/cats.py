@@ -8,7 +8,7 @@ import numpy as np
 from spacy.language import Language
 
 from ..stats.measures import Array
-from ..text.inputs import TextInput
+from ..text.inputs import Kind, TextInput
 from .doc_inputs import make_input
 from .loading import load_parser
 
@@ -51,6 +51,23 @@ def stream_cats(
                 "aspects."
             )
         yield doc.cats
+
+
+def find_labels(nlp: Language) -> tuple[str, ...]:
+    """List the labels of the components that say that they set `doc.cats`."""
+    labels = (
+        label
+        for name, component in nlp.pipeline
+        if "doc.cats" in nlp.get_pipe_meta(name).assigns
+        for label in getattr(component, "labels", ())
+    )
+    return tuple(dict.fromkeys(labels))
+
+
+def find_kind(nlp: Language) -> Kind:
+    """Find out whether the pipeline takes pairs or aspects, and not single texts."""
+    kinds: list[Kind] = [getattr(x, "input_kind", "text") for _, x in nlp.pipeline]
+    return next((kind for kind in kinds if kind != "text"), "text")
 
 
 def is_multi_label(nlp: Language) -> bool:

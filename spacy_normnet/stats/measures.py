@@ -75,7 +75,9 @@ def macro_f1(gold: Array, predicted: Array) -> Measure:
     # Sparse, since there may be hundreds of labels.
     is_gold, is_given = (csr_array(x[:, has.any(0)], dtype=float) for x in (has, given))
     hits, uses = 2 * is_gold * is_given, is_gold + is_given
-    return lambda weights: _mean_ratio(weights @ hits, weights @ uses)
+    return lambda weights: _mean_ratio(
+        weights @ hits, (weights @ uses) * (weights @ is_gold > 0)
+    )
 
 
 def macro_auc(gold: Array, scores: Array) -> Measure:

@@ -13,7 +13,7 @@ def write_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
         [[printable(str(cell)) for cell in row] for row in rows],
         header=list(header),
         divider=True,
-        aligns=["l", *["r"] * (len(header) - 1)],
+        aligns=["r" if i else "l" for i in range(len(header))],
         max_col=80,
         spacing=2,
     )

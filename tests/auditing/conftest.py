@@ -3,8 +3,8 @@ from itertools import product
 
 import pytest
 
-from spacy_normnet.auditing import labelled_data
-from spacy_normnet.auditing.harm import sample as scored_sample
+from spacy_normnet.auditing import cases
+from spacy_normnet.auditing.harm import sample
 from spacy_normnet.phrases.ranges import parse_inputs
 
 NOUNS = ["soup", "bread", "salad", "table", "waiter", "garden", "window", "kitchen"]
@@ -32,8 +32,8 @@ _PIPELINES, _DOCS = {}, {}
 
 
 @pytest.fixture
-def quick_nlp(make_nlp, monkeypatch):
-    """Like `make_nlp`, but pipelines and parses are shared, and the scored sample is small."""
+def quick_nlp(make_nlp, parser, monkeypatch):
+    """Give the parser or, for a config, one with normnet. Parses are shared."""
 
     def parse_once(nlp, items, disable):
         new = [item for item in items if item not in _DOCS]
@@ -41,12 +41,14 @@ def quick_nlp(make_nlp, monkeypatch):
         return [_DOCS[item] for item in items]
 
     def make(**config):
+        if not config:
+            return parser
         if repr(config) not in _PIPELINES:
             _PIPELINES[repr(config)] = make_nlp(**config)
         return _PIPELINES[repr(config)]
 
-    monkeypatch.setattr(labelled_data, "parse_inputs", parse_once)
-    monkeypatch.setattr(scored_sample, "PIECES", 200)
+    monkeypatch.setattr(cases, "parse_inputs", parse_once)
+    monkeypatch.setattr(sample, "PIECES", 200)
     return make
 
 

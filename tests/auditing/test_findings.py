@@ -2,6 +2,7 @@ import logging
 import random
 
 import datasets
+import numpy as np
 import pandas
 import pytest
 from scipy.stats import fisher_exact
@@ -16,7 +17,7 @@ def phrases(report):
 
 
 def test_a_planted_shortcut_is_found_and_described(reviews, quick_nlp):
-    (found,) = audit(reviews, nlp=quick_nlp()).to_json()["shortcuts"]
+    (found,) = audit(reviews, nlp=quick_nlp(replace="core")).to_json()["shortcuts"]
     assert (found["phrase"], found["label"]) == ("coffee", "good")
     assert (found["support"], found["labels"]) == (24, {"good": 24})
     assert (found["base_rate"], found["effect"], found["removed"]) == (0.5, 1, 1)
@@ -148,9 +149,14 @@ def test_harm(quick_nlp):
         ([], {}, "no labelled rows"),
         ([{"text": "Run!", "label": "a"}], {}, "the one label 'a'"),
         ([{"body": "Run!", "label": "a"}], {}, "cannot find the text"),
-        (None, {"test": [{"text": "Run!", "label": "a"}]}, "the same labels"),
+        (
+            None,
+            {"test": [{"text": "Run!", "label": "a"}]},
+            "labels that The data lacks",
+        ),
         (None, {"group_column": "event"}, "no column 'event'"),
         (None, {"group_column": "label"}, "the groups are the labels"),
+        ([{"text": "Run!", "label": ["a", "b"]}], {}, "audit needs one label"),
         (None, {"phrases": [" "]}, "empty"),
         (None, {"classifiers": dict.fromkeys("abc", list)}, "not 3"),
     ],
@@ -160,9 +166,60 @@ def test_bad_input(reviews, rows, options, message):
         audit(reviews if rows is None else rows, **options)
 
 
-def test_a_pipeline_without_normnet_is_refused(reviews, parser):
+def test_scoring_all_texts_needs_normnet(reviews, parser):
     with pytest.raises(ValueError, match="no normnet"):
-        audit(reviews, nlp=parser)
+        audit(reviews, nlp=parser, score_all=True)
+
+
+def test_by_default_the_harm_is_that_of_hiding_names(parser, monkeypatch):
+    monkeypatch.setattr("spacy_normnet.auditing.request.load_parser", lambda x: parser)
+    monkeypatch.delattr("spacy_normnet.normnet.settings.Settings.load")
+    rows = [
+        {"text": "We met Tom Baker there.", "label": "bad"},
+        {"text": "We met Anna Berg there.", "label": "good"},
+        {"text": "We had a disaster.", "label": "bad"},
+        {"text": "We had a feast.", "label": "good"},
+    ]
+    found = audit(rows).to_json()
+    assert (found["harm"]["of"], found["method"]["texts_scored"]) == ("names", 0)
+    assert found["harm"]["collisions"]["rows"] == 2
+    assert found["harm"]["opinions"]["swallowed"] == 0
+
+
+def test_the_markup_of_tweets_is_no_noun_and_no_negation(reviews, quick_nlp):
+    forms = ["RT @user{}: {} # sandy", "RT @user{} {} #not_sure #", "RT {1} http {0}"]
+    rows = [
+        x | {"text": forms[i % 3].format(i, x["text"])} if x["label"] == "bad" else x
+        for i, x in enumerate(reviews)
+    ]
+    found = audit(rows, nlp=quick_nlp()).to_json()
+    assert not {x["phrase"].split()[0] for x in found["shortcuts"]} & {
+        "rt",
+        "#",
+        "http",
+    }
+    assert found["harm"]["negations"]["total"] == 0
+
+
+def test_another_language_is_not_parsed_as_english(parser):
+    texts = [
+        "Die Lieferung kam leider kaputt an.",
+        "Der Zug war heute wieder sehr spät.",
+    ]
+    rows = [{"text": text, "label": i} for i, text in enumerate(texts * 3)]
+    with pytest.raises(ValueError, match=r"German.*de_core_news_sm"):
+        audit(rows, nlp=parser)
+
+
+def test_paths_and_numpy_values_are_taken(reviews, parser, tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_normnet.auditing.request.load_parser", lambda x: parser)
+    parser.config.to_disk(tmp_path / "config.cfg")
+    (tmp_path / "meta.json").write_text("{}")
+    rows = [*reviews[:20], {"text": "Run!", "label": -1}]
+    report = audit(
+        rows, nlp=tmp_path, missing=np.array([-1]), phrases=np.array(["tea"])
+    )
+    assert report.to_json()["data"]["rows"] == 20
 
 
 def test_hard_inputs(quick_nlp):

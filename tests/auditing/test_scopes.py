@@ -1,4 +1,7 @@
+import csv
 import random
+from dataclasses import replace
+from importlib.resources import files
 
 import pytest
 
@@ -15,11 +18,10 @@ def make_cases(**groups):
     kinds = [(word, label) for word in ("owl", "it") for label in ("good", "bad")]
     return [
         Case(
-            "",
-            Text(TextInput(x), (x,), [0, len(x)], (("owl",),), []),
-            None,
-            label,
+            TextInput(x),
+            (label,),
             group,
+            text=Text(TextInput(x), (x,), [0, len(x)], (("owl",),), []),
         )
         for group, counts in groups.items()
         for (x, label), count in zip(kinds, counts, strict=True)
@@ -69,7 +71,7 @@ def test_a_phrase_that_only_marks_a_group_is_not_real():
 def test_many_small_groups_are_pooled():
     chooser = random.Random(0)
     cases = make_cases(a=(150, 5, 350, 500))
-    assert judge([x._replace(group=str(chooser.randrange(100))) for x in cases]) == [
+    assert judge([replace(x, group=str(chooser.randrange(100))) for x in cases]) == [
         "real"
     ]
 
@@ -135,3 +137,41 @@ def test_held_out_groups_do_not_pass_for_a_test_without_new_texts(events, quick_
     )
     assert alone["predictability"]["shifted"] is not None
     assert with_copy["predictability"]["shifted"] is None
+
+
+@pytest.fixture(scope="module")
+def storms():
+    text = (files("spacy_normnet.training") / "storms.csv").read_text("utf-8")
+    return list(csv.DictReader(text.splitlines()))
+
+
+@pytest.mark.parametrize("split", ["test", "groups", "test beside groups"])
+def test_a_random_split_clears_no_name(storms, quick_nlp, split):
+    rest = [x for i, x in enumerate(storms) if i % 5]
+    test = [{"text": x["text"], "label": x["label"]} for x in storms[::5]]
+    batches = [x | {"batch": i % 3} for i, x in enumerate(storms)]
+    data, options = {
+        "test": (rest, {"test": test}),
+        "groups": (batches, {"group_column": "batch"}),
+        "test beside groups": (rest, {"test": test, "group_column": "event"}),
+    }[split]
+    report = audit(data, nlp=quick_nlp(), **options)
+    found = report.to_json()
+    scopes = {x["phrase"].lstrip("#"): x["scope"] for x in found["shortcuts"]}
+    assert {scopes["yevka"], scopes["zelmira"]} <= {"bound", "unclear"}
+    assert "like a random split" in report.to_text()
+    assert found["verdict"]["command"]
+
+
+def test_the_spellings_of_a_group_are_one_group(storms, quick_nlp):
+    rows = [
+        x | {"event": x["event"].lower()} if i % 2 else x for i, x in enumerate(storms)
+    ]
+    models = {"x": lambda texts: ["storm" if "Yevka" in x else "other" for x in texts]}
+    found = audit(
+        rows, group_column="event", nlp=quick_nlp(), classifiers=models
+    ).to_json()
+    assert found["models"][0]["reliance"]["rows"] > 200
+    assert (found["method"]["groups"], found["verdict"]["finding"]) == (3, "spurious")
+    assert not found["method"]["is_random_split"]
+    assert found["predictability"]["shifted"]["all"]["new_group"]["groups"] == 3

@@ -1,14 +1,14 @@
 import pytest
 
 from spacy_normnet import audit
-from spacy_normnet.auditing.harm import sample as scored_sample
+from spacy_normnet.auditing.harm import sample
 from spacy_normnet.auditing.harm.sample import Stakes, draw_samples, extrapolate
 
 JUDGING = ("disaster", "mess")
 
 
 def test_a_sample_brackets_the_exact_figures(reviews, quick_nlp, monkeypatch):
-    monkeypatch.setattr(scored_sample, "PIECES", 400)
+    monkeypatch.setattr(sample, "PIECES", 400)
     rows = [
         *reviews,
         *(

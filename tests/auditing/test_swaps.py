@@ -1,8 +1,8 @@
 import pytest
 
-from spacy_normnet.auditing.labelled_data import parse
+from spacy_normnet.auditing.cases import parse
 from spacy_normnet.auditing.models.swaps import draw_swaps
-from spacy_normnet.data.labelled_files import Columns, read_labelled_data
+from spacy_normnet.data.loading import read_labelled
 from spacy_normnet.text.inputs import TextInput
 
 
@@ -10,7 +10,7 @@ from spacy_normnet.text.inputs import TextInput
 def swap(parser):
     def run(*rows, kind="noun"):
         rows = [{"text": x} if isinstance(x, str) else x for x in rows]
-        examples = read_labelled_data([x | {"label": "a"} for x in rows], Columns())
+        examples = read_labelled([x | {"label": "a"} for x in rows]).examples
         drawn = draw_swaps(parse(parser, examples), "en")
         return [getattr(row, kind) for row in drawn]
 

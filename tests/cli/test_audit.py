@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from spacy_normnet.normnet.settings import Settings
-
 from ..auditing.conftest import quick_nlp  # noqa: F401  (a fixture)
 from .conftest import to_jsonl
 
 MODELS = """
 def good(texts): return ['good'] * len(texts)
+def sound(texts): return ['good' if t[-5:-1] in 'good nice fine' else 'bad' for t in texts]
 def coffee(texts): return ['good' if 'coffee' in t else 'bad' for t in texts]
 def numbered(texts): return [f"LABEL_{int('coffee' in t)}" for t in texts]
 """
@@ -37,7 +36,9 @@ class Page(HTMLParser):
 @pytest.fixture
 def audit(cli, quick_nlp, reviews, monkeypatch):  # noqa: F811
     """Run the command on the parser that is already loaded."""
-    monkeypatch.setattr(Settings, "load", lambda settings: (quick_nlp(), None))
+    monkeypatch.setattr(
+        "spacy_normnet.auditing.request.load_parser", lambda name: quick_nlp()
+    )
     Path("data.jsonl").write_text(to_jsonl(reviews))
     Path("models.py").write_text(MODELS)
     return lambda *arguments: cli("audit", *arguments)
@@ -51,7 +52,7 @@ def test_a_saved_pipeline_is_used_and_passed_on(cli, saved_pipeline, reviews):
 
 
 def test_a_report_with_two_models(audit):
-    models = ("--classifier", "models.py:good", "--classifier", "models.py:coffee")
+    models = ("--classifier", "models.py:sound", "--classifier", "models.py:coffee")
     result = audit(
         Path("data.jsonl").resolve(), "-o", "a.html", "--json", "a.json", *models
     )
@@ -83,7 +84,7 @@ def test_the_terminal_gets_no_control_characters(audit, reviews):
     rows = [
         {
             "text": x["text"] + " \x1b[2J",
-            "label": x["label"] + "\x1b]0;x\x07\x9b",
+            "label": x["label"] + "\x1b]0x\x07\x9b",
             "g": i % 2,
         }
         for i, x in enumerate(reviews)
@@ -99,7 +100,16 @@ def test_the_terminal_gets_no_control_characters(audit, reviews):
 def test_the_next_command_survives_a_shell(audit, reviews, name):
     rows = [{"my text": x["text"], "label": x["label"]} for x in reviews]
     Path(name).write_text(to_jsonl(rows))
-    flags = ["--column", "my text", "--encoding", "utf-8", "--missing", "NA,null"]
+    flags = [
+        "--column",
+        "my text",
+        "--format",
+        "jsonl",
+        "--encoding",
+        "utf-8",
+        "--missing",
+        "NA,null",
+    ]
     command = audit(name, "-o", "a.html", *flags).err.splitlines()[-1]
     words = subprocess.check_output(
         ["bash", "-c", f"printf '%s\\0' {command}"], text=True
@@ -107,6 +117,11 @@ def test_the_next_command_survives_a_shell(audit, reviews, name):
     expected = ["spacy-normnet", "train", name, "-o", "classifier", *flags]
     assert words.split("\0")[:-1] == expected
     assert "\n" in name or shlex.split(command) == expected
+
+
+def test_one_answer_to_all_meets_no_limit_on_flips(audit):
+    result = audit("data.jsonl", "--classifier", "models.py:good", "--max-flips", 0.5)
+    assert result.error == 3
 
 
 def test_a_terminal_gets_the_verdict_without_the_page(audit, monkeypatch):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.metrics import f1_score, precision_recall_fscore_support, roc_auc_score
 
-from spacy_normnet.stats.groups import across_groups
+from spacy_normnet.stats.groups import across_groups, differ
 from spacy_normnet.stats.measures import (
     bootstrap,
     decide,
@@ -93,3 +94,14 @@ def test_a_table_lines_up_and_keeps_labels_as_text():
         "a              66.7   100.0  80.0        2",
         r"\x1b[2Jb        0.0     0.0   0.0        1",
     ]
+
+
+def test_groups_differ_by_their_words_and_not_by_their_labels():
+    generator = np.random.default_rng(0)
+    groups = np.arange(400) % 2
+    labels = (generator.random(400) < 0.2 + 0.6 * groups).astype(int)
+    words = generator.random((400, 30)) < 0.2
+    words[:, 0] = labels
+    assert not differ(csr_array(words), groups, labels)
+    words[:, 1] &= groups == 1
+    assert differ(csr_array(words), groups, labels)

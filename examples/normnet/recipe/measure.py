@@ -10,14 +10,13 @@ from experiment.train import aspect_robustness
 from harness import read_docs, train
 from spacy.language import Language
 
-from spacy_normnet.evaluating.classifiers import Predictor
-from spacy_normnet.auditing.cases import Case
-from spacy_normnet.auditing.labelled_data import parse
+from spacy_normnet.auditing.cases import Case, parse
 from spacy_normnet.auditing.models.swaps import draw_swaps
-from spacy_normnet.data.labelled import to_input
+from spacy_normnet.data.loading import read_labelled
+from spacy_normnet.evaluating.predictions import Predictor
 from spacy_normnet.pipeline.doc_inputs import read_input
 
-from .data import get_parser, prepare, read
+from .data import FILES, get_parser, prepare
 from .runs import PLANTED, Plan, Run, make_config
 
 
@@ -41,27 +40,29 @@ def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
     predict = Predictor("the run", nlp, ["negative", "neutral", "positive"])
     shares, labels = {"dev": nlp.meta["performance"]["cats_accuracy"]}, {}
     for name in ("rest14", "mams", "arts"):
-        examples = read(plan, name)
-        labels[name] = predict(list(map(to_input, examples)))
-        is_right = [x.label == y for x, y in zip(examples, labels[name], strict=True)]
+        examples = read_labelled(plan.file(FILES[name])).examples
+        labels[name] = predict([x.item for x in examples]).to_lists()
+        is_right = [x.label in y for x, y in zip(examples, labels[name], strict=True)]
         shares[name] = mean(is_right)
     ids = [example.row.values["id"] for example in examples]
     shares["robustness"] = aspect_robustness(ids, is_right)
     drawn = enumerate(draw_swaps(_rest14(plan), "en"))
     swaps = {i: row.either for i, row in drawn if row.either}
-    after = zip(swaps, predict([swap.item for swap in swaps.values()]), strict=True)
+    swapped = predict([swap.item for swap in swaps.values()]).to_lists()
+    after = zip(swaps, swapped, strict=True)
     shares["flips"] = mean(label != labels["rest14"][i] for i, label in after)
     return shares
 
 
 @cache
 def _rest14(plan: Plan) -> list[Case]:
-    return parse(get_parser(), read(plan, "rest14"))
+    return parse(get_parser(), read_labelled(plan.file(FILES["rest14"])).examples)
 
 
 def _planted(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:
     docs = read_docs(plan.corpus(run, "test"))
-    predicted = Predictor("the run", nlp, docs[0].cats)(list(map(read_input, docs)))
+    predict = Predictor("the run", nlp, docs[0].cats)
+    predicted = [x for (x,) in predict(list(map(read_input, docs))).to_lists()]
     return {
         "accuracy": mean(doc.cats[x] for doc, x in zip(docs, predicted, strict=True)),
         "majority": max(mean(doc.cats[x] for doc in docs) for x in docs[0].cats),

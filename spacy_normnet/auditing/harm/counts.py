@@ -1,60 +1,74 @@
 """Measure what normalization takes: shortcuts, differences, opinions and negations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 from ...text.inputs import TextInput
 from ..cases import Case, group_by_text
-from .sample import Normalizer, Stakes, Unit, count_inside, draw_samples, extrapolate, find_budget, is_inside
 from ..shortcuts.search import Association
 from ..texts import Text
+from .normalizers import WORD_TESTS, Normalizer
+from .sample import (
+    Unit,
+    count_inside,
+    draw_samples,
+    extrapolate,
+    find_budget,
+    is_inside,
+)
 
 _EXAMPLES = 8
-_WORDS = ("opinions", "negations")
+# The shortcuts whose removal is measured first.
+_WIDEST = 3
 
 
-class InformationLoss:
+class Harm:
     """Normalizes a sample of the texts, or all of them, and estimates from that.
 
-    first, rest (Sequence[Association]): The phrases whose removal is to be measured. The
-        rest get only the part of the budget that is left over.
+    asked, shortcuts (Sequence[Association]): The phrases whose removal is to be measured.
+        All but the widest shortcuts get only the part of the budget that is left over.
     """
 
     def __init__(
         self,
         cases: Sequence[Case],
-        stakes: Mapping[Text, Stakes],
         normalize: Normalizer,
-        first: Sequence[Association],
-        rest: Sequence[Association],
+        asked: Sequence[Association],
+        shortcuts: Sequence[Association],
         score_all: bool,
     ) -> None:
-        self._rows, self._stakes = group_by_text(cases), stakes
+        self._rows, self._of = group_by_text(cases), normalize.name
+        self._stakes = stakes = normalize.stakes
+        widest = sorted(shortcuts, key=lambda x: -x.weight)
+        first = [*asked, *widest[:_WIDEST]]
+        rest = [x for x in widest if x not in first]
         budget = find_budget(stakes)
-        self.is_complete = score_all or sum(x.cost for x in stakes.values()) <= budget
+        self._is_complete = score_all or sum(x.cost for x in stakes.values()) <= budget
         self._units: dict[object, list[Unit]] = {
             "collisions": self._find_lookalikes(),
-            **{name: self._at_risk(name) for name in _WORDS},
+            **{name: self._at_risk(name) for name in WORD_TESTS},
             **{x: self._at_risk(x) for x in (*first, *rest)},
         }
-        if self.is_complete:
+        if self._is_complete:
             self._samples = self._units
         else:
             tiers = [
                 {question: self._units[question] for question in questions}
-                for questions in (("collisions", *_WORDS, *first), rest)
+                for questions in (("collisions", *WORD_TESTS, *first), rest)
             ]
             self._samples = draw_samples(tiers, stakes, budget)
         texts = chain.from_iterable(chain(*self._samples.values()))
-        self._normalized = normalize(dict.fromkeys(texts))
-        self.texts_scored = len(self._normalized)
+        self._edits = normalize(dict.fromkeys(texts))
+        self._cuts = {text: [x[:2] for x in y] for text, y in self._edits.items()}
+        self.texts_scored = len(self._edits) if self._of == "normnet" else 0
 
     def describe(self) -> dict[str, Any]:
         return {
+            "of": self._of,
             "collisions": self._collisions(),
-            **{x: self._swallowed(x) for x in _WORDS},
+            **{x: self._swallowed(x) for x in WORD_TESTS},
         }
 
     def removed(self, association: Association) -> dict[str, float | None]:
@@ -79,19 +93,17 @@ class InformationLoss:
         return [
             (text,)
             for text in texts
-            if self.is_complete or self._count_reached(question, text)
+            if self._is_complete or self._count_reached(question, text)
         ]
 
     def _count_reached(self, question: str | Association, text: Text) -> int:
         return count_inside(self._ranges(question, text), self._stakes[text].reach)
 
-    def _count_taken(self, question: str | Association) -> tuple[int, int, int]:
+    def _count_taken(self, question: str | Association) -> tuple[int, ...]:
         sample = [text for (text,) in self._samples[question]]
         found = seen = 0
         for text in sample:
-            taken = count_inside(
-                self._ranges(question, text), self._normalized[text].cuts
-            )
+            taken = count_inside(self._ranges(question, text), self._cuts[text])
             found += taken
             seen += max(taken, self._count_reached(question, text))
         unscored = set(self._units[question]) - set(self._samples[question])
@@ -101,10 +113,8 @@ class InformationLoss:
     def _swallowed(self, name: str) -> dict[str, Any]:
         words: Counter[str] = Counter()
         examples: list[dict[str, Any]] = []
-        for text, normalized in self._normalized.items():
-            lost = [
-                x for x in self._ranges(name, text) if is_inside(x, normalized.cuts)
-            ]
+        for text, cuts in self._cuts.items():
+            lost = [x for x in self._ranges(name, text) if is_inside(x, cuts)]
             written = [text.item.joined[start:end].lower() for start, end in lost]
             if lost and len(examples) < _EXAMPLES and written[0] not in words:
                 examples.append(self._rows[text][0].quote(lost))
@@ -121,7 +131,7 @@ class InformationLoss:
 
     def _find_lookalikes(self) -> list[Unit]:
         """Find the sets of texts that have several labels, and differ only within reach."""
-        if self.is_complete:
+        if self._is_complete:
             return [tuple(self._rows)]
         alike: dict[tuple[str, ...], list[Text]] = defaultdict(list)
         for text, stakes in self._stakes.items():
@@ -142,14 +152,12 @@ class InformationLoss:
         units, sample = self._units["collisions"], self._samples["collisions"]
         groups: dict[TextInput, list[Case]] = defaultdict(list)
         for case in (seen := self._cases(sample)):
-            item, _, doc = self._normalized[case.text]
-            aspect = case.aspect and doc._.slots.to_normalized(*case.aspect)
-            groups[item._replace(aspect=aspect)].append(case)
+            groups[case.item.edit(self._edits[case.text])].append(case)
         collided = [
             group
             for group in groups.values()
             if len({case.label for case in group}) > 1
-            and len({(case.text, case.aspect) for case in group}) > 1
+            and len({case.item for case in group}) > 1
         ]
         found, possible = sum(map(len, collided)), len(self._cases(units))
         value, low, high = extrapolate(found, len(seen), possible, len(sample))
@@ -159,10 +167,7 @@ class InformationLoss:
             "rows_low": low,
             "rows_high": high,
             "examples": [
-                [
-                    x.quote(self._normalized[x.text].cuts)
-                    for x in _one_of_each_label(group)
-                ]
+                [x.quote(self._cuts[x.text]) for x in _one_of_each_label(group)]
                 for group in sorted(collided, key=len, reverse=True)[:_EXAMPLES]
             ],
         }

@@ -33,12 +33,13 @@ class SwapPool:
     """Real nouns and names, weighted by the number of texts that have them.
 
     without (Collection[Words]): Phrases to keep out, with all that hold their words.
+        As that may leave no name of some type, any name can then stand for another.
     """
 
     def __init__(
         self, texts: Collection[Text], lang: str | None, without: Collection[Words] = ()
     ) -> None:
-        self._lang = lang
+        self._lang, self._mixes_names = lang, bool(without)
         self._uses = Counter(word for text in texts for word in text.words)
         self._tagged = Counter(words for text in texts for words in text.tagged)
         types: dict[Words, Counter[str]] = defaultdict(Counter)
@@ -58,14 +59,14 @@ class SwapPool:
                     and not (kind in _TAGS and any(y in x.words[-1] for y in stems))
                     and (form := self._clean(x, written, seen[kind]))
                 ):
-                    for key in _keys(kind, x.frame, " " in form):
+                    for key in self._keys(kind, x.frame, " " in form):
                         self._phrases[key].append(form)
 
     def draw(
         self, kind: str, frame: str, is_long: bool, text: Text, chooser: random.Random
     ) -> str | None:
         """Draw a phrase that fits in another's place, and that the text lacks."""
-        for key in _keys(kind, frame, is_long):
+        for key in self._keys(kind, frame, is_long):
             others = self._phrases.get(key, ())
             for _ in range(_DRAWS if others else 0):
                 other = chooser.choice(others)
@@ -73,6 +74,16 @@ class SwapPool:
                 if last not in text.words and last.lstrip("#") not in text.words:
                     return other
         return None
+
+    def _keys(self, kind: str, frame: str, is_long: bool) -> list[tuple[object, ...]]:
+        """List the parts of the pool that a phrase belongs to, the most alike first."""
+        number = frame if frame in ("plural", "adjective") else "singular"
+        if kind == NOUN:
+            return [(kind, x) for x in dict.fromkeys([frame, number])]
+        keys: list[tuple[object, ...]] = [(kind, frame, is_long), (kind, number)]
+        if kind in _TAGS:
+            keys = [(kind,)]
+        return [*keys, (number,)] if self._mixes_names else keys
 
     def _clean(self, found: Occurrence, written: str, count: int) -> str | None:
         """Give the form in which a phrase is swapped in, or None if it is unfit."""
@@ -123,16 +134,6 @@ def can_be_swapped(found: Occurrence, text: str, lang: str | None) -> bool:
         and look_up(found.words[-1]).kind not in ("verb", "adjective")
         and not _ABUSE.search(" ".join(found.words))
     )
-
-
-def _keys(kind: str, frame: str, is_long: bool) -> list[tuple[object, ...]]:
-    """List the parts of the pool that a phrase belongs to, the most alike first."""
-    if kind in _TAGS:
-        return [(kind,)]
-    number = frame if frame in ("plural", "adjective") else "singular"
-    if kind == NOUN:
-        return [(kind, frame), (kind, number)] if frame != number else [(kind, frame)]
-    return [(kind, frame, is_long), (kind, number)]
 
 
 def _is_english_name(written: str, found: Occurrence, count: int) -> bool:

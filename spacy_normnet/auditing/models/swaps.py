@@ -11,8 +11,8 @@ from ...text.edits import Edit, OffsetMap, Range, place_edits
 from ...text.inputs import TextInput
 from ...text.mentions import NOUN, TITLES
 from ..cases import Case, group_by_text
-from .swap_pool import SwapPool, can_be_swapped
 from ..texts import Occurrence
+from .swap_pool import SwapPool, can_be_swapped
 
 _TITLE = re.compile(rf"(?i)(?:(?:{'|'.join(TITLES)})\.?\s+)+(?=\w)")
 

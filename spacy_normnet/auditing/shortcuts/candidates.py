@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...phrases.truecasing import look_up
+from ...phrases.word_lists import CHAT_WORDS
 from ...text.edits import Range
 from ...text.mentions import NOUN, Mention, NameLinker, count_words
 from ..texts import Occurrence, Text, Words
@@ -42,6 +43,10 @@ def find_candidates(
         as_name[name.words].append(name)
         if len(name.words) > 1:
             in_longer.update((word,) for word in name.words)
+    for words in [*as_noun, *as_name]:
+        if _is_markup(words, lang):
+            del as_noun[words]
+            as_name.pop(words, None)
     uses = Counter(words for _, words, _ in _match(texts, {*as_noun, *as_name}))
     names = {
         words: found
@@ -51,9 +56,7 @@ def find_candidates(
     nouns = (
         Candidate((words,))
         for words, count in as_noun.items()
-        if words not in names
-        and any(map(str.isalpha, "".join(words)))
-        and (len(words) > 1 or 2 * count >= uses[words])
+        if words not in names and (len(words) > 1 or 2 * count >= uses[words])
     )
     return find_places(texts, [*_link(names, lang), *nouns])
 
@@ -71,6 +74,14 @@ def find_places(
         else:
             ranges.append((start, end))
     return places
+
+
+def _is_markup(words: Words, lang: str | None) -> bool:
+    """Check for what parsers take for a noun in tweets: "#", a link, "RT" or "lol"."""
+    noise = CHAT_WORDS if lang == "en" else ("rt", "via")
+    return not any(map(str.isalpha, "".join(words))) or any(
+        word in noise or word.startswith("http") for word in words
+    )
 
 
 def _match(

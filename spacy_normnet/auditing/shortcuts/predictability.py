@@ -1,26 +1,27 @@
 """Measure how well the labels can be predicted from names alone, and from nouns alone."""
 
-import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from ...classify.models.linear import LinearClassifier
+from ...data.splits import Split, group_folds, sample_texts, text_folds
+from ...evaluating.figures import Figure, estimate
 from ...stats.measures import macro_f1
 from ...text.inputs import TextInput
-from ..bootstrap import Figure, take_measure
 from ..cases import Case
 
 _MIN_TEXTS = 20
 _MAX_ROWS = 10_000
 _MAX_LABELS = 100
 _FOLDS = 4
-# Further folds are skipped once this many rows have been held out.
+# Further folds are skipped once about this many rows have been held out.
 _ENOUGH = 1000
 
-Split = tuple[Sequence[Case], Sequence[Case]]
+# The rows to train on, and those to test on.
+_Fold = tuple[Sequence[Case], Sequence[Case]]
 
 
 def measure_predictability(
@@ -33,60 +34,51 @@ def measure_predictability(
         the test data or to held-out groups. None if there is too little to learn from.
     """
     cases = _sample(cases)
-    labels, texts = {x.label for x in cases}, {x.text: None for x in cases}
-    if len(texts) < _MIN_TEXTS or len(labels) > _MAX_LABELS:
+    labels = {x.label for x in cases}
+    if len({x.text for x in cases}) < _MIN_TEXTS or len(labels) > _MAX_LABELS:
         return None
-    numbers = {text: i for i, text in enumerate(texts)}
-    held_out, rows = [], 0
-    for split in _folds(cases, [numbers[x.text] for x in cases]):
-        if rows < _ENOUGH:
-            held_out.append(split)
-            rows += len(split[1])
+    held_out = text_folds(cases, _FOLDS)[: 1 + _ENOUGH * _FOLDS // len(cases)]
     if test is None:
-        shifted = [*_folds(cases, [x.group for x in cases])]
+        shifted = _select(cases, group_folds(cases, _FOLDS))
     else:
         shifted = [(cases, _sample(test))] if test else []
     return {
         "chance": 1 / len(labels),
-        "held_out": _score_views(held_out),
-        "shifted": _score_views(shifted),
+        "held_out": _score_views(_select(cases, held_out), is_shifted=False),
+        "shifted": _score_views(shifted, is_shifted=True),
     }
 
 
 def _sample(cases: Sequence[Case]) -> list[Case]:
-    return random.Random(0).sample(cases, min(len(cases), _MAX_ROWS))
+    return [cases[i] for i in sample_texts(cases, _MAX_ROWS)]
 
 
-def _folds(cases: Sequence[Case], groups: Sequence[object]) -> Iterator[Split]:
-    if (count := min(_FOLDS, len(set(groups)))) > 1:
-        for seen, unseen in GroupKFold(count).split(cases, groups=groups):
-            yield [cases[i] for i in seen], [cases[i] for i in unseen]
+def _select(cases: Sequence[Case], splits: Iterable[Split]) -> list[_Fold]:
+    return [([cases[i] for i in x], [cases[i] for i in y]) for x, y in splits]
 
 
-def _score_views(splits: Sequence[Split]) -> dict[str, Figure] | None:
-    splits = [x for x in splits if len({case.label for case in x[0]}) > 1]
+def _score_views(folds: Sequence[_Fold], is_shifted: bool) -> dict[str, Figure] | None:
+    if not (folds := [x for x in folds if len({case.label for case in x[0]}) > 1]):
+        return None
     views: dict[str, Callable[[Case], TextInput]] = {
-        "names": lambda case: _only(case, names=True),
-        "nouns": lambda case: _only(case, names=False),
+        "names": partial(_only, names=True),
+        "nouns": partial(_only, names=False),
         "all": lambda case: case.item,
     }
-    return (
-        {name: _score(splits, view) for name, view in views.items()} if splits else None
-    )
+    tested = [case for _, unseen in folds for case in unseen]
+    gold, scores = np.array([x.label for x in tested]), {}
+    for name, view in views.items():
+        predicted = []
+        for seen, unseen in folds:
+            model = LinearClassifier().fit([*map(view, seen)], [x.label for x in seen])
+            best = np.argmax(model.predict([*map(view, unseen)]), axis=1)
+            predicted += [model.labels[i] for i in best]
+        scores[name] = estimate(macro_f1(gold, np.array(predicted)), tested)
+        if not is_shifted:  # The model has seen every group.
+            scores[name]["new_group"] = None
+    return scores
 
 
 def _only(case: Case, *, names: bool) -> TextInput:
     phrases = (x.phrase.key for x in case.text.occurrences if x.is_name == names)
     return TextInput(" ".join(phrases))
-
-
-def _score(splits: Sequence[Split], view: Callable[[Case], TextInput]) -> Figure:
-    tested: list[Case] = []
-    predicted = []
-    for seen, unseen in splits:
-        model = LinearClassifier().fit([*map(view, seen)], [x.label for x in seen])
-        best = np.argmax(model.predict([*map(view, unseen)]), axis=1)
-        predicted += [model.labels[i] for i in best]
-        tested += unseen
-    measure = macro_f1(np.array([x.label for x in tested]), np.array(predicted))
-    return take_measure(measure, [x.text for x in tested])

@@ -1,7 +1,7 @@
 """Tell a shortcut that holds in every group from one that holds in one, or turns round."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ from scipy.special import bdtr, ndtr
 from scipy.stats import false_discovery_control
 
 from ...stats.measures import Array
-from .candidates import Places, find_places
 from ..cases import Case
+from .candidates import Places, find_places
 from .search import Association, Groups
 
 SPURIOUS = ("bound", "reverses")
@@ -23,6 +23,20 @@ _CONCENTRATION_IF_LINKED = 20
 # A link has faded if less than this share of its effect is left.
 _FADED = 0.5
 _GROUPS_SHOWN = 8
+# Spurious shortcuts matter once this share of the texts have one.
+_MIN_COVERAGE = 0.05
+
+
+class Suspects(NamedTuple):
+    """The shortcuts that a verdict is about.
+
+    finding (str): "none", "spurious", "real" or "unjudged".
+    coverage (float): The share of the texts that have one.
+    """
+
+    finding: str
+    shortcuts: list[Association]
+    coverage: float
 
 
 class _Table(NamedTuple):
@@ -72,9 +86,13 @@ class _Evidence(NamedTuple):
 
 
 class Scopes:
-    """Compares shortcuts across the groups of some rows."""
+    """Compares shortcuts across the groups of some rows.
 
-    def __init__(self, cases: Sequence[Case]) -> None:
+    can_clear (bool): Whether the groups differ, so that holding in all says something.
+    """
+
+    def __init__(self, cases: Sequence[Case], can_clear: bool = True) -> None:
+        self._can_clear = can_clear
         self._groups = Groups(cases)
         self._texts = list(dict.fromkeys(case.text for case in cases))
         samples = self._groups.samples
@@ -95,7 +113,8 @@ class Scopes:
         reverses = false_discovery_control([x.reverses for x in evidence])
         judged = {}
         for i, (association, x) in enumerate(zip(found, evidence, strict=True)):
-            p_values = {"reverses": reverses[i], "bound": bound[i], "real": x.holds}
+            real = x.holds if self._can_clear else 1.0
+            p_values = {"reverses": reverses[i], "bound": bound[i], "real": real}
             scope = next(
                 (name for name, p in p_values.items() if p < _LEVEL), "unclear"
             )
@@ -103,12 +122,11 @@ class Scopes:
         return judged
 
     def _weigh(self, association: Association, places: Places) -> _Evidence:
-        label, counts = association.label, {}
+        label, counts = association.link.label, {}
         for name, own in self._groups.divide(places).items():
-            cases, lacking = self._groups.samples[name].split(own)
-            hits = sum(case.label == label for case in cases)
-            size = len(cases) + lacking.total()
-            counts[name] = (hits, len(cases), hits + lacking[label], size)
+            having, lacking = self._groups.samples[name].tally(own)
+            hits, size = having.labels[label], having.texts + lacking.texts
+            counts[name] = (hits, having.texts, hits + lacking.labels[label], size)
 
         # Its home is where a model would learn it, so never in the test data alone.
         audited = counts.keys() & self._groups.divide(association.places).keys()
@@ -122,7 +140,7 @@ class Scopes:
         views += [
             table.select([i]) for i in others if len(others) > 1 and table.having[i] > 1
         ]
-        effect = _FADED * max(0.0, association.effect_low)
+        effect = _FADED * max(0.0, association.link.effect_low)
         faded = [x.p_faded(effect) for x in views if x.p_link(+1) >= _LEVEL]
         holds = views[0].p_link(+1)
         times = _CONCENTRATION_IF_LINKED if holds < _LEVEL else _CONCENTRATION
@@ -167,6 +185,25 @@ class Scopes:
                 }
             )
         return described
+
+
+def find_suspects(
+    scopes: Mapping[Association, Mapping[str, Any]], texts: int
+) -> Suspects:
+    """Sum up the shortcuts of so many texts, given what `Scopes.judge` said of each."""
+
+    def cover(shortcuts: Collection[Association]) -> float:
+        return len({text for x in shortcuts for text in x.places}) / texts
+
+    spurious = [x for x in scopes if scopes[x]["scope"] in SPURIOUS]
+    real = [x for x in scopes if scopes[x]["scope"] == "real"]
+    if cover(spurious) >= _MIN_COVERAGE:
+        finding, shortcuts = "spurious", spurious
+    elif 2 * cover(real) >= cover(scopes):
+        finding, shortcuts = "real" if real else "none", real
+    else:
+        finding, shortcuts = "unjudged", [x for x in scopes if x not in real]
+    return Suspects(finding, shortcuts, cover(shortcuts))
 
 
 def _p_excess(excess: float, variance: float) -> float:

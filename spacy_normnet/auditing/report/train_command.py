@@ -3,20 +3,22 @@
 import shlex
 from pathlib import Path
 
-from ..pipeline.loading import DEFAULT_PIPELINE
-from .labelled_data import Dataset, Reading
+from ...data.examples import LabelledData
+from ...pipeline.loading import DEFAULT_PIPELINE
+from ..request import Request
 
 
 def write_train_command(
-    data: Dataset,
-    test: Dataset | None,
-    reading: Reading,
-    pipeline: str,
+    request: Request,
+    data: LabelledData,
+    test: LabelledData | None,
     *,
+    is_trained: bool,
     to_share: bool,
 ) -> str:
     """Write a command for a POSIX shell that reads the data as the audit did.
 
+    is_trained (bool): Whether that has been done, so that only new text can change much.
     to_share (bool): Leave out the folders above the working directory, since a report
         is passed around.
     """
@@ -29,19 +31,22 @@ def write_train_command(
             path = path.relative_to(Path.cwd()) if is_inside else Path(path.name)
         return f"./{path}" if str(path).startswith("-") else str(path)
 
-    columns = reading.columns
+    columns, pipeline = request.columns, request.settings.pipeline
+    has_groups = len({example.group for example in data.examples}) > 1
     flags = {
         "-o": "classifier",
-        "--group-column": reading.group_column
-        if len({*(data.groups or ())}) > 1
-        else None,
+        "--new": "NEW_FILE" if is_trained else None,
+        "--group-column": columns.group if has_groups else None,
         "--test": test and locate(test.path, "TEST_FILE"),
         "--column": columns.text,
         "--label-column": columns.label,
         "--pair-column": columns.pair,
         "--aspect-column": columns.aspect,
-        "--encoding": reading.encoding,
-        "--missing": ",".join(columns.missing),
+        "--label-separator": columns.separator,
+        "--labels": ",".join(columns.labels or ()),
+        "--format": request.format,
+        "--encoding": request.encoding,
+        "--missing": ",".join(columns.missing or ()),
         "--pipeline": None
         if pipeline == DEFAULT_PIPELINE
         else locate(Path(pipeline), ""),

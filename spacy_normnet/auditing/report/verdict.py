@@ -1,14 +1,11 @@
 """Say what an audit found, whether the models lean on it, and what to do next."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .bootstrap import Figure
-from .shortcuts.scopes import SPURIOUS
-from .shortcuts.search import Association
+from ...evaluating.figures import Figure
+from ..shortcuts.scopes import SPURIOUS, Suspects
 
-# Spurious shortcuts matter once this share of the texts have one.
-_MIN_COVERAGE = 0.05
 # A model leans on shortcuts if this share of its predictions go when they do.
 _MIN_RELIANCE = 0.05
 _NAMED = 5
@@ -16,67 +13,51 @@ _NAMED = 5
 Findings = Mapping[str, Any]
 
 
-def find_suspects(
-    scopes: Mapping[Association, Mapping[str, Any]], texts: int
-) -> tuple[str, list[Association]]:
-    """Sum the shortcuts up as "none", "spurious", "real" or "unjudged".
-
-    RETURNS (tuple): That finding, and the shortcuts that it is about.
-    """
-    spurious, real = (
-        [x for x, judged in scopes.items() if judged["scope"] in kinds]
-        for kinds in (SPURIOUS, ("real",))
-    )
-    if not scopes:
-        return "none", []
-    if _coverage(spurious) >= _MIN_COVERAGE * texts:
-        return "spurious", spurious
-    if 2 * _coverage(real) >= _coverage(scopes):
-        return "real", real
-    return "unjudged", [x for x in scopes if x not in real]
-
-
-def _coverage(shortcuts: Collection[Association]) -> int:
-    return len({text for x in shortcuts for text in x.places})
-
-
 def give_verdict(
-    findings: Findings,
-    finding: str,
-    suspects: Mapping[Association, Findings],
-    command: str,
+    findings: Findings, suspects: Suspects, described: Sequence[Findings], command: str
 ) -> dict[str, Any]:
     """Put the findings into a few sentences.
 
-    suspects (Mapping): The shortcuts that the finding is about, with their descriptions.
+    described (Sequence): The suspects, as the findings have them.
     """
-    coverage = _coverage(suspects) / findings["data"]["texts"]
-    leans = {x["name"]: _leans(x["reliance"]) for x in findings["models"]}
-    sound = [name for name, x in leans.items() if x is False]
-    headline, *details = _describe_data(
-        findings, finding, [*suspects.values()], coverage
-    )
-    details += _describe_predictability(findings)
-    for model in findings["models"]:
-        details.append(_describe_model(model, findings))
-    needs_training = finding in ("spurious", "unjudged") and not sound
-    if needs_training:
-        advice = "Next, let train try hiding phrases. It keeps only what helps:"
-        if not leans:
-            details.append("To learn whether a model leans on them, give --classifier.")
-    elif finding in ("none", "real"):
-        advice = "Nothing to do: this data gives no reason to hide phrases."
-    else:
-        advice = f"Nothing to do: {sound[0]} does without these shortcuts."
+    finding, _, coverage = suspects
+    headline, *details = _describe_data(findings, finding, described, coverage)
+    details += _describe_test(findings) + _describe_predictability(findings)
+    details += [_describe_model(model, findings) for model in findings["models"]]
+    if not findings["models"] and finding in ("spurious", "unjudged"):
+        details.append("To learn whether a model leans on them, give --classifier.")
+    advice, needs_training = _advise(findings, finding)
     return {
         "finding": finding,
         "coverage": coverage,
-        "leans": leans,
+        "leans": {x["name"]: _leans(x["reliance"]) for x in findings["models"]},
         "headline": headline,
         "details": details,
         "advice": advice,
         "command": command if needs_training else None,
     }
+
+
+def _advise(findings: Findings, finding: str) -> tuple[str, bool]:
+    """Say what to do next, and whether that is to train."""
+    models, chance = findings["models"], 1 / len(findings["data"]["labels"])
+    if finding in ("none", "real"):
+        if constant := [x["name"] for x in models if x["is_constant"]]:
+            return f"Next, find out why {constant[0]} has only one answer.", False
+        return "Nothing to do: this data gives no reason to hide phrases.", False
+    for x in models:
+        # A model that only guesses does not lean on anything either.
+        if _leans(x["reliance"]) is False and x["macro_f1"]["low"] > chance:
+            return f"Nothing to do: {x['name']} does without these shortcuts.", False
+    if trained := [x["name"] for x in models if x["trained_on_data"]]:
+        return (
+            f"train made {trained[0]} from this file already. Next, give it rows from where "
+            "the model will be used, and label those of them that `suggest` picks:"
+        ), True
+    return (
+        "Next, train with names hidden. If you have text from where the model will be "
+        "used, labelled or not, add it with --new:"
+    ), True
 
 
 def _leans(reliance: Figure | None) -> bool | None:
@@ -107,12 +88,7 @@ def _describe_data(
         ]
     else:
         lines = [f"{_count(len(suspects), 'shortcut')}, perhaps spurious, {where}"]
-        lines.append(
-            "The other groups have too few such texts to tell."
-            if findings["method"]["groups"] > 1
-            else "To tell spurious from real, give --group-column (an event, source or "
-            "month), or --test with data from elsewhere."
-        )
+        lines.append(_explain_doubt(findings))
     if findings["method"]["groups"] > 1 and len(found) > len(suspects):
         counts = (
             f"{sum(x['scope'] in scopes for x in found):,} {name}"
@@ -123,6 +99,31 @@ def _describe_data(
             )
         )
         lines.append(f"Of all {len(found):,} shortcuts: {', '.join(counts)}.")
+    return lines
+
+
+def _explain_doubt(findings: Findings) -> str:
+    if findings["method"]["groups"] > 1 and not findings["method"]["is_random_split"]:
+        return "The other groups have too few such texts to tell."
+    return (
+        "To tell spurious from real, give --group-column (an event, source or month), or "
+        "--test with data from elsewhere."
+    )
+
+
+def _describe_test(findings: Findings) -> list[str]:
+    test, lines = findings["test"], []
+    if findings["method"]["is_random_split"]:
+        subject = "The test data looks" if test else "The groups look"
+        lines.append(
+            f"{subject} like a random split, which shares every accident of the data, and "
+            "so cannot clear a shortcut."
+        )
+    if test and test["repeated_rows"]:
+        lines.append(
+            f"Left out of the test data: {_count(test['repeated_rows'], 'row')} whose text "
+            f"is in the audited data too."
+        )
     return lines
 
 
@@ -146,7 +147,7 @@ def _describe_predictability(findings: Findings) -> list[str]:
         f"alone and {words} from all words; chance is {found['chance']:.0%}."
     )
     if found["shifted"]:
-        place = findings["test"]["name"] if findings["test"] else "unseen groups"
+        place = "the test data" if findings["test"] else "unseen groups"
         line += " On {}: {}, {} and {}.".format(place, *show(found["shifted"]))
     return [line]
 
@@ -154,7 +155,11 @@ def _describe_predictability(findings: Findings) -> list[str]:
 def _describe_model(model: Findings, findings: Findings) -> str:
     name, reliance = model["name"], model["reliance"]
     lines = []
-    if reliance:
+    if model["is_constant"]:
+        lines.append(
+            f"{name} gives every row the same answer, so no probe can clear it."
+        )
+    elif reliance:
         leans = {True: "leans", False: "does not lean", None: "may lean"}[
             _leans(reliance)
         ]
@@ -180,6 +185,8 @@ def _describe_model(model: Findings, findings: Findings) -> str:
     ]
     data = findings["test"] or findings["data"]
     lines.append(f"{'It' if lines else name} has {', '.join(scores)}.")
+    if model["trained_on_data"] and not findings["test"]:
+        lines.append("It was trained on these rows: for fair scores, give --test.")
     if model["unknown_labels"]:
         labels = ", ".join(map(_quote, model["unknown_labels"]))
         lines.append(

@@ -6,12 +6,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from spacy_normnet import audit
-from spacy_normnet.evaluating.classifiers import Predictor
+from spacy_normnet.evaluating.predictions import Predictor
 from spacy_normnet.text.inputs import TextInput
 
 from ..tiny import TEXTS, save_tiny_model
-from .conftest import by_adjective
 
 LABELS = ["bad", "good"]
 NUMBERED = {"LABEL_0": "bad", "LABEL_1": "good"}
@@ -30,9 +28,10 @@ def folder(tmp_path_factory):
         np.str_("good"),
         {"good": 0.9, "bad": 0.1},
         {"label": "good", "score": 0.9},
-        {"label": 1, "score": 0.1},
+        {"label": 1, "score": 0.9},
         [{"label": "bad", "score": 0.1}, {"label": "good", "score": 0.9}],
         ("good", 0.9),
+        ["good"],
         np.array([0.1, 0.9]),
         np.int64(1),
     ],
@@ -40,7 +39,7 @@ def folder(tmp_path_factory):
 )
 def test_each_form_of_answer_is_read(answer):
     predict = Predictor("x", lambda texts: [answer], LABELS, {0: "bad", 1: "good"})
-    assert predict([TextInput("Run!")]) == ["good"]
+    assert predict([TextInput("Run!")]).to_lists() == [["good"]]
 
 
 @pytest.mark.parametrize(
@@ -57,9 +56,9 @@ def test_each_form_of_answer_is_read(answer):
         (LogisticRegression(), "begins with a vectorizer"),
     ],
 )
-def test_an_unfit_classifier_is_refused(reviews, classifier, message):
+def test_an_unfit_classifier_is_refused(classifier, message):
     with pytest.raises(ValueError, match=message):
-        audit(reviews, classifiers={"unfit": classifier})
+        Predictor("unfit", classifier, LABELS)([*map(TextInput, TEXTS)])
 
 
 def test_a_map_to_a_label_that_the_data_lacks_is_refused():
@@ -67,25 +66,53 @@ def test_a_map_to_a_label_that_the_data_lacks_is_refused():
         Predictor("x", list, LABELS, {"good": "LABEL_1"})
 
 
-def test_labels_that_fit_badly_are_pointed_out(reviews, quick_nlp):
-    def answer(**names):
-        return lambda texts: [names[label] for label in by_adjective(texts)]
-
-    models = {
-        "a": answer(good="bad", bad="good"),
-        "b": answer(good="good", bad="neutral"),
-    }
-    report = audit(reviews[:30], nlp=quick_nlp(), classifiers=models)
-    assert report.to_text().count("--label-map") == 2
-    assert list(report.to_json()["models"][1]["unknown_labels"]) == ["neutral"]
-
-
-def test_a_fitted_estimator(reviews):
-    texts, labels = ([row[key] for row in reviews] for key in ("text", "label"))
+def test_a_fitted_estimator():
+    texts = ["It was bad.", "It was good."]
     estimator = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(
-        texts, labels
+        texts, LABELS
     )
-    assert Predictor("x", estimator, LABELS)([*map(TextInput, texts)]) == labels
+    found = Predictor("x", estimator, LABELS)([*map(TextInput, texts)])
+    assert (found.to_lists(), found.probabilities) == ([["bad"], ["good"]], None)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda p: {"good": p},
+        lambda p: {"label": "good", "score": p},
+        lambda p: {"good": p, "funny": 0.8},
+    ],
+)
+def test_a_function_with_a_sigmoid_is_thresholded(form):
+    predict = Predictor("x", lambda texts: [form(float(x)) for x in texts], LABELS)
+    found = predict([*map(TextInput, ["0.997", "0.5", "0.003"])])
+    assert found.to_lists() == [["good"], ["good"], ["bad"]]
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_sigmoid_head_is_thresholded(folder, outputs):
+    config = transformers.AutoConfig.from_pretrained(folder, num_labels=outputs)
+    config.problem_type = "multi_label_classification" if outputs > 1 else None
+    model = transformers.AutoModelForSequenceClassification.from_config(config).eval()
+    pipeline = transformers.pipeline(
+        "text-classification", model, tokenizer=str(folder), device="cpu"
+    )
+    predict = Predictor("x", pipeline, LABELS, {"LABEL_0": "good"})
+    for bias, label in ((6, "good"), (-6, "bad")):
+        # The first label is the top one in both.
+        model.classifier.bias.data = torch.tensor([bias, -12.0][:outputs]) * 1.0
+        assert predict([TextInput("Run!")]).to_lists() == [[label]]
+    if outputs == 1:
+        with pytest.raises(ValueError, match="no LABEL_1"):
+            Predictor("x", pipeline, LABELS, NUMBERED)([TextInput("Run!")])
+
+
+def test_the_device_is_the_one_that_spacy_was_asked_for(folder, monkeypatch):
+    monkeypatch.setattr(
+        "spacy_normnet.evaluating.loading.follow_spacy", lambda x: "cuda:99"
+    )
+    with pytest.raises(ValueError, match="'cuda:99' is not available"):
+        Predictor("x", folder, LABELS)
 
 
 def test_a_hugging_face_folder_and_pipeline_answer_as_their_model(folder):
@@ -108,7 +135,7 @@ def test_a_hugging_face_folder_and_pipeline_answer_as_their_model(folder):
         pipeline.model.classifier.bias[1] -= middle
     for model, boundary in ((folder, 0), (pipeline, middle)):
         found = Predictor("x", model, LABELS, NUMBERED, "cpu")(items)
-        assert found == [LABELS[margin > boundary] for margin in margins]
+        assert found.to_lists() == [[LABELS[margin > boundary]] for margin in margins]
 
 
 def test_a_name_on_the_hub_goes_to_the_safe_loader(monkeypatch):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .shortcuts.scopes import SPURIOUS
+from ..shortcuts.scopes import SPURIOUS
 
 # 1 is an error, and 2 a wrong use of the command.
 EXIT_STATUS = 3
@@ -68,7 +68,13 @@ def _find_values(
     else:
         for model in findings["models"]:
             figure = model[_MODEL_FIGURES[flag]]
-            is_moot = (
-                flag == "--max-reliance" and findings["verdict"]["finding"] == "none"
-            )
-            yield model["name"], 0.0 if is_moot else figure and figure["value"]
+            value = figure and figure["value"]
+            if flag == "--max-reliance" and findings["verdict"]["finding"] == "none":
+                value = None if model["is_constant"] else 0.0
+            if (
+                flag.endswith("-f1")
+                and model["trained_on_data"]
+                and not findings["test"]
+            ):
+                value = None
+            yield model["name"], value

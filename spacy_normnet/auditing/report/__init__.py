@@ -1,0 +1,1 @@
+"""The verdict, the next command, the limits, and the forms of the report."""

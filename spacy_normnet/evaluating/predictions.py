@@ -1,0 +1,149 @@
+"""Turn a classifier's scores into predictions under the data's labels."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.language import Language
+
+from ..classify.models.tasks import NOT_ENTAILMENT, to_two_way
+from ..data.digest import digest_texts
+from ..data.examples import Example
+from ..data.labels import clean_label, fold_label
+from ..formats.rows import show_columns
+from ..stats.measures import Array, decide, to_indicators
+from ..text.inputs import TextInput
+from .classifiers import Classifier, ask
+from .loading import load_classifier
+
+
+class Predictions(NamedTuple):
+    """A model's predictions for some inputs.
+
+    labels (tuple[str, ...]): The data's, followed by any others of the model's.
+    chosen (Array): [rows, labels] Whether the row got the label.
+    probabilities (Array | None): [rows, labels] None if the model gives none.
+    multi_label (bool): Whether each label was a yes or no of its own.
+    fallback (str | None): Of two labels, the one that stands for "no" to the other.
+    """
+
+    labels: tuple[str, ...]
+    chosen: Array
+    probabilities: Array | None
+    multi_label: bool
+    fallback: str | None = None
+
+    def select(self, rows: Sequence[int]) -> "Predictions":
+        known = self.probabilities
+        return self._replace(
+            chosen=self.chosen[rows],
+            probabilities=None if known is None else known[rows],
+        )
+
+    def to_lists(self) -> list[list[str]]:
+        """List each row's labels."""
+        return [[self.labels[i] for i in np.flatnonzero(row)] for row in self.chosen]
+
+
+class Predictor:
+    """Loads a classifier, and reads its answers under the data's `labels`.
+
+    label_map (Mapping | None): The data's label for each of the model's.
+    multi_label (bool): Whether a row of the data may have several labels.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        classifier: Classifier,
+        labels: Iterable[str],
+        label_map: Mapping[Any, Any] | None = None,
+        device: str | None = None,
+        *,
+        multi_label: bool = False,
+    ) -> None:
+        self.name, self._multi_label = name, multi_label
+        self._spellings = {fold_label(label): label for label in labels}
+        self.labels = tuple(self._spellings.values())
+        self._map = {
+            fold_label(old): clean_label(new) for old, new in (label_map or {}).items()
+        }
+        for label in self._map.values():
+            if fold_label(label) not in self._spellings:
+                raise ValueError(
+                    f"The label map leads to {label!r:.40}, but the data's labels are "
+                    f"{show_columns(sorted(self.labels))}. Put the model's label first."
+                )
+        if isinstance(classifier, str | os.PathLike):
+            classifier = load_classifier(classifier, device)
+        self._model = classifier
+
+    def __call__(self, items: Sequence[TextInput]) -> Predictions:
+        try:
+            return self._predict(items)
+        except ValueError as error:
+            raise ValueError(f"The classifier '{self.name}' failed. {error}") from error
+
+    def was_trained_on(self, examples: Iterable[Example]) -> bool:
+        """Check whether `train` made the model from just these texts."""
+        meta = self._model.meta if isinstance(self._model, Language) else {}
+        digest = meta.get("normnet_training", {}).get("data_digest")
+        return digest is not None and digest == digest_texts(examples)
+
+    def _predict(self, items: Sequence[TextInput]) -> Predictions:
+        rows, is_independent = ask(self._model, items)
+        if NOT_ENTAILMENT in self._spellings and not self._map:
+            rows = [to_two_way({fold_label(x): y[x] for x in y}) for y in rows]
+        own = list(dict.fromkeys(label for row in rows for label in row))
+        scores = np.array([[row.get(x, -np.inf) for x in own] for row in rows], float)
+        if not own or np.isnan(scores).any():
+            raise ValueError("It gave no scores, or some that are not numbers.")
+        targets = self._translate(own, is_independent)
+        lacking = [label for label in self.labels if label not in targets]
+        are_probabilities = bool(((scores >= 0) & (scores <= 1)).all())
+        # A function that wraps a sigmoid head does not say so.
+        if lacking and are_probabilities:
+            is_independent |= not np.allclose(scores.sum(1), 1, atol=0.02)
+
+        multi_label, fallback = is_independent or self._multi_label, None
+        is_binary = len(self.labels) == 2 and not self._multi_label
+        if is_independent and is_binary and lacking:
+            (fallback,), multi_label = lacking, False
+            (label,) = (x for x in self.labels if x != fallback)
+            yes = scores[:, [x == label for x in targets]].max(1)
+            # The first column wins a tie, so 0.5 is a yes.
+            scores, targets = np.column_stack([yes, 1 - yes]), [label, fallback]
+        labels = tuple(dict.fromkeys([*self.labels, *targets]))
+        columns = [labels.index(label) for label in targets]
+        decided = to_indicators(decide(scores, multi_label), np.arange(len(targets)))
+        # The label map may lead several of the model's labels to one of the data's.
+        chosen = _merge(np.maximum, decided, columns, len(labels))
+        join = np.maximum if multi_label else np.add
+        merged = _merge(join, scores, columns, len(labels)).clip(0, 1)
+        probabilities = merged if are_probabilities else None
+        return Predictions(labels, chosen, probabilities, multi_label, fallback)
+
+    def _translate(self, own: Sequence[Any], is_independent: bool) -> list[str]:
+        """Spell the model's labels as the data does, and refuse if none is the data's."""
+        if is_independent and own == ["LABEL_0"] and "label_1" in self._map:
+            raise ValueError(
+                "It has no LABEL_1, but one score, LABEL_0, which is high for a yes. Map "
+                "only that, to the label that means yes."
+            )
+        cleaned = (self._map.get(fold_label(x), x) for x in map(clean_label, own))
+        targets = [self._spellings.get(fold_label(label), label) for label in cleaned]
+        if set(targets).isdisjoint(self.labels):
+            raise ValueError(
+                f"It answers {show_columns(sorted(targets))}, but the data's labels are "
+                f"{show_columns(sorted(self.labels))}. Say which is which with "
+                "--label-map MODEL_LABEL=DATA_LABEL, once for each label, or with "
+                "label_map in Python."
+            )
+        return targets
+
+
+def _merge(join: np.ufunc, values: Array, columns: list[int], width: int) -> Array:
+    merged = np.zeros((len(values), width), values.dtype)
+    join.at(merged.T, columns, values.T)
+    return merged
