@@ -57,8 +57,9 @@ def label_rows(
         is_multi_label = like.is_multi_label
     if is_multi_label and not layout.flags:
         found = [_read_short_forms(x, allowed) for x in found]
-        if separator and not optional and () not in found:
-            found = [x or () for x in found]  # The only way to write "no label".
+        if (separator or like) and not optional and () not in found and None in found:
+            logger.warning("%s: a blank cell means that no label applies.", name)
+            found = [x or () for x in found]
 
     unknown = {x for x in _distinct(found) if fold_text(x) not in allowed}
     absent = {x for x in _distinct(found) if fold_text(x) in missing}

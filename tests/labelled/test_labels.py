@@ -103,6 +103,7 @@ def test_lists_of_flags_are_refused(read):
 def test_a_blank_is_unlabelled_only_where_labels_are_optional(read):
     first = read(["a;b", "", "b"], separator=";")
     assert labels(first) == [("a", "b"), (), ("b",)]
+    assert labels(read(["a;b", ""], like=first)) == [("a", "b"), ()]
     new = read(["", "none", "[]", "B, a"], like=first, optional=True)
     assert labels(new) == [None, (), (), ("a", "b")]
     rows = [{"text": "x", "a": a, "b": b} for a, b in [("", ""), (0, 0), (1, "")]]
