@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..formats.known_datasets import Layout
+from ..formats.parquet import read_class_names
 from ..formats.rows import (
     Row,
     match_column,
@@ -23,7 +24,7 @@ from .inputs import read_item
 from .label_cells import read_score
 from .labelling import Labelling, label_rows
 from .labels import choose_spellings, clean_label
-from .objects import read_objects
+from .objects import name_classes, read_objects
 
 Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
@@ -76,6 +77,9 @@ def read_rows(
             if not is_readable and gold.is_file() and match_column(names, "ID"):
                 return list(_join(table.rows, gold, encoding))
             find_layouts(layouts, names, show_path(path))
+        if table.format == "parquet":
+            classes = read_class_names(table.schema)
+            return [name_classes(row, classes) for row in table.rows]
         return list(table.rows)
 
 

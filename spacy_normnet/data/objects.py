@@ -1,6 +1,6 @@
 """Rows held in Python: dicts, a pandas DataFrame or a `datasets.Dataset`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..formats.rows import Row
@@ -12,10 +12,9 @@ def read_objects(data: Any) -> Iterator[Row]:
     if hasattr(type(data), "itertuples"):
         data = data.to_dict("records")
     elif hasattr(type(data), "features"):
-        classes = {
-            x: y for x, y in (data.features or {}).items() if hasattr(y, "int2str")
-        }
-        names = {x: dict(enumerate(y.names)) for x, y in classes.items()}
+        for column, feature in (data.features or {}).items():
+            if hasattr(classes := getattr(feature, "feature", feature), "int2str"):
+                names[column] = classes.names
         data = data.with_format(None)
     for number, item in enumerate(data, 1):
         if not isinstance(item, Mapping):
@@ -24,9 +23,19 @@ def read_objects(data: Any) -> Iterator[Row]:
                 "a DataFrame, or one split of a Dataset."
             )
         values = {str(column): _plain(cell) for column, cell in item.items()}
-        for column in names.keys() & values.keys():
-            values[column] = names[column].get(values[column])  # -1 is no label.
-        yield Row(f"row {number}", values)
+        yield name_classes(Row(f"row {number}", values), names)
+
+
+def name_classes(row: Row, names: Mapping[str, Sequence[str]]) -> Row:
+    """Replace the numbers in the columns of a ClassLabel by their names. -1 is no label."""
+
+    def convert(cell: Any, classes: Sequence[str]) -> Any:
+        if isinstance(cell, list):
+            return [convert(x, classes) for x in cell]
+        return classes[cell] if cell in range(len(classes)) else None
+
+    named = {x: convert(row.values[x], y) for x, y in names.items() if x in row.values}
+    return row._replace(values=row.values | named)
 
 
 def _plain(cell: Any) -> Any:

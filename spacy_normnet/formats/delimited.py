@@ -4,10 +4,11 @@ import codecs
 import csv
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from .headers import Header
 from .jsonl import to_text
@@ -21,6 +22,14 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _GUARDED = {"normalized_text", "normalized_pair", "standard_text", "standard_pair"}
 _QUOTING_SAMPLE = 1000
 _CSV_FIELD = re.compile(r'[^"]*|"(?:[^"]|"")*+"')
+
+
+class Dialect(NamedTuple):
+    """How a CSV or TSV file was saved. Excel needs the BOM, and often the semicolon."""
+
+    format: str
+    delimiter: str
+    has_bom: bool
 
 
 def guard(text: str) -> str:
@@ -86,16 +95,18 @@ def read_records(
             yield f"{name}, line {done}", wrap(next(csv.reader([line], "excel-tab")))
     reader = csv.reader(lines, delimiter=delimiter, **options)
     first = done + 1
+    seen: set[str] = set()
     try:
         for cells in reader:
             place, last = f"{name}, line {first}", done + reader.line_num
-            if last > first and _holds_rows(cells, delimiter):
-                logger.warning(
-                    "%s: a quote joins the lines up to %d into one row, though each looks "
-                    "like a whole row. If that quote is stray, remove it.",
-                    place,
-                    last,
+            if last > first and _holds_rows(cells, header, seen):
+                raise ValueError(
+                    f"{place}: a quote joins the lines up to {last} into one row, though "
+                    "each looks like a whole row. Write a stray quote twice, within quotes: "
+                    '"a 2"" pipe". If the lines are one text, save the file as .xlsx or .jsonl.'
                 )
+            if len(seen) < _QUOTING_SAMPLE:
+                seen.update(filter(None, cells))
             yield place, wrap(cells)
             first = last + 1
     except csv.Error as error:
@@ -105,10 +116,21 @@ def read_records(
         ) from None
 
 
-def _holds_rows(cells: Sequence[str], delimiter: str) -> bool:
-    # In prose, a space follows a comma.
-    lines = delimiter.join(cells).replace(f"{delimiter} ", "").splitlines()
-    return all(0 < x.count(delimiter) == len(cells) - 1 for x in lines if x)
+def _holds_rows(cells: Sequence[str], header: Header, seen: set[str]) -> bool:
+    """Check whether a record of several lines is rows that two stray quotes have joined.
+
+    seen (set[str]): Cells of earlier rows.
+    """
+    delimiter = header.delimiter
+    joined = delimiter.join(cells)
+    if not header.has_spaces:
+        joined = joined.replace(f"{delimiter} ", " ")  # As in prose.
+    rows = [line.split(delimiter) for line in re.split("[\r\n]+", joined) if line]
+    if len(cells) < 2 or sum(len(x) == len(cells) for x in rows) < 0.8 * len(rows):
+        return False
+    # Two lines may fit by chance, so a cell that the quotes hide must be a known one.
+    hidden = Counter(chain(*rows)) - Counter(cells)
+    return len(rows) > 2 or not (seen | set(cells)).isdisjoint(filter(None, hidden))
 
 
 def _quotes_are_literal(sample: Sequence[str], width: int, name: str) -> bool:
@@ -131,11 +153,12 @@ def _quotes_are_literal(sample: Sequence[str], width: int, name: str) -> bool:
 
 
 def write_delimited(
-    rows: Iterable[Row], stream: BinaryIO, columns: Sequence[str], delimiter: str
+    rows: Iterable[Row], stream: BinaryIO, columns: Sequence[str], dialect: Dialect
 ) -> None:
     text = codecs.getwriter("utf-8")(stream, "backslashreplace")
+    text.write("\ufeff" * dialect.has_bom)
     records = ([row.values.get(column) for column in columns] for row in rows)
-    csv.writer(text, delimiter=delimiter).writerows(
+    csv.writer(text, delimiter=dialect.delimiter).writerows(
         map(_to_cell, cells) for cells in chain([columns] if columns else [], records)
     )
 

@@ -1,6 +1,5 @@
 """Read and write spaCy's DocBin, which cannot stream: a file is held in memory whole."""
 
-import json
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from ..system.streams import MAX_BYTES, SMALL_BYTES, check_unpacked_size, reading
 from ..system.versions import check_version
 from .delimited import note_guards, undo_guards
-from .jsonl import to_json
+from .jsonl import parse_json, to_json
 from .rows import Row
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def read_columns(doc: "Doc") -> dict[str, Any]:
     if (stored := doc.user_data.get(_COLUMNS)) is None:
         return {"text": doc.text}
     check_version(stored["version"], FORMAT_VERSION, "Doc's source row")
-    return undo_guards(json.loads(stored["json"]), stored)
+    return undo_guards(parse_json(stored["json"].decode(), "The Doc's row"), stored)
 
 
 def docs_to_bytes(docs: Iterable["Doc"]) -> bytes:

@@ -14,6 +14,9 @@ from .headers import HEADER_WITHIN, Wanted, choose_header, find_header, make_tab
 from .jsonl import to_text
 from .rows import Row, Table, fold
 
+logger = logging.getLogger(__name__)
+
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL = 1_048_576, 16_384, 32_767
 # What the format spells as _x000D_, since XML would refuse or change it.
 _UNSAFE = re.compile(
@@ -21,56 +24,93 @@ _UNSAFE = re.compile(
 )
 
 
+class _NoValue(str):
+    """The empty cell of a formula that no spreadsheet has computed."""
+
+
 def read_excel(
     stream: BinaryIO, name: str, wanted: Wanted, texts: Iterable[str]
 ) -> Table:
-    """Read the first sheet that has the wanted columns. Those in `texts` become strings."""
+    """Read the first visible sheet with the wanted columns. Those in `texts` become strings."""
     openpyxl = require("openpyxl", "Excel", "excel")
     with reading(name, Exception):
         size = sum(part.file_size for part in ZipFile(stream).infolist())
     check_unpacked_size(size, name)
     with reading(name, Exception):
-        sheets = openpyxl.load_workbook(
-            stream, read_only=True, data_only=True
-        ).worksheets
+        # A workbook is opened either for its values or for its formulas.
+        book, formulas = (
+            openpyxl.load_workbook(stream, read_only=True, data_only=x)
+            for x in (True, False)
+        )
+        sheets = [x for x in book.worksheets if x.sheet_state == "visible"]
         sheet = sheets[0]
-    sheet = next((x for x in sheets if find_header(_top(x, name), "\t", wanted)), sheet)
+
+    def read(sheet: Any) -> Iterator[list[Any]]:
+        return _read(sheet, formulas[sheet.title], name)
+
+    sheet = next((x for x in sheets if find_header(_top(read(x)), "\t", wanted)), sheet)
     if len(sheets) > 1:
-        logging.getLogger(__name__).warning("%s: only '%s' is read.", name, sheet.title)
-    header = choose_header(_top(sheet, name), name, "\t", wanted)
+        logger.warning("%s: only '%s' is read.", name, sheet.title)
+    header = choose_header(_top(read(sheet)), name, "\t", wanted)
     names = set(map(fold, texts))
     strings = {i for i, cell in enumerate(header.cells) if fold(cell) in names}
 
     def records() -> Iterator[tuple[str, list[Any]]]:
-        for number, cells in islice(
-            enumerate(_read(sheet, name), 1), header.line, None
-        ):
+        uncomputed: set[int] = set()
+        for number, cells in islice(enumerate(read(sheet), 1), header.line, None):
+            place = f"{name}, row {number}"
+            if (
+                found := {i for i, x in enumerate(cells) if type(x) is _NoValue}
+                - uncomputed
+            ):
+                problem = f"{place}: a formula has no saved value"
+                mend = "Open the file in a spreadsheet program, and save it again."
+                if found & strings:
+                    raise ValueError(f"{problem}. {mend}")
+                logger.warning("%s, and is read as empty. %s", problem, mend)
+                uncomputed |= found
             cells += [""] * (len(header.cells) - len(cells)) if cells else []
-            cells = [to_text(x) if i in strings else x for i, x in enumerate(cells)]
-            yield f"{name}, row {number}", cells
+            yield (
+                place,
+                [to_text(x) if i in strings else x for i, x in enumerate(cells)],
+            )
 
     return make_table("xlsx", name, header, records())
 
 
-def _top(sheet: Any, name: str) -> list[str]:
+def _top(rows: Iterable[list[Any]]) -> list[str]:
     """Spell the first rows as lines of TSV."""
-    rows = islice(_read(sheet, name), HEADER_WITHIN)
     return [
-        "\t".join('"{}"'.format(str(x).replace('"', '""')) for x in y) for y in rows
+        "\t".join('"{}"'.format(str(x).replace('"', '""')) for x in row)
+        for row in islice(rows, HEADER_WITHIN)
     ]
 
 
-def _read(sheet: Any, name: str) -> Iterator[list[Any]]:
-    unescape = require("openpyxl.utils.escape", "Excel", "excel").unescape
-    sheet.reset_dimensions()  # Some programs state too small a size.
+def _read(sheet: Any, formulas: Any, name: str) -> Iterator[list[Any]]:
+    for x in (sheet, formulas):
+        x.reset_dimensions()  # Some programs state too small a size.
     with reading(name, Exception):
-        for number, row in enumerate(sheet.values):
+        for number, row in enumerate(zip(sheet.rows, formulas.rows, strict=True)):
             if number == _MAX_ROWS:
                 raise ValueError(f"it has more than {_MAX_ROWS:,} rows")
-            cells = [unescape(x or "") if isinstance(x, str | None) else x for x in row]
-            while cells and cells[-1] == "":
+            cells = list(map(_to_python, *row))
+            while cells and cells[-1] == "" and type(cells[-1]) is str:
                 cells.pop()
             yield cells
+
+
+def _to_python(cell: Any, formula: Any) -> Any:
+    value = cell.value
+    if value is None:
+        # A formula that gave an empty text has a type of its own.
+        return _NoValue() if (cell.data_type, formula.data_type) == ("n", "f") else ""
+    if isinstance(value, str):
+        # Each half of an emoji may have an escape of its own.
+        text = _ESCAPE.sub(lambda x: chr(int(x[1], 16)), value)
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value if "h" in cell.number_format.lower() else value.date()
+    return value
 
 
 def write_excel(rows: Iterable[Row], stream: BinaryIO, columns: Sequence[str]) -> None:
@@ -81,7 +121,8 @@ def write_excel(rows: Iterable[Row], stream: BinaryIO, columns: Sequence[str]) -
     def to_cell(value: Any, place: str, number: int) -> Any:
         if isinstance(value, int | float) and abs(value) < 1e15:
             return value
-        if isinstance(value, datetime.date) and not getattr(value, "tzinfo", None):
+        is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
+        if is_time and not getattr(value, "tzinfo", None):
             return value
         text = _UNSAFE.sub(lambda x: f"_x{ord(x[0]):04X}_", to_text(value))
         if len(text) > _MAX_CELL or number > _MAX_ROWS or len(columns) > _MAX_COLUMNS:

@@ -9,6 +9,13 @@ from typing import Any
 from .rows import MAX_DEPTH, Row
 
 
+class _Number(float):
+    """A number that keeps its spelling, which a float may round or overflow."""
+
+    def __init__(self, spelling: str) -> None:
+        self.spelling = spelling
+
+
 def read_jsonl(lines: Iterable[str], name: str) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line.strip():
@@ -17,7 +24,7 @@ def read_jsonl(lines: Iterable[str], name: str) -> Iterator[Row]:
 
 
 def read_json_document(content: str, name: str) -> Iterator[Row]:
-    document = parse_json(content, name, object_pairs_hook=_without_repeats)
+    document = parse_json(content, name)
     if isinstance(document, list):
         return (_to_row(f"{name}, item {i}", x) for i, x in enumerate(document, 1))
     values = list(_to_row(name, document).values.values())
@@ -31,10 +38,10 @@ def read_json_document(content: str, name: str) -> Iterator[Row]:
     return (Row(f"{name}, key '{key}'", x) for key, x in document.items())
 
 
-def parse_json(text: str, place: str, **options: Any) -> Any:
+def parse_json(text: str, place: str) -> Any:
     """Parse JSON, in which NaN is null. Errors name the place."""
     try:
-        value = json.loads(text, parse_constant=_constant, **options)
+        value = _DECODER.decode(text)
         level = [value]
         for _ in range(MAX_DEPTH):
             nested = [x for x in level if isinstance(x, dict | list)]
@@ -72,6 +79,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
+_DECODER = json.JSONDecoder(
+    parse_float=_Number, parse_constant=_constant, object_pairs_hook=_without_repeats
+)
+
+
 def to_text(value: Any) -> str:
     """Convert any cell to text: null to nothing, bytes to Base64, a list to JSON."""
     if isinstance(value, dict | list | int | float):
@@ -81,8 +93,21 @@ def to_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=to_text)
+
+
+def _spell(value: Any) -> str:
+    """Write JSON as `json` does, which has no way to keep a number's spelling."""
+    if isinstance(value, dict):
+        pairs = (f"{_spell(to_text(key))}: {_spell(x)}" for key, x in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spell, value))}]"
+    return value.spelling if isinstance(value, _Number) else _ENCODER.encode(value)
+
+
 def to_json(value: Any) -> bytes:
-    text = json.dumps(value, ensure_ascii=False, default=to_text)
+    text = _spell(value)
     # Some readers end a line at these.
     for character in "\x85\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")

@@ -3,102 +3,95 @@
 import codecs
 import io
 import logging
-import math
-import re
 from collections.abc import Iterator
 from typing import BinaryIO
-
-from charset_normalizer import from_bytes
 
 from ..system.streams import reading
 
 MAX_LINE = 10_000_000
 
-logger = logging.getLogger(__name__)
-
 _BLOCK = 65_536
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
-# Read as Windows-1252, other alphabets give whole words of accented letters.
-_GARBLED_WORD = re.compile(r"(?!þ.$)[à-öø-ÿ]{2,}", re.IGNORECASE)
-_NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or end its name in .xlsx",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as .xlsx, CSV or plain text",
-    b"\x1f\x8b": "compressed with gzip. End its name in .gz",
-    b"BZh91AY&SY": "compressed with bzip2. End its name in .bz2",
-    b"\xfd7zXZ": "compressed with xz. End its name in .xz",
-    b"%PDF-": "a PDF. Save its text as a plain text file",
-    b"PAR1\x15": "a Parquet file. End its name in .parquet",
-}
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# Each further code page makes a wrong guess likelier.
+_WINDOWS = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1256"]
+_WINDOWS += ["cp932", "cp949", "gb18030"]
+# The confidence that a rarer code page needs. A few accents pass for any of them.
+_SURE = 0.2
 _MEND = "Save it as UTF-8, or name its encoding with --encoding."
 
 
+class Lines:
+    """The lines of a stream, with their ends: LF, CRLF or CR.
+
+    encoding (str | None): None is detected, at the first block that is not plain ASCII.
+    """
+
+    def __init__(self, stream: BinaryIO, name: str, encoding: str | None) -> None:
+        self._stream, self._name = stream, name
+        self.encoding = encoding
+
+    def __iter__(self) -> Iterator[str]:
+        name = self._name
+        decoder: codecs.IncrementalDecoder | None = None
+        number, rest, block = 0, "", b"start"
+        while block:
+            with reading(name):
+                block = self._stream.read(_BLOCK) + self._stream.readline(MAX_LINE)
+                if 0 in block:  # A line of UTF-16 or UTF-32 may end within a character.
+                    block += self._stream.read(-len(block) % 4)
+            try:
+                if not decoder and (self.encoding or not block.isascii() or 0 in block):
+                    self.encoding = self.encoding or _detect(block, name)
+                    "".encode(self.encoding)  # Refuses codecs that are not for text.
+                    decoder = codecs.getincrementaldecoder(self.encoding)()
+                text = decoder.decode(block, not block) if decoder else block.decode()
+            except LookupError:
+                raise ValueError(
+                    f"Unknown encoding '{self.encoding}' for {name}."
+                ) from None
+            except UnicodeError as error:
+                number += rest.count("\n") + block.count(
+                    10, 0, getattr(error, "start", 0)
+                )
+                place = f"{name}, line {number + 1}"
+                raise ValueError(
+                    f"{place}: this is not {self.encoding}. {_MEND}"
+                ) from None
+            text = rest + text if number or rest else text.removeprefix("\ufeff")
+            lines = io.StringIO(text, newline="").readlines()
+            for i, line in enumerate(lines, number + 1):
+                if len(line) > MAX_LINE:
+                    limit = f"a line may have {MAX_LINE:,} characters at most"
+                    raise ValueError(f"{name}, line {i}: {limit}. Split it.")
+            rest = lines.pop() if block and lines else ""
+            number += len(lines)
+            yield from lines
+
+
 def read_lines(stream: BinaryIO, name: str, encoding: str | None) -> Iterator[str]:
-    """Yield lines with their ends: LF, CRLF or CR. An encoding of None is guessed."""
-    decoder: codecs.IncrementalDecoder | None = None
-    number, rest, block = 0, "", b"start"
-    while block:
-        with reading(name):
-            block = stream.read(_BLOCK) + stream.readline(MAX_LINE)
-        for magic, description in _NOT_TEXT.items():
-            if not (number or rest) and block.startswith(magic):
-                raise ValueError(f"{name} is not text: it is {description}.")
-        try:
-            # ASCII reads alike in UTF-8 and Windows-1252, so the guess can wait.
-            if not decoder and (encoding or not block.isascii() or b"\0" in block):
-                encoding = encoding or _guess_encoding(block, name)
-                "".encode(encoding)  # Refuses codecs that are not for text.
-                decoder = codecs.getincrementaldecoder(encoding)()
-            text = decoder.decode(block, not block) if decoder else block.decode()
-        except LookupError:
-            raise ValueError(f"Unknown encoding '{encoding}' for {name}.") from None
-        except UnicodeError as error:
-            number += rest.count("\n") + block.count(10, 0, getattr(error, "start", 0))
-            place = f"{name}, line {number + 1}"
-            raise ValueError(f"{place}: this is not {encoding}. {_MEND}") from None
-        text = rest + text if number or rest else text.removeprefix("\ufeff")
-        lines = io.StringIO(text, newline="").readlines()
-        for i, line in enumerate(lines, number + 1):
-            if len(line) > MAX_LINE:
-                limit = f"a line may have {MAX_LINE:,} characters at most"
-                raise ValueError(f"{name}, line {i}: {limit}. Split it.")
-        rest = lines.pop() if block and lines else ""
-        number += len(lines)
-        yield from lines
+    return iter(Lines(stream, name, encoding))
 
 
-def _guess_encoding(block: bytes, name: str) -> str:
-    """Ask charset-normalizer about whole characters. Valid UTF-8 beats its other answers."""
-    sample, is_wide = block, 8 * block.count(0) > len(block)
-    if b"\0" not in block:
-        sample = next(line for line in block.splitlines() if not line.isascii())
-    elif is_wide and len(block) >= _BLOCK:
-        # The block may end inside a character, but none is cut after a zero byte.
-        sample = block[: block.rindex(0) // 2 * 2 + 2]
-    sample += bytes(-len(sample) % 4 * (b"\0" in block))
-    matches = from_bytes(
-        sample,
-        threshold=math.inf,
-        cp_isolation=_ENCODINGS if b"\0" in block else _ENCODINGS[:4],
-        preemptive_behaviour=False,
+def _detect(block: bytes, name: str) -> str:
+    import chardet
+
+    found = chardet.detect(
+        block,
+        max_bytes=len(block),
+        include_encodings=_UNICODE + _WINDOWS,
+        no_match_encoding=None,
     )
-    best = min(
-        matches, key=lambda x: (is_wide or x.encoding != "utf_8", x), default=None
-    )
-    if best is None or (best.encoding == "cp1252" and _is_garbled(block)):
-        raise ValueError(f"{name} is neither Unicode nor Windows-1252. {_MEND}")
-    if best.encoding == "cp1252":
-        message = (
-            "%s is read as Windows-1252: %.80r. If that is wrong, give --encoding."
+    if (encoding := found["encoding"]) is None:
+        raise ValueError(
+            f"{name} is not text in a usual encoding; its type is {found['mime_type']}. If "
+            "it is packed, a spreadsheet or Parquet, end its name in .gz, .bz2, .xz, .xlsx "
+            f"or .parquet. Otherwise: {_MEND}"
         )
-        logger.warning(message, name, str(best))
-    return best.encoding.replace("_", "-")
-
-
-def _is_garbled(block: bytes) -> bool:
-    words = (
-        x
-        for x in re.findall(r"\w+", block.decode("cp1252", "ignore"))
-        if not x.isascii()
-    )
-    accented = [word for word in words if any(map(str.isalpha, word))]
-    return 2 * sum(bool(_GARBLED_WORD.fullmatch(x)) for x in accented) > len(accented)
+    if not encoding.lower().startswith("utf"):
+        if encoding != "Windows-1252" and found["confidence"] < _SURE:
+            raise ValueError(f"{name} has too little text to tell its encoding. {_MEND}")
+        line = next((x for x in block.splitlines() if not x.isascii()), b"")
+        message = "%s is read as %s: %.80r. If that is wrong, give --encoding."
+        shown = line.decode(encoding, "replace")
+        logging.getLogger(__name__).warning(message, name, encoding, shown)
+    return encoding

@@ -1,5 +1,6 @@
 """Parquet, through the optional pyarrow."""
 
+import json
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, BinaryIO
@@ -18,6 +19,12 @@ class _ArrowCell(str):
     scalar: Any
 
 
+class _Category(str):
+    """A cell of a dictionary column, with the column's categories in their order."""
+
+    categories: list[str]
+
+
 def read_parquet(stream: BinaryIO, name: str) -> Table:
     parquet = require("pyarrow.parquet", "Parquet", "parquet")
     with reading(name, Exception):
@@ -34,7 +41,29 @@ def read_parquet(stream: BinaryIO, name: str) -> Table:
     return Table("parquet", names, rows(), file.schema_arrow, is_whole=True)
 
 
+def read_class_names(schema: Any) -> dict[str, list[str]]:
+    """Get the names of each column that `datasets` saved as a ClassLabel, or a list of them."""
+    stored = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    names = {}
+    for column, feature in (stored.get("info", {}).get("features") or {}).items():
+        match feature:
+            case {"names": [*x]} | {"feature": {"names": [*x]}} | [{"names": [*x]}]:
+                names[column] = x
+    return names
+
+
+def _has_categories(kind: Any) -> bool:
+    return hasattr(kind, "ordered") and str(kind.value_type).endswith("string")
+
+
 def _to_python(column: Any) -> Iterator[Any]:
+    if _has_categories(column.type):
+        categories = column.dictionary.to_pylist()
+        for value in column.to_pylist():
+            category = _Category(value)
+            category.categories = categories
+            yield None if value is None else category
+        return
     if "[ns" not in str(column.type):  # Python's times end at microseconds.
         yield from column.to_pylist()
         return
@@ -65,7 +94,25 @@ def write_parquet(
             return getattr(value, "scalar", value)
         return to_text(value).encode("utf-8", "backslashreplace")
 
+    def to_array(cells: list[Any], kind: Any) -> Any:
+        if not _has_categories(kind):
+            return arrow.array(cells, kind)
+        # pyarrow would order the categories by their first use, and drop the unused.
+        known = {id(x.categories): x.categories for x in cells if type(x) is _Category}
+        values = dict.fromkeys(
+            chain(*known.values(), (x for x in cells if x is not None))
+        )
+        numbers = {value: i for i, value in enumerate(values)}
+        return arrow.DictionaryArray.from_arrays(
+            arrow.array(map(numbers.get, cells), kind.index_type),
+            arrow.array(list(values), kind.value_type),
+            ordered=kind.ordered,
+        )
+
     with parquet.ParquetWriter(stream, schema) as writer:
         while group := list(islice(rows, _GROUP_ROWS)):
-            cells = {x: [to_cell(y.values.get(x), x) for y in group] for x in columns}
-            writer.write_table(arrow.table(cells, schema))
+            arrays = [
+                to_array([to_cell(y.values.get(x.name), x.name) for y in group], x.type)
+                for x in schema
+            ]
+            writer.write_table(arrow.table(arrays, schema=schema))

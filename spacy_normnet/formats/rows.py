@@ -47,7 +47,8 @@ class Table(NamedTuple):
     """An open file.
 
     columns (list[str] | None): None where each row names its own, as in JSONL.
-    schema (Any): Parquet's column types, which a Parquet output keeps.
+    schema (Any): What an output of the same format keeps: Parquet's column types, or the
+        `Dialect` of CSV and TSV.
     is_whole (bool): Whether the rows hold all that the file does.
     """
 

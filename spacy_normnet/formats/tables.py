@@ -1,5 +1,6 @@
 """Open a file of any supported format, for every command, and write one."""
 
+import codecs
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,13 +13,14 @@ from typing import Any, BinaryIO
 
 from ..system.streams import COMPRESSIONS, inner_suffix, open_input, show_path
 from .bio import is_bio, read_bio
-from .delimited import read_records, write_delimited
+from .delimited import Dialect, read_records, write_delimited
 from .docbin import docs_to_bytes, read_docbin
 from .excel import read_excel, write_excel
+from .fasttext import is_fasttext, read_fasttext
 from .headers import Wanted, choose_header, find_header, make_table
 from .jsonl import read_json_document, read_jsonl, to_json
 from .known_datasets import LAYOUTS
-from .lines import read_lines
+from .lines import Lines
 from .multilexnorm import parse_norm
 from .parquet import read_parquet, write_parquet
 from .rows import Row, Table, fold, require_column
@@ -27,7 +29,7 @@ from .semeval import read_semeval
 WRITABLE = {".txt": "text", ".csv": "csv", ".tsv": "tsv", ".tab": "tsv"}
 WRITABLE |= {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 WRITABLE |= {".xlsx": "xlsx", ".spacy": "spacy", ".parquet": "parquet"}
-SUFFIXES = WRITABLE | {".xml": "xml", ".norm": "norm"}
+SUFFIXES = WRITABLE | {".xml": "xml", ".norm": "norm", ".ft": "fasttext"}
 SUFFIXES |= {".bio": "bio", ".iob": "bio", ".conll": "bio"}
 FORMATS = tuple(dict.fromkeys(SUFFIXES.values()))
 DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -87,7 +89,9 @@ class Source:
             return read_excel(stream, name, wanted, chain(*own))
         declared = _DECLARED.match(stream.peek())
         encoding = self.encoding or (declared[1].decode() if declared else None)
-        lines = read_lines(stream, name, encoding)
+        decoded = Lines(stream, name, encoding)
+        has_bom = stream.peek().startswith(codecs.BOM_UTF8)
+        lines = iter(decoded)
         top = list(islice(lines, _TOP_LINES))
         if self.format is None:
             kind = _guess_format(top, kind, wanted) or self._last_guess(top, name)
@@ -95,7 +99,10 @@ class Source:
         if kind in DELIMITERS:
             header = choose_header(top, name, DELIMITERS[kind], wanted)
             records = read_records(islice(lines, header.line, None), name, header)
-            return make_table(kind, name, header, records)
+            # Without a BOM, the program that saved another encoding would misread UTF-8.
+            has_bom |= codecs.lookup(decoded.encoding or "utf-8").name != "utf-8"
+            dialect = Dialect(kind, header.delimiter, has_bom)
+            return make_table(kind, name, header, records)._replace(schema=dialect)
         if kind == "jsonl" and _is_json_lines(top):
             return Table(kind, None, read_jsonl(lines, name), is_whole=True)
         if kind in ("jsonl", "xml"):
@@ -104,6 +111,8 @@ class Source:
                     pass  # Only now is it known that the file cannot be streamed.
             read = read_semeval if kind == "xml" else read_json_document
             return Table(kind, None, read("".join(lines), name))
+        if kind == "fasttext":
+            return Table(kind, ["text", "label"], read_fasttext(lines, name))
         if kind in ("bio", "norm"):
             return Table(kind, None, _read_words(lines, name, kind))
         texts = enumerate((line.rstrip("\r\n") for line in lines), 1)
@@ -125,6 +134,8 @@ def _guess_format(top: list[str], kind: str | None, wanted: Wanted) -> str | Non
     if kind not in (None, "text", *DELIMITERS) and (kind, start[:1]) != ("xml", "{"):
         return kind
     header = find_header(top, ",", wanted)
+    if header is None and start[:1] not in "[{" and is_fasttext(top):
+        return "fasttext"
     if kind in DELIMITERS:
         return "bio" if header is None and is_bio(top) else kind
     if re.match(r'(\[\s*)?\{\s*"|\{\}\s*\n', start):
@@ -177,12 +188,15 @@ def write_rows(
     columns: Sequence[str],
     schema: Any,
 ) -> None:
-    """Write rows in UTF-8. `columns` make the header; `schema` is a Parquet input's."""
+    """Write rows in UTF-8. `columns` make the header; `schema` is the input table's."""
     fitting = _fitting(rows, kind, set(columns))
+    dialect = schema if isinstance(schema, Dialect) else Dialect("", "", False)
     if kind in DELIMITERS:
-        write_delimited(fitting, stream, columns, DELIMITERS[kind])
+        if dialect.format != kind:
+            dialect = Dialect(kind, DELIMITERS[kind], dialect.has_bom)
+        write_delimited(fitting, stream, columns, dialect)
     elif kind == "parquet":
-        write_parquet(fitting, stream, columns, schema)
+        write_parquet(fitting, stream, columns, None if dialect.format else schema)
     elif kind == "xlsx":
         write_excel(fitting, stream, columns)
     elif kind == "spacy":

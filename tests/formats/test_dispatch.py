@@ -109,23 +109,6 @@ def test_pandas_default_json_names_the_mend():
         read(FILES / "pandas-default.json")
 
 
-def test_a_stray_quote_is_reported_and_a_text_of_two_lines_is_not(tmp_path, caplog):
-    (tmp_path / "f.csv").write_text('text,label\n"Soup, tea\nand ham",good\n')
-    read(tmp_path / "f.csv")
-    assert not caplog.text
-    read(FILES / "stray-quote.csv")
-    assert "stray-quote.csv, line 2: a quote joins the lines up to 4" in caplog.text
-
-
-def test_labels_that_look_missing_stay_until_they_are_named(caplog):
-    path = FILES / "na-labels.csv"
-    assert len(read_examples(path, Columns())) == 6
-    assert "--missing '<NA>,NA,None,null'" in caplog.text
-    examples = read_examples(path, Columns(missing=("NA", "null", "<NA>")))
-    assert [x.label for x in examples] == ["None", "good", "bad"]
-    assert "3 row(s) with no label" in caplog.text
-
-
 def test_offsets_that_miss_move_to_a_whole_word(tmp_path):
     path = tmp_path / "f.csv"
     path.write_text(

@@ -52,8 +52,8 @@ def test_no_block_ends_within_a_character(read, encoding):
 def test_a_guessed_encoding_is_announced_and_can_be_overruled(read, caplog):
     assert read("text\nЩи\n".encode("cp1251"), encoding="cp1251") == [["Щи"]]
     assert not caplog.text
-    read("text\nCafé\n".encode("cp1252"))
-    assert "file.csv is read as Windows-1252: 'Café'" in caplog.text
+    read("text\nThe café is open\n".encode("cp1252"))
+    assert "file.csv is read as Windows-1252: 'The café is open'" in caplog.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
@@ -64,7 +64,7 @@ def test_a_block_may_end_inside_an_emoji(read, encoding):
     )
 
 
-@pytest.mark.parametrize("text", ["€5", "Des déchets çà et là", "þú átt það", "«Öl»"])
+@pytest.mark.parametrize("text", ["€5", "Die Größe ist schön", "þú átt það", "«Öl»"])
 def test_short_western_lines_are_read(read, text):
     assert read(f'text\n"{text}"\n'.encode("cp1252")) == [[text]]
 
@@ -72,14 +72,13 @@ def test_short_western_lines_are_read(read, text):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("Щи", "cp1251"),
-        ("№,1\nЩи были вкусные", "cp1251"),
-        ("Η σούπα ήταν κρύα.", "cp1253"),  # noqa: RUF001
+        ("Щи были вкусные и нам очень понравилось это место", "cp1251"),
+        ("Η σούπα ήταν κρύα και το φαγητό δεν ήταν καλό.", "cp1253"),  # noqa: RUF001
+        ("スープは冷たかったのですが、お茶はおいしかったです", "cp932"),
     ],
 )
-def test_other_scripts_are_not_read_as_windows_1252(read, text, encoding):
-    with pytest.raises(ValueError, match=r"file\.csv.*--encoding"):
-        read(f"text,label\n{text},bad\n".encode(encoding))
+def test_other_scripts_are_read(read, text, encoding):
+    assert read(f"text\n{text}\n".encode(encoding)) == [[text]]
 
 
 @pytest.mark.parametrize(
@@ -167,16 +166,16 @@ def test_the_format_is_detected_without_a_suffix(read, content, rows):
         ("id,text\n1\n", "f.csv", "line 2: this row has 1 field"),
         ('id,text\n1,"a\n2,b\n', "f.csv", "line 2: the quotes"),
         (
-            "é\n".encode() + "é\n".encode("cp1252"),
+            "é\n".encode() * 30_000 + b"\xe9\n",
             "f.txt",
-            "line 2: this is not utf-8",
+            "line 30001: this is not utf-8",
         ),
-        (b"a\x81\n", "f.txt", "f.txt is neither Unicode nor Windows-1252"),
+        (b"a\x81\n", "f.txt", "f.txt has too little text to tell its encoding"),
         ("a\nb".encode("utf-16")[:-1], "f.txt", "f.txt.*--encoding"),
         ('{"text": "a"}\n{"text": "b"', "f.jsonl", "line 2: cannot read this as JSON"),
         ('{"text": "a"}\n[1]', "f.jsonl", "line 2: expected a JSON object"),
         ('[\n{"text": "a"},\n]', "f.json", "f.json, line 3: cannot read this"),
-        (b"PK\x03\x04", "f.csv", "end its name in .xlsx"),
+        (b"PK\x03\x04\x14\0", "f.csv", "application/zip.*end its name in .*xlsx"),
         (gzip.compress(b"a", mtime=0), "f.txt", "gzip"),
         (gzip.compress(b"a" * 99, mtime=0)[:-9], "f.txt.gz", "Cannot read .*f.txt.gz"),
         *(

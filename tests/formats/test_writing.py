@@ -45,7 +45,7 @@ def test_what_is_written_reads_back(tmp_path_factory, kind, texts):
     records = [{"text": Verbatim(text), "id": str(i)} for i, text in enumerate(texts)]
     path = tmp_path_factory.getbasetemp() / f"written.{kind}"
     path.write_bytes(write(kind, *records))
-    with Source(path, "text").open() as table:
+    with Source(path, "text", encoding="utf-8").open() as table:
         assert [row.values for row in table.rows] == records
 
 

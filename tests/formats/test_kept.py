@@ -1,0 +1,140 @@
+"""What a file holds reaches the loader, and comes through a rewrite."""
+
+import datetime
+import io
+from zipfile import ZipFile
+
+import openpyxl
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from spacy_normnet.data.loading import read_labelled
+from spacy_normnet.formats.tables import Source, write_rows
+
+
+def rewrite(path, kind=None):
+    stream = io.BytesIO()
+    with Source(path, "text").open() as table:
+        write_rows(
+            table.rows, stream, kind or table.format, table.columns or [], table.schema
+        )
+    return stream.getvalue()
+
+
+def pairs(path):
+    return [(x.item.text, *x.labels) for x in read_labelled(path).examples]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_excel_gets_its_delimiter_back_and_a_bom(tmp_path, encoding):
+    content = "text;price\r\nThe café was fine, I think;1,5\r\n"
+    (tmp_path / "f.csv").write_bytes(content.encode(encoding))
+    assert rewrite(tmp_path / "f.csv") == content.encode("utf-8-sig")
+    assert b"text\tprice" in rewrite(tmp_path / "f.csv", "tsv")
+
+
+def test_json_numbers_keep_their_spelling(tmp_path):
+    line = b'{"text": "a", "x": 0.123456789012345678901, "y": [2e999, {"z": 1.50}]}\n'
+    (tmp_path / "f.jsonl").write_bytes(line)
+    assert rewrite(tmp_path / "f.jsonl") == line
+
+
+@pytest.mark.parametrize(("first", "last"), [(5, 84), (5, 6), (0, 99)])
+@pytest.mark.parametrize("row", ["{text},{label}", "{label};{text}", "{label}, {text}"])
+def test_stray_quotes_that_swallow_rows_are_refused(tmp_path, row, first, last):
+    texts = [f"pipe {i}" for i in range(100)]
+    texts[first], texts[last] = '"burst', 'a gap of 2"'
+    lines = [row.format(text=x, label="ab"[i % 2]) for i, x in enumerate(texts)]
+    header = row.format(text="text", label="label")
+    (tmp_path / "f.csv").write_text("\n".join([header, *lines]))
+    with pytest.raises(
+        ValueError, match=f"line {first + 2}: a quote .* to {last + 2} "
+    ):
+        read_labelled(tmp_path / "f.csv")
+
+
+@pytest.mark.parametrize(
+    "text", ["Soup, tea\nand ham", "It cost 1,200\nin all", "Hi,\n\nno.\nBye,\nAnn"]
+)
+def test_cells_with_line_breaks_are_read(tmp_path, text):
+    (tmp_path / "f.csv").write_text(f'text,label\nTea,good\n"{text}",bad\n')
+    assert pairs(tmp_path / "f.csv") == [("Tea", "good"), (text, "bad")]
+
+
+@pytest.mark.parametrize("name", ["f.txt", "cooking.train", "f.csv"])
+def test_fasttext(tmp_path, name):
+    (tmp_path / name).write_text("__label__a __label__b Tea, hot\n\nSoup\t__label__a\n")
+    assert pairs(tmp_path / name) == [("Tea, hot", "a", "b"), ("Soup", "a")]
+
+
+def test_class_labels_in_parquet_have_their_names(tmp_path):
+    datasets = pytest.importorskip("datasets")
+    classes = datasets.ClassLabel(names=["bad", "good"])
+    for cells, feature, expected in [
+        ([1, -1], classes, [("a", "good")]),
+        ([[0, 1], []], datasets.Sequence(classes), [("a", "bad", "good"), ("b",)]),
+    ]:
+        data = datasets.Dataset.from_dict({"text": ["a", "b"], "label": cells})
+        data = data.cast_column("label", feature)
+        data.to_parquet(tmp_path / "f.parquet")
+        assert pairs(tmp_path / "f.parquet") == pairs(data) == expected
+
+
+def test_categories_keep_their_order_in_parquet(tmp_path):
+    levels = pyarrow.DictionaryArray.from_arrays(
+        pyarrow.array([2, None, 0], pyarrow.int8()),
+        ["low", "mid", "high"],
+        ordered=True,
+    )
+    table = pyarrow.table({"text": ["a", "b", "c"], "level": levels})
+    parquet.write_table(table, tmp_path / "f.parquet")
+    written = parquet.read_table(io.BytesIO(rewrite(tmp_path / "f.parquet")))
+    assert written["level"].chunk(0).dictionary.to_pylist() == ["low", "mid", "high"]
+    assert written == table
+
+
+def save_sheet(path, *rows):
+    book = openpyxl.Workbook()
+    book.active.append(["text", "label"])
+    book.active.append(["An old draft", "x"])
+    book.active.sheet_state = "hidden"
+    book.active = book.create_sheet("May")
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+def test_the_visible_sheet_is_read_with_its_emoji(tmp_path):
+    path = save_sheet(
+        tmp_path / "f.xlsx", ["text", "label"], ["Hi _xD83D__xDE00_", "a"]
+    )
+    assert pairs(path) == [("Hi 😀", "a")]
+
+
+def test_times_and_dates_keep_their_types_in_excel(tmp_path):
+    row = [
+        "a",
+        datetime.date(2024, 5, 1),
+        datetime.time(9),
+        datetime.timedelta(hours=30),
+    ]
+    path = save_sheet(tmp_path / "f.xlsx", ["text", "day", "at", "took"], row)
+    path.write_bytes(rewrite(path))
+    with Source(path, "text").open() as table:
+        assert list(next(table.rows).values.values()) == row
+
+
+def test_a_formula_without_a_value_is_named(tmp_path, caplog):
+    header = ["text", "label", "size"]
+    assert pairs(save_sheet(tmp_path / "f.xlsx", header, ["a", "b", "=1+1"]))
+    assert "row 2: a formula has no saved value" in caplog.text
+    path = save_sheet(tmp_path / "f.xlsx", header, ["a", "b"], ["c", "=B2"])
+    with pytest.raises(ValueError, match="row 3: a formula has no saved value"):
+        pairs(path)
+    # Excel saves a formula that gave an empty text like this.
+    with ZipFile(path) as old, ZipFile(tmp_path / "g.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'"B3"><f', b'"B3" t="str"><f'))
+    assert pairs(tmp_path / "g.xlsx") == [("a", "b")]
