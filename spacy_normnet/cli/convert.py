@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Option, echo
 
-from ..bulk.convert import read_docs, split_off_dev
-from ..data.labelled_files import Columns
+from ..data.columns import Columns, split_names
 from ..formats.docbin import docs_to_bytes
+from ..formats.multilexnorm import read_annotated
+from ..formats.tables import Source
 from ..system.files import refuse_overwriting, replacing_file
 from . import options
 
@@ -23,16 +24,17 @@ def convert(
     label_column: options.LabelColumn = None,
     pair_column: options.PairColumn = None,
     aspect_column: options.AspectColumn = None,
-    labels: Annotated[
-        str | None, Option(help="The labels that may occur, with commas between them.")
-    ] = None,
+    labels: options.Labels = None,
     lang: Annotated[str, Option(help="The language whose tokenizer is used.")] = "en",
+    format: options.Format = None,
     encoding: options.Encoding = None,
     score_column: Annotated[
         str | None, Option(help="The column that holds a number to predict.")
     ] = None,
-    multi_label: Annotated[
-        str | None, Option(help="Columns of 0 and 1, one for each label, with commas.")
+    multi_label: options.MultiLabel = None,
+    label_separator: options.LabelSeparator = None,
+    keep: Annotated[
+        str | None, Option(help="Further columns to store in the docs, with commas.")
     ] = None,
     missing: options.Missing = None,
 ) -> None:
@@ -49,16 +51,25 @@ def convert(
         label_column,
         pair_column,
         aspect_column,
-        options.split_names(labels) or None,
-        score_column,
-        options.split_names(multi_label),
-        options.split_names(missing),
+        multi_label=multi_label,
+        separator=label_separator,
+        missing=missing,
+        labels=labels,
+        score=score_column,
     )
-    docs = read_docs(path, columns, lang, encoding)
 
-    from ..pipeline.doc_inputs import read_input
+    import spacy
 
-    parts = [docs] if dev is None else split_off_dev(docs, read_input)
+    from ..data.convert import read_docs, split_off_dev
+
+    if Source(path, None, format).named_format == "norm":
+        from ..lexnorm.evaluation import make_post
+
+        vocab = spacy.blank(lang).vocab
+        docs = [make_post(vocab, post) for post in read_annotated(path, encoding)]
+    else:
+        docs = read_docs(path, columns, lang, split_names(keep), format, encoding)
+    parts = [docs] if dev is None else split_off_dev(docs)
     with ExitStack() as stack:
         for file, part in zip(outputs, parts, strict=True):
             stack.enter_context(replacing_file(file)).write(docs_to_bytes(part))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from spacy_normnet.classify.features import read_features
-from spacy_normnet.data.labelled_files import Columns, read_examples
+from spacy_normnet.data.loading import read_labelled
 from spacy_normnet.formats.docbin import read_columns
 from spacy_normnet.pipeline.doc_inputs import read_aspect, read_pair_gap
 
@@ -42,7 +42,7 @@ def written(needs=None, file="out.spacy"):
 def test_semeval_xml(convert, encoding):
     result = convert("in.xml", XML.encode(encoding))
     assert written("aspect") == [('"Café" tea, bad tea.', None, (16, 19), "negative")]
-    assert "'conflict' are left out: in.xml, sentence 1, aspect 2" in result.err
+    assert "no label are left out: in.xml, sentence 1, aspect 2" in result.err
     assert "1 sentence(s) have no aspect" in result.err
 
 
@@ -101,6 +101,27 @@ def test_named_columns(convert):
     assert "no text are left out: in.csv, line 6" in result.err
 
 
+def test_only_the_columns_in_use_and_the_named_ones_are_stored(convert):
+    content = "ID,Email,Text,Label,diagnosis\n7,ann@firm.example,Tea,good,flu\n"
+    convert("in.dat", content, "--format", "csv")
+    assert read_columns(*read_docs("out.spacy")) == {"Text": "Tea", "Label": "good"}
+    convert("in.csv", content, "--keep", "id")
+    assert list(read_columns(*read_docs("out.spacy"))) == ["ID", "Text", "Label"]
+    assert "no column 'age'" in convert("in.csv", content, "--keep", "age").error
+
+
+def test_several_labels_in_a_cell_are_read_back(convert):
+    convert(
+        "in.csv",
+        "text,tags\na,x;y\nb,\n",
+        "--label-column",
+        "tags",
+        "--label-separator",
+        ";",
+    )
+    assert [x.labels for x in read_labelled("out.spacy").examples] == [("x", "y"), ()]
+
+
 def test_wrong_offsets_are_mended_aloud(convert):
     rows = {
         key: {"sentence": "Tea, tea, delivery", "term": term, "polarity": "neutral"}
@@ -153,10 +174,10 @@ def test_dev_shares_no_text_with_training(convert):
         ("f.csv", "text,aspect,label\na,b,c\n", [], "line 2: the aspect 'b' is not in"),
         ("f.csv", "text,label\n", [], "no labelled rows"),
         ("f.json", '{"0": {"text": "a"}, "0": {}}', [], "the key '0' comes twice"),
-        ("f.jsonl", to_jsonl([{"text": "a", "label": [1]}]), [], "must be one label"),
+        ("f.jsonl", to_jsonl([{"text": "a", "label": [[1]]}]), [], "a label or a list"),
         (
             "f.jsonl",
-            to_jsonl([{"text": "a", "label": 1}, {}]),
+            to_jsonl([{"text": "a", "label": 1}, {"label": 2}]),
             [],
             "line 2: there is no",
         ),
@@ -190,7 +211,7 @@ def test_bad_rows_are_named_and_nothing_is_written(
 def test_public_data_sets_give_their_published_counts(file, counts):
     if not SHARED.exists():
         pytest.skip("needs ../shared/data")
-    found = Counter(x.label for x in read_examples(SHARED / "data" / file, Columns()))
+    found = Counter(x.label for x in read_labelled(SHARED / "data" / file).examples)
     assert [found[label] for label in sorted(found)] == counts
 
 

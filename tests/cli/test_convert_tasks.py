@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from spacy_normnet.data.labelled_files import Columns, read_examples
+from spacy_normnet.data.loading import read_labelled
 from spacy_normnet.formats.docbin import docs_from_bytes
 from spacy_normnet.pipeline.doc_inputs import read_input
 from spacy_normnet.pipeline.standard_forms import get_standard_text
@@ -141,7 +141,7 @@ def test_the_public_files(convert, file, count, label, total):
 )
 def test_the_public_tweets(file, count, label, total):
     """These are only read, since tokenizing them takes half a minute."""
-    rows = read_examples(SHARED / "data/semeval2022/task6_isarcasm" / file, Columns())
-    found = sum(x.values[label] if x.values else x.label == label for x in rows)
+    rows = read_labelled(SHARED / "data/semeval2022/task6_isarcasm" / file).examples
+    found = sum(label in x.labels for x in rows)
     assert len(rows) == count
     assert found == total if total else found > 0

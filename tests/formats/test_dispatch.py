@@ -14,7 +14,8 @@ import spacy
 from pyarrow import parquet
 from spacy.tokens import DocBin
 
-from spacy_normnet.data.labelled_files import Columns, read_examples, read_rows
+from spacy_normnet.data.columns import Columns
+from spacy_normnet.data.loading import read_labelled, read_rows
 from spacy_normnet.formats.tables import Source, write_rows
 
 from .conftest import FILES
@@ -51,9 +52,9 @@ def test_texts(tmp_path, caplog, name, column, expected, message, packing):
         path.write_bytes(packing.compress((FILES / name).read_bytes()))
     assert texts(path, column) == expected
     assert message in caplog.text if message else not caplog.text
-    assert [row.values for row in read_rows(path, Columns(), None)] == read(
-        path, column
-    )
+    assert [
+        row.values for row in read_rows(path, Columns().layouts(), None, None)
+    ] == read(path, column)
 
 
 @pytest.mark.parametrize("name", ["array.json", "aspects.xml", "table.txt"])
@@ -99,7 +100,7 @@ def test_a_table_with_other_columns_is_not_taken_for_prose_silently(tmp_path, ca
 def test_text_that_lacks_a_column_shows_its_first_cells(tmp_path):
     (tmp_path / "f.txt").write_text("body,stars\nTea,5\n")
     with pytest.raises(ValueError, match=r"\('body', 'stars'\)"):
-        read_examples(tmp_path / "f.txt", Columns())
+        read_labelled(tmp_path / "f.txt")
     (tmp_path / "empty").touch()
     assert read(tmp_path / "empty", "slots") == []
 
@@ -114,15 +115,15 @@ def test_offsets_that_miss_move_to_a_whole_word(tmp_path):
     path.write_text(
         "text,aspect,label,from,to\nA shame: the ham was dry.,ham,bad,2,5\n"
     )
-    assert read_examples(path, Columns())[0].aspect == (13, 16)
+    assert read_labelled(path).examples[0].item.aspect == (13, 16)
 
 
 def test_docs_are_labelled_by_their_cats(tmp_path):
     docs = list(spacy.blank("xx").pipe(MEALS))
     docs[0].cats, docs[1].cats = {"good": 0, "bad": 1}, {"good": 1, "bad": 0}
     DocBin(docs=docs).to_disk(tmp_path / "f.spacy")
-    examples = read_examples(tmp_path / "f.spacy", Columns())
-    assert [(x.text, x.label) for x in examples] == [
+    examples = read_labelled(tmp_path / "f.spacy").examples
+    assert [(x.item.text, x.label) for x in examples] == [
         (MEALS[0], "bad"),
         (MEALS[1], "good"),
     ]

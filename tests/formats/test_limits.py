@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from spacy_normnet.bulk.restore import restore_file
-from spacy_normnet.data.labelled_files import Columns, read_examples
+from spacy_normnet.data.loading import read_labelled
 from spacy_normnet.formats.rows import check_size
 from spacy_normnet.formats.tables import Source
 from spacy_normnet.system import streams
@@ -36,14 +36,14 @@ def test_a_refusal_names_the_file(tmp_path, name):
     content, message = REFUSED[name]
     (tmp_path / name).write_text(content)
     with pytest.raises(ValueError, match=name) as error:
-        read_examples(tmp_path / name, Columns())
+        read_labelled(tmp_path / name)
     assert name + message in str(error.value)
 
 
 def test_many_columns_are_read(tmp_path):
     names = ",".join(map(str, range(20_000)))
     (tmp_path / "f.csv").write_text(f"{names},text,label\n{names},Tea,good\n")
-    assert len(read_examples(tmp_path / "f.csv", Columns())[0].row.values) == 20_002
+    assert len(read_labelled(tmp_path / "f.csv").examples[0].row.values) == 20_002
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_limits_hold_for_the_unpacked_size(tmp_path, monkeypatch):
     for name in ("f.xlsx", "f.json.gz", "f.csv.gz"):
         assert (tmp_path / name).stat().st_size < 10_000
         with pytest.raises(ValueError, match=f"{name} holds more than 1 GB"):
-            read_examples(tmp_path / name, Columns())
+            read_labelled(tmp_path / name)
     with (
         pytest.raises(ValueError, match="1 GB"),
         Source(tmp_path / "f.csv.gz", "text").open(),

@@ -64,7 +64,9 @@ def test_a_block_may_end_inside_an_emoji(read, encoding):
     )
 
 
-@pytest.mark.parametrize("text", ["€5", "Die Größe ist schön", "þú átt það", "«Öl»"])
+@pytest.mark.parametrize(
+    "text", ["It was €5", "Die Größe ist schön", "þú átt það", "«Öl»"]
+)
 def test_short_western_lines_are_read(read, text):
     assert read(f'text\n"{text}"\n'.encode("cp1252")) == [[text]]
 

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.training.converters import conllu_to_docs
 
 from spacy_normnet import register_extensions
-from spacy_normnet.bulk.convert import make_tagged_docs
+from spacy_normnet.data.convert import make_tagged_docs
 from spacy_normnet.formats.bio import TaggedSentence
 
 from .english import rebuild

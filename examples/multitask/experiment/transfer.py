@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import spacy
 from harness import write_docs, write_json
 
-from spacy_normnet.bulk.convert import make_tagged_docs
+from spacy_normnet.data.convert import make_tagged_docs
 from spacy_normnet.formats.bio import TaggedSentence, read_bio
 from spacy_normnet.translation.alignment import (
     Aligner,

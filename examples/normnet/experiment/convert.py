@@ -60,7 +60,9 @@ def _read(
 ) -> tuple[str, list[list[Doc]]]:
     path = plan.file(*(file.path for file in choices))
     file = next(file for file in choices if plan.data / file.path == path)
-    parts = harness.convert(path, split=split)
+    # The variants of one ARTS sentence are known by their IDs.
+    flags = ["--keep", "id"] if file.path.startswith("arts/") else []
+    parts = harness.convert(path, *flags, split=split)
     if plan.name != "smoke" and (count := sum(map(len, parts))) != file.count:
         raise ValueError(f"'{path}' gives {count} examples, not {file.count}.")
     return file.path, parts

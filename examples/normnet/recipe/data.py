@@ -3,15 +3,16 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 import spacy
 from harness import write_docs
 from spacy.language import Language
 
-from spacy_normnet.bulk.convert import make_docs, split_off_dev
-from spacy_normnet.data.labelled import LabelledRow, to_input
-from spacy_normnet.data.labelled_files import Columns, read_examples
+from spacy_normnet.data.convert import make_docs, split_off_dev
+from spacy_normnet.data.examples import Example
+from spacy_normnet.data.loading import read_labelled
 from spacy_normnet.phrases.ranges import find_nouns, parse_inputs
 
 from .runs import PLANTED, Plan, Run
@@ -35,8 +36,8 @@ def get_parser() -> Language:
     return spacy.load("en_core_web_sm", exclude=["lemmatizer"])
 
 
-def read(plan: Plan, name: str) -> list[LabelledRow]:
-    return read_examples(plan.file(FILES[name]), Columns())
+def read(plan: Plan, name: str) -> list[Example]:
+    return list(read_labelled(plan.file(FILES[name])).examples)
 
 
 def prepare(plan: Plan, run: Run) -> None:
@@ -55,29 +56,30 @@ def prepare(plan: Plan, run: Run) -> None:
         training = list(_plant(training, _PLANTED_NOUNS, shares[0]))
         test = list(_plant(test, _PLANTED_NOUNS[::-1], shares[1]))
     labels = sorted({example.label for example in training})
-    training, dev = split_off_dev(training, to_input)
-    for part, examples in {"test": test, "dev": dev, "train": training}.items():
-        write_docs(plan.corpus(run, part), make_docs(examples, labels, "en"))
+    train, dev = split_off_dev(list(make_docs(training, labels, "en")))
+    parts = {"test": list(make_docs(test, labels, "en")), "dev": dev, "train": train}
+    for part, docs in parts.items():
+        write_docs(plan.corpus(run, part), docs)
 
 
-def _sentences(examples: Sequence[LabelledRow]) -> list[LabelledRow]:
+def _sentences(examples: Sequence[Example]) -> list[Example]:
     """Keep the sentences whose aspects are all positive, or all negative."""
     groups = defaultdict(list)
     for example in examples:
-        groups[example.text].append(example)
+        groups[example.item.text].append(example)
     return [
-        group[0]._replace(aspect=None)
+        replace(group[0], item=group[0].item._replace(aspect=None))
         for group in groups.values()
         if {example.label for example in group} in ({"positive"}, {"negative"})
     ]
 
 
 def _plant(
-    examples: Sequence[LabelledRow], nouns: Sequence[str], share: float
-) -> Iterator[LabelledRow]:
+    examples: Sequence[Example], nouns: Sequence[str], share: float
+) -> Iterator[Example]:
     """Replace one noun of each row with its label's. Rows without a noun are left out."""
     chooser, labels = random.Random(0), sorted({x.label for x in examples})
-    items = [to_input(example) for example in examples]
+    items = [example.item for example in examples]
     docs = parse_inputs(get_parser(), items)
     for example, item, doc in zip(examples, items, docs, strict=True):
         if found := find_nouns(doc):
@@ -85,4 +87,4 @@ def _plant(
             key = chooser.choice(list(dict.fromkeys(x.key for x in found)))
             edits = [(x.start, x.end, noun) for x in found if x.key == key]
             item = item.edit(edits if chooser.random() < share else [])
-            yield example._replace(text=item.text, pair=item.pair)
+            yield replace(example, item=item)

@@ -1,0 +1,89 @@
+"""Turn labelled rows into docs for `spacy train`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import spacy
+from spacy.tokens import Doc, Span
+
+from ..formats.bio import TaggedSentence
+from ..formats.docbin import keep_columns
+from ..formats.rows import check_size, match_column, show_columns
+from ..pipeline.doc_inputs import make_input, read_input
+from ..system.streams import show_path
+from .columns import Columns
+from .examples import Example
+from .inputs import OFFSET_COLUMNS
+from .loading import make_examples, read_rows
+
+_DEV_PARTS = 10
+
+
+def read_docs(
+    path: Path,
+    columns: Columns,
+    lang: str,
+    keep: Sequence[str] = (),
+    format: str | None = None,
+    encoding: str | None = None,
+) -> list[Doc]:
+    """Read a file as docs, which store the columns in use and those in `keep`."""
+    layouts = columns.layouts()
+    rows = read_rows(path, layouts, format, encoding)
+    if tagged := [row.tagged for row in rows if row.tagged]:
+        return list(make_tagged_docs(tagged, lang))
+    data = make_examples(rows, show_path(path), path, layouts, columns)
+    assert data.layout is not None
+    found = dict.fromkeys(column for row in rows for column in row.values)
+    for name in keep:
+        if not match_column(found, name):
+            raise ValueError(
+                f"{data.name}: there is no column '{name}' for --keep (found: "
+                f"{show_columns(found)})."
+            )
+    offsets = chain(*OFFSET_COLUMNS) if data.kind == "aspect" else ()
+    stored = {match_column(found, x) for x in (*data.layout.columns, *offsets, *keep)}
+
+    def narrow(example: Example) -> Example:
+        values = {x: y for x, y in example.row.values.items() if x in stored}
+        return replace(example, row=example.row._replace(values=values))
+
+    return list(make_docs(list(map(narrow, data.examples)), data.labels, lang))
+
+
+def make_docs(
+    examples: Sequence[Example], labels: Sequence[str], lang: str
+) -> Iterator[Doc]:
+    nlp = spacy.blank(lang)
+    for example in examples:
+        doc = make_input(nlp, example.item)
+        doc.cats = example.cats(labels)
+        keep_columns(doc, example.row)
+        yield doc
+
+
+def make_tagged_docs(sentences: Sequence[TaggedSentence], lang: str) -> Iterator[Doc]:
+    vocab = spacy.blank(lang).vocab
+    intents = sorted({x.intent for x in sentences if x.intent is not None})
+    for place, words, spans, intent in sentences:
+        check_size(tuple(words), place)
+        doc = Doc(vocab, words, [i + 1 < len(words) for i in range(len(words))])
+        doc.set_ents([Span(doc, *span) for span in spans])
+        if intent is not None:
+            doc.cats = {x: float(x == intent) for x in intents}
+        yield doc
+
+
+def split_off_dev(docs: Sequence[Doc]) -> list[list[Doc]]:
+    """Give a training part and a dev part, which is a fixed tenth of the texts."""
+    from .splits import text_folds
+
+    examples = [
+        Example(read_input(doc), tuple(x for x, y in doc.cats.items() if y == 1))
+        for doc in docs
+    ]
+    if not (folds := text_folds(examples, _DEV_PARTS)):
+        raise ValueError("One text cannot be split into a training and a dev part.")
+    return [[docs[i] for i in part] for part in folds[0]]
