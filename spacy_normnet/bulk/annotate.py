@@ -8,17 +8,18 @@ from itertools import chain, groupby, tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..formats.delimited import note_guards
 from ..formats.docbin import keep_columns
-from ..formats.rows import Row, Table, progress
+from ..formats.rows import Row, Table
 from ..formats.tables import WRITABLE, Source, output_format, write_rows
 from ..system.files import open_output, refuse_overwriting
+from ..system.progress import progress
 from ..system.streams import inner_suffix
-from .columns import AddedColumns
-from .corpus import Corpus
+from .annotator import Annotator
+from .corpus import Corpus, draw_sample
 from .resume import Backend, open_journal
 
 _ANNOTATIONS = ("TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB", "SENT_START")
+_CHECKED_ROWS = 200
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Part(NamedTuple):
 def annotate_corpus(
     corpus: Corpus,
     output: Path | None,
-    settings: AddedColumns,
+    settings: Annotator,
     backend: Backend | None = None,
 ) -> None:
     """Write each row with the columns that `settings` adds.
@@ -48,24 +49,29 @@ def annotate_corpus(
     backend (Backend | None): What runs the pipeline; by default, this process.
     """
     shards = _plan(corpus, output)
-    total = None
+    stream = _read(corpus, shards, settings)
     if all(shard.source.is_file for shard in shards):
         # Reading is quick beside scoring: find a bad row now, not after hours.
-        total = sum(len(part.rows) for part in _read(corpus, shards, settings))
+        rows = (row for part in _read(corpus, shards, settings) for row in part.rows)
+        sample, total = draw_sample(rows, _CHECKED_ROWS)
+    else:
+        top = next(stream)
+        sample, total, stream = top.rows, None, chain([top], stream)
+    settings.check_texts([corpus.item(row).joined for row in sample])
 
     from .worker import make_request, read_answer, run_here
 
     backend = backend or partial(run_here, settings)
-    ahead, parts = tee(_read(corpus, shards, settings))
+    ahead, parts = tee(stream)
     requests = (
         make_request(
-            [corpus.texts(row) for row in part.rows],
+            [corpus.item(row) for row in part.rows],
             [row.doc for row in part.rows if row.doc is not None],
             wants_docs=part.output_format == "spacy",
         )
         for part in ahead
     )
-    added = settings.columns[: 1 if corpus.pair_column is None else 2]
+    added = settings.name_columns(corpus.has_pairs)
     with ExitStack() as stack:
         bar = stack.enter_context(progress(total))
         if output is None:
@@ -78,23 +84,21 @@ def annotate_corpus(
             for part in group:
                 results = read_answer(next(answers))
                 for row, result in zip(part.rows, results, strict=True):
-                    is_doc = part.output_format == "spacy"
-                    yield (
-                        _with_doc(row, result)
-                        if is_doc
-                        else _with_columns(corpus, row, result, settings)
-                    )
+                    if part.output_format == "spacy":
+                        yield _with_doc(row, result)
+                    else:
+                        cells = settings.make_cells(row, corpus.columns(row), result)
+                        values = row.values | dict(zip(added, cells, strict=True))
+                        yield row._replace(values=values)
                 bar.update(len(part.rows))
 
         stack.enter_context(closing(answers))  # type: ignore[type-var]
         for shard, group in groupby(parts, key=lambda part: part.shard):
             first = next(group)
-            columns = [*(first.table.columns or shard.keys), *chain(*added)]
-            with open_output(shard.output) as stream:
-                rows = finish(chain([first], group))  # noqa: B031
-                write_rows(
-                    rows, stream, first.output_format, columns, first.table.schema
-                )
+            columns = [*(first.table.columns or shard.keys), *added]
+            with open_output(shard.output) as file:
+                done = finish(chain([first], group))  # noqa: B031
+                write_rows(done, file, first.output_format, columns, first.table.schema)
 
 
 def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
@@ -122,7 +126,7 @@ def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
 
 
 def _read(
-    corpus: Corpus, shards: Sequence[Shard], settings: AddedColumns
+    corpus: Corpus, shards: Sequence[Shard], settings: Annotator
 ) -> Iterator[Part]:
     for shard in shards:
         with shard.source.open() as table:
@@ -142,26 +146,13 @@ def _read(
                 yield Part(shard, table, kind, rows)
 
 
-def _check_free(row: Row, settings: AddedColumns) -> None:
-    for name in chain(*settings.columns):
+def _check_free(row: Row, settings: Annotator) -> None:
+    for name in settings.name_columns(is_pair=True):
         if name in row.values:
             raise ValueError(
                 f"{row.place}: the input already has a column '{name}', which is kept for "
-                "the output. Rename it; `spacy-normnet restore` undoes `normalize`."
+                "the output. Rename or remove it."
             )
-
-
-def _with_columns(
-    corpus: Corpus, row: Row, result: Sequence[Any], settings: AddedColumns
-) -> Row:
-    values, notes = dict(row.values), note_guards(row.values)
-    for column, (text, *more), names in zip(
-        corpus.columns(row), result, settings.columns, strict=False
-    ):
-        cells = [text, *({**slots, "column": column, **notes} for slots in more)]
-        notes = {}  # Once is enough for a pair.
-        values.update(zip(names, cells, strict=True))
-    return row._replace(values=values)
 
 
 def _with_doc(row: Row, processed: Any) -> Row:

@@ -4,20 +4,16 @@ import logging
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, Self
 
-from ..formats.rows import (
-    MAX_CHARACTERS,
-    Row,
-    Texts,
-    check_size,
-    check_text,
-    count_characters,
-    match_column,
-    progress,
-    require_column,
-)
+from ..data.columns import Columns, find_layouts
+from ..data.inputs import read_item
+from ..formats.known_datasets import Layout
+from ..formats.rows import MAX_CHARACTERS, Row, check_size, match_column, require_column
 from ..formats.tables import Source
+from ..system.progress import progress
+from ..text.inputs import Kind, TextInput
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -28,10 +24,25 @@ _BATCH_ROWS = 256
 
 @dataclass(frozen=True)
 class Corpus:
-    """The texts in the column of `source`, which is a file or a folder of shards."""
+    """The texts in the column of `source`, which is a file or a folder of shards.
+
+    layouts (tuple[Layout, ...]): If given, the first that fits a row names its columns.
+    """
 
     source: Source
     pair_column: str | None = None
+    layouts: tuple[Layout, ...] = ()
+
+    @classmethod
+    def of_kind(cls, source: Source, columns: Columns, kind: Kind) -> Self:
+        """Find texts, pairs or aspects as in labelled data, and ignore any labels."""
+        layouts = tuple(dict.fromkeys(columns.input_layouts(kind)))
+        headers = [layout.columns for layout in layouts]
+        return cls(replace(source, column=None, headers=headers), None, layouts)
+
+    @property
+    def has_pairs(self) -> bool:
+        return any(x.pair for x in self.layouts) or bool(self.pair_column)
 
     def shards(self) -> list[Source]:
         folder = self.source.path
@@ -74,31 +85,36 @@ class Corpus:
             return own[:1] or [
                 "doc_text" if match_column(row.values, "text") else "text"
             ]
-        names = [self.source.column or "", *filter(None, [self.pair_column])]
+        layout = self._layout(row)
+        names = [layout.text, *filter(None, [layout.pair])]
         columns = [require_column(row, name) for name in names]
         if len(set(columns)) < len(columns):
             raise ValueError(f"--column and --pair-column both name '{columns[0]}'.")
         return columns
 
-    def texts(self, row: Row) -> Texts:
-        """Get and check a row's one or two texts. A null cell gives None."""
-        columns = self.columns(row)
-        cells = (
-            [row.doc.text] if row.doc is not None else [row.values[c] for c in columns]
-        )
-        for column, cell in zip(columns, cells, strict=True):
-            check_text(cell, f"{row.place}: '{column}'")
-        texts = tuple(None if cell is None else str(cell) for cell in cells)
-        check_size(texts, row.place)
-        return texts
+    def item(self, row: Row) -> TextInput:
+        """Read and check a row's input. A null cell is an empty text."""
+        self.columns(row)
+        if row.doc is None:
+            return read_item(row, self._layout(row))
+        check_size((row.doc.text,), row.place)
+        return TextInput(row.doc.text)
+
+    def _layout(self, row: Row) -> Layout:
+        if not self.layouts:
+            return Layout(self.source.column or "", "", self.pair_column or None)
+        fitting = _keep_fitting(self.layouts, tuple(row.values))
+        return (fitting or find_layouts(self.layouts, row.values, row.place))[0]
 
     def batches(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
         """Yield batches of rows; at least one, so that an empty file is still written."""
         batch: list[Row] = []
         characters = 0
         for row in rows:
-            size = count_characters(self.texts(row))
-            if len(batch) == _BATCH_ROWS or characters + size > MAX_CHARACTERS:
+            size = len(self.item(row).joined)
+            if len(batch) == _BATCH_ROWS or (
+                batch and characters + size > MAX_CHARACTERS
+            ):
                 yield batch
                 batch, characters = [], 0
             batch.append(row)
@@ -107,18 +123,7 @@ class Corpus:
 
     def sample(self, size: int) -> list[Row]:
         """Read every row, and keep a fixed random sample of them."""
-        rng = random.Random(0)
-        kept: list[Row] = []
-        seen = 0
-        for shard in self.shards():
-            with shard.open() as table:
-                for row in table.rows:
-                    self.texts(row)
-                    seen += 1
-                    if len(kept) < size:
-                        kept.append(row)
-                    elif (i := rng.randrange(seen)) < size:
-                        kept[i] = row
+        kept, seen = draw_sample(self._read(), size)
         if seen > size:
             logging.getLogger(__name__).warning(
                 "Using a sample of %d of the %d rows; --sample sets its size.",
@@ -127,6 +132,13 @@ class Corpus:
             )
         return kept
 
+    def _read(self) -> Iterator[Row]:
+        for shard in self.shards():
+            with shard.open() as table:
+                for row in table.rows:
+                    self.item(row)
+                    yield row
+
     def parse(self, rows: list[Row], nlp: "Language") -> Iterator["Doc"]:
         """Run the pipeline over rows, showing progress."""
         from .worker import make_doc
@@ -134,6 +146,24 @@ class Corpus:
         with progress(len(rows)) as bar:
             for batch in self.batches(rows):
                 yield from nlp.pipe(
-                    make_doc(nlp, self.texts(row), row.doc) for row in batch
+                    make_doc(nlp, self.item(row), row.doc) for row in batch
                 )
                 bar.update(len(batch))
+
+
+def draw_sample(rows: Iterable[Row], size: int) -> tuple[list[Row], int]:
+    """Keep a fixed random sample of a stream of rows, and count them all."""
+    rng = random.Random(0)
+    kept: list[Row] = []
+    seen = 0
+    for seen, row in enumerate(rows, 1):
+        if len(kept) < size:
+            kept.append(row)
+        elif (i := rng.randrange(seen)) < size:
+            kept[i] = row
+    return kept, seen
+
+
+@lru_cache(maxsize=64)
+def _keep_fitting(layouts: tuple[Layout, ...], names: tuple[str, ...]) -> list[Layout]:
+    return [layout for layout in layouts if layout.fits(names)]

@@ -1,22 +1,24 @@
 """`lexnorm apply`: add the standard text to a table, or fill a .norm file."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..formats.multilexnorm import read_norm, write_norm
+from ..formats.rows import Row
 from ..lexnorm.pipelines import apply_to_posts, make_pipeline
 from ..pipeline.doc_inputs import read_pair_gap
 from ..pipeline.language import find_language, show_language
 from ..pipeline.loading import find_component, fingerprint, load_saved, read_language
 from ..system.files import open_output, refuse_overwriting
 from ..system.progress import progress
+from .annotator import is_null
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class LexNormSettings:
     pipeline: str | None
     config: dict[str, Any]
 
-    columns: ClassVar = (("standard_text",), ("standard_pair",))
+    def name_columns(self, is_pair: bool) -> list[str]:
+        return ["standard_text", "standard_pair"][: 1 + is_pair]
 
     def load_pipeline(self) -> Language:
         if self.pipeline is None:
@@ -58,12 +61,22 @@ class LexNormSettings:
             raise ValueError(f"lexnorm is disabled in '{self.pipeline}'.")
         return nlp.pipe_names[factories.index("lexnorm") + 1 :]
 
-    def describe(self, doc: Doc, is_pair: bool) -> list[list[Any]]:
-        text, gap = doc._.standard_text, read_pair_gap(doc)
-        if not (is_pair and gap):
-            return [[text]]
-        first_end, second_start = doc._.standard_offsets.to_standard(*gap)
-        return [[text[:first_end]], [text[second_start:]]]
+    def describe(
+        self, nlp: Language, docs: Sequence[Doc], is_pair: bool
+    ) -> Iterator[list[str]]:
+        for doc in nlp.pipe(docs, disable=self.idle(nlp)):
+            text, gap = doc._.standard_text, read_pair_gap(doc)
+            if is_pair and gap:
+                first_end, second_start = doc._.standard_offsets.to_standard(*gap)
+                yield [text[:first_end], text[second_start:]]
+            else:
+                yield [text]
+
+    def make_cells(
+        self, row: Row, columns: Sequence[str], description: Any
+    ) -> list[str | None]:
+        texts = zip(columns, description, strict=True)
+        return [None if is_null(row, column) else text for column, text in texts]
 
     def fingerprint(self) -> str:
         return fingerprint(self, self.pipeline)

@@ -16,7 +16,7 @@ from logging.handlers import BufferingHandler
 from typing import Any
 
 from ..system.extras import require
-from .columns import SlotSettings
+from .annotator import RemoteAnnotator
 
 # A round is held in memory, and starts its actors anew.
 _BATCHES_PER_WORKER_AND_ROUND = 256
@@ -42,7 +42,7 @@ class RayBackend:
     workers (int | None): None is one for each GPU, else for each core that has memory.
     """
 
-    settings: SlotSettings
+    settings: RemoteAnnotator
     address: str | None = None
     workers: int | None = None
 
@@ -50,7 +50,12 @@ class RayBackend:
         remaining = iter(requests)
         # Ray prints notices to standard output, where the rows may be going.
         with redirect_stdout(sys.stderr), _connect(self.address) as ray:
-            workers, resources = self.plan(ray.cluster_resources())
+            cluster = ray.cluster_resources()
+            # Ray also counts the GPUs that torch cannot use, as with its CPU build.
+            if cluster.get("GPU") and self.settings.wanted_device() == "auto":
+                probe = ray.remote(num_cpus=0, num_gpus=1)(_has_cuda)
+                cluster["GPU"] *= ray.get(probe.remote())
+            workers, resources = self.plan(cluster)
             while batches := list(
                 islice(remaining, workers * _BATCHES_PER_WORKER_AND_ROUND)
             ):
@@ -113,6 +118,12 @@ class RayBackend:
         return workers, each
 
 
+def _has_cuda() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
 class _Attempts:
     """Counts the tries of each batch, since Ray would retry a fatal one for ever."""
 
@@ -125,7 +136,7 @@ class _Attempts:
 
 
 class _Actor:
-    def __init__(self, settings: SlotSettings, attempts: Any) -> None:
+    def __init__(self, settings: RemoteAnnotator, attempts: Any) -> None:
         from .worker import Worker
 
         # Messages, such as the device's name, go back with the answers.

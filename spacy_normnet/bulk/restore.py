@@ -8,11 +8,12 @@ from typing import Any
 
 from ..formats.delimited import guard, undo_guards, unguard
 from ..formats.jsonl import parse_json
-from ..formats.rows import Row, Verbatim, match_column, progress, require_column
+from ..formats.rows import Row, Verbatim, match_column, require_column
 from ..formats.tables import Source, output_format, write_rows
 from ..slots.mapping import SlotMap
 from ..system.files import open_output, refuse_overwriting
-from .columns import ADDED_COLUMNS
+from ..system.progress import progress
+from .normalize import ADDED_COLUMNS
 
 _MOST_PLACES = 10
 

@@ -40,7 +40,7 @@ def distill(
     refuse_overwriting([output], [path])
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     # A text that is repeated could otherwise be trained on and held out at once.
-    distinct = {repr(corpus.texts(x)).casefold(): x for x in corpus.sample(sample)}
+    distinct = {corpus.item(x).key: x for x in corpus.sample(sample)}
     rows = random.Random(0).sample(list(distinct.values()), len(distinct))
 
     from ..normnet.distillation import distill_pipeline

@@ -145,7 +145,7 @@ def evaluate(
 
 def _read_clean_texts(path: Path, encoding: str | None) -> list[str]:
     corpus = Corpus(Source(path, "text", None, encoding))
-    texts = [corpus.texts(row)[0] or "" for row in corpus.sample(_MOST_CLEAN_TEXTS)]
+    texts = [corpus.item(row).text for row in corpus.sample(_MOST_CLEAN_TEXTS)]
     if not any(map(str.strip, texts)):
         raise ValueError(f"'{path}' holds no text to pretrain on.")
     return texts

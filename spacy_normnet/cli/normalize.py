@@ -3,8 +3,8 @@ from typing import Annotated
 from typer import Option
 
 from ..bulk.annotate import annotate_corpus
-from ..bulk.columns import SlotSettings
 from ..bulk.corpus import Corpus
+from ..bulk.normalize import SlotSettings
 from ..bulk.ray_data import RayBackend
 from ..formats.tables import Source
 from ..pipeline.loading import DEFAULT_PIPELINE
@@ -15,6 +15,10 @@ def normalize(
     path: options.Input,
     output: options.Output = None,
     pipeline: options.Pipeline = DEFAULT_PIPELINE,
+    names: Annotated[
+        bool,
+        Option("--names", help="Replace names and values with typed slots instead."),
+    ] = False,
     column: options.Column = "text",
     pair_column: options.PairColumn = None,
     format: options.Format = None,
@@ -44,7 +48,16 @@ def normalize(
     """
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     settings = SlotSettings(
-        pipeline, model, threshold, replace, device, precision, cache, margin, speed
+        pipeline,
+        model,
+        threshold,
+        replace,
+        device,
+        precision,
+        cache,
+        margin,
+        speed,
+        names,
     )
     backend = RayBackend(settings, ray_address, workers) if ray or ray_address else None
     if workers is not None and backend is None:

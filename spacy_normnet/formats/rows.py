@@ -20,8 +20,6 @@ MAX_SYMBOLS = 2_000
 _PREFIXES = re.compile(r"(?:[A-Z]{1,2}\$|[\W_])*+")
 _REVERSED_SUFFIXES = re.compile("(?:[sS]['\u2019]|[\\W_])*+")
 
-Texts = tuple[str | None, ...]
-
 
 class Row(NamedTuple):
     """One record of a file.
@@ -104,9 +102,9 @@ def check_text(cell: object, subject: str) -> None:
         )
 
 
-def check_size(texts: Texts, place: str) -> None:
+def check_size(texts: Sequence[str | None], place: str) -> None:
     """Refuse texts that would take too much memory, or stall spaCy's tokenizer."""
-    if (size := count_characters(texts)) > MAX_CHARACTERS:
+    if (size := sum(len(text or "") for text in texts)) > MAX_CHARACTERS:
         raise ValueError(
             f"{place}: the text has {size:,} characters, and the limit is "
             f"{MAX_CHARACTERS:,}. Split it, for instance at paragraphs."
@@ -123,7 +121,3 @@ def _count_passes(word: str) -> int:
     inner = _REVERSED_SUFFIXES.sub("", _PREFIXES.sub("", word, 1)[::-1], 1)
     # The tokenizer's pattern for URLs also starts anew at each colon, but is quicker.
     return len(word) - len(inner) + inner.count(":") // 10
-
-
-def count_characters(texts: Texts) -> int:
-    return sum(len(text or "") for text in texts)

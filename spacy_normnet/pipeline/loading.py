@@ -24,12 +24,9 @@ DEFAULT_PIPELINE = "en_core_web_sm"
 
 def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, Any]]:
     """Find the name and config of the first saved component from a factory."""
-    from spacy.util import load_config
-
     file = _config_file(pipeline)
     read_saved_json(file.with_name("meta.json"))
-    with reading(str(file), ValueError):
-        components = load_config(file).get("components", {})
+    components = _read_config(file).get("components", {})
     for name, config in components.items():
         if config.get("factory") == factory:
             return name, dict(config)
@@ -38,8 +35,6 @@ def find_component(pipeline: str, factory: str) -> tuple[str | None, dict[str, A
 
 def read_language(pipeline: "str | os.PathLike[str] | Language") -> str:
     """Get a pipeline's language without loading it."""
-    from spacy.util import load_config
-
     if not isinstance(pipeline, str | os.PathLike):
         return pipeline.lang or "xx"
     pipeline = os.fspath(pipeline)
@@ -47,7 +42,7 @@ def read_language(pipeline: "str | os.PathLike[str] | Language") -> str:
         return "en"
     if pipeline.startswith("blank:"):
         return pipeline.removeprefix("blank:")
-    return str(load_config(_config_file(pipeline))["nlp"]["lang"])
+    return str(_read_config(_config_file(pipeline))["nlp"]["lang"])
 
 
 def load_parser(pipeline: str | os.PathLike[str]) -> "Language":
@@ -116,11 +111,16 @@ def save_pipeline(
 
 def _list_parts(folder: Path) -> list[str]:
     """List the components of the pipeline in a folder, which are saved under their names."""
+    with suppress(ValueError, KeyError):
+        return list(_read_config(folder / "config.cfg")["nlp"]["pipeline"])
+    return []
+
+
+def _read_config(file: Path) -> dict[str, Any]:
     from spacy.util import load_config
 
-    with suppress(OSError, ValueError, KeyError):
-        return list(load_config(folder / "config.cfg")["nlp"]["pipeline"])
-    return []
+    with reading(str(file), ValueError):
+        return load_config(file)
 
 
 def _config_file(pipeline: str) -> Path:

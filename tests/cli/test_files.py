@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from spacy_normnet.bulk.annotate import annotate_corpus
-from spacy_normnet.bulk.columns import SlotSettings
 from spacy_normnet.bulk.corpus import Corpus
+from spacy_normnet.bulk.normalize import SlotSettings
 from spacy_normnet.bulk.restore import restore_file
 from spacy_normnet.bulk.worker import Worker
 from spacy_normnet.formats.rows import Row, Verbatim

@@ -140,6 +140,23 @@ def test_a_folder_of_shards_keeps_its_names_and_types(normalize):
     assert Path("out/empty.jsonl").read_text() == ""
 
 
+@pytest.mark.parametrize("path", ["in.txt", "-"])
+def test_another_language_is_refused(cli, path):
+    text = "Die Lieferung kam leider kaputt an, und niemand hat mir geantwortet.\n"
+    Path("in.txt").write_text(text)
+    assert "de_core_news_sm" in cli("normalize", path, stdin=text.encode()).error
+
+
+def test_names_and_values_need_no_masked_lm(cli, normalize):
+    stdin = b"Maria Lopez wrote from maria@firm.example about the kiln."
+    result = cli("normalize", "-", "--names", stdin=stdin)
+    text = json.loads(result.out)["normalized_text"]
+    assert text == "PERSON_1 wrote from EMAIL_1 about the kiln."
+    result = cli("normalize", "-", "--names", "--speed", "fast", stdin=stdin)
+    assert "Leave out --speed" in result.error
+    assert "slots of its own" in normalize("-", "--names", stdin=stdin).error
+
+
 def test_flags_set_the_component(cli, normalize, tiny):
     stdin = b"Great food arrived."
     flags = ("--model", tiny("bert"), "--threshold", 0, "--replace", "chunk")

@@ -15,7 +15,7 @@ import requests
 import spacy
 from pyarrow import parquet
 
-from spacy_normnet.bulk.columns import SlotSettings
+from spacy_normnet.bulk.normalize import SlotSettings
 from spacy_normnet.bulk.ray_data import RayBackend
 
 from ..conftest import ROOT
@@ -148,6 +148,18 @@ def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
 def test_workers_fit_the_cluster(cluster, backend, expected):
     workers, each = RayBackend(**{"settings": SlotSettings(), **backend}).plan(cluster)
     assert (workers, each["num_cpus"], each["num_gpus"]) == expected
+
+
+@pytest.mark.parametrize(("has_cuda", "workers"), [(False, 16), (True, 1)])
+def test_only_gpus_that_torch_can_use_count(monkeypatch, has_cuda, workers):
+    ray = Mock(cluster_resources=lambda: {"CPU": 16, "GPU": 1, "memory": 64e9})
+    ray.remote = lambda **_: lambda function: Mock(remote=function)
+    ray.get = lambda result: result
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    monkeypatch.setitem(sys.modules, "ray.data", ray.data)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: has_cuda)
+    monkeypatch.setattr(RayBackend, "_round", lambda *arguments: [arguments[3]])
+    assert list(RayBackend(SlotSettings())([b"batch"])) == [workers]
 
 
 def test_mistakes_are_named(normalize, monkeypatch):

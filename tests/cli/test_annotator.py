@@ -1,0 +1,44 @@
+"""The bulk code serves any command that adds columns, for any kind of input."""
+
+from pathlib import Path
+
+import pytest
+import spacy
+
+from spacy_normnet.bulk.annotate import annotate_corpus
+from spacy_normnet.bulk.annotator import Annotator
+from spacy_normnet.bulk.corpus import Corpus
+from spacy_normnet.data.columns import Columns
+from spacy_normnet.formats.tables import Source
+from spacy_normnet.pipeline.doc_inputs import read_input
+
+from .conftest import parse_jsonl
+
+
+class Echo(Annotator):
+    def name_columns(self, is_pair):
+        return ["seen"]
+
+    def load_pipeline(self):
+        return spacy.blank("xx")
+
+    def describe(self, nlp, docs, is_pair):
+        return [read_input(doc).to_plain() for doc in docs]
+
+    def make_cells(self, row, columns, description):
+        return [description]
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "seen"),
+    [
+        ("text", "Tea, hot\n\n", ["Tea, hot", ""]),
+        ("pair", "premise;hypothesis\nTea;Soup\n", [["Tea", "Soup"]]),
+        ("aspect", "text,aspect\nHot tea,tea\n,tea\n", [["Hot tea", 4, 7], ""]),
+    ],
+)
+def test_each_kind_of_input_reaches_the_annotator(kind, content, seen):
+    Path("in.txt").write_text(content)
+    corpus = Corpus.of_kind(Source(Path("in.txt"), None), Columns(), kind)
+    annotate_corpus(corpus, Path("out.jsonl"), Echo())
+    assert [x["seen"] for x in parse_jsonl(Path("out.jsonl").read_text())] == seen
