@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..data.digest import digest_texts
 from ..data.examples import Example
 from ..data.labels import clean_label, fold_label
 from ..formats.rows import show_columns
+from ..pipeline.cats import find_classifiers
 from ..stats.measures import Array, decide, to_indicators
 from ..text.inputs import TextInput
 from .classifiers import Classifier, ask
@@ -81,7 +83,8 @@ class Predictor:
 
     def __call__(self, items: Sequence[TextInput]) -> Predictions:
         try:
-            return self._predict(items)
+            with self._without_other_tasks():
+                return self._predict(items)
         except ValueError as error:
             raise ValueError(f"The classifier '{self.name}' failed. {error}") from error
 
@@ -90,6 +93,24 @@ class Predictor:
         meta = self._model.meta if isinstance(self._model, Language) else {}
         digest = meta.get("normnet_training", {}).get("data_digest")
         return digest is not None and digest == digest_texts(examples)
+
+    def _without_other_tasks(self) -> AbstractContextManager[object]:
+        """Disable those of a pipeline's classifiers that have none of the data's labels."""
+        if not isinstance(self._model, Language):
+            return nullcontext()
+        found = find_classifiers(self._model)
+        others = [
+            name
+            for name, labels in found.items()
+            if labels and set(map(self._spell, labels)).isdisjoint(self.labels)
+        ]
+        if len(others) in (0, len(found)):
+            return nullcontext()
+        return self._model.select_pipes(disable=others)
+
+    def _spell(self, answer: Any) -> str:
+        label = self._map.get(fold_label(answer), clean_label(answer))
+        return self._spellings.get(fold_label(label), label)
 
     def _predict(self, items: Sequence[TextInput]) -> Predictions:
         rows, is_independent = ask(self._model, items)
@@ -131,8 +152,7 @@ class Predictor:
                 "It has no LABEL_1, but one score, LABEL_0, which is high for a yes. Map "
                 "only that, to the label that means yes."
             )
-        cleaned = (self._map.get(fold_label(x), x) for x in map(clean_label, own))
-        targets = [self._spellings.get(fold_label(label), label) for label in cleaned]
+        targets = list(map(self._spell, own))
         if set(targets).isdisjoint(self.labels):
             raise ValueError(
                 f"It answers {show_columns(sorted(targets))}, but the data's labels are "

@@ -11,7 +11,7 @@ from ..data.columns import Columns
 from ..data.examples import LabelledData
 from ..data.loading import Data, read_labelled
 from ..formats.known_datasets import Layout
-from ..pipeline.cats import find_kind, find_labels, is_multi_label
+from ..pipeline.cats import find_classifiers, find_kind, is_multi_label
 from ..stats.measures import macro_auc, score
 from .classifiers import Classifier
 from .figures import estimate
@@ -112,7 +112,8 @@ def _describe_labels(model: Classifier, columns: Columns) -> LabelledData | None
     """Describe a model of several labels a row, so that its data reads without flags."""
     if not (isinstance(model, Language) and is_multi_label(model)):
         return None
-    if len(labels := find_labels(model)) < 2:
+    labels, *others = [*find_classifiers(model).values()] or [()]
+    if others or len(labels) < 2:
         return None
     kind = "pair" if columns.pair else "aspect" if columns.aspect else find_kind(model)
     flags = Layout("text", labels[0], flags=labels)

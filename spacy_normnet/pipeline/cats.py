@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -53,15 +54,18 @@ def stream_cats(
         yield doc.cats
 
 
-def find_labels(nlp: Language) -> tuple[str, ...]:
-    """List the labels of the components that say that they set `doc.cats`."""
-    labels = (
-        label
+def find_classifiers(nlp: Language) -> dict[str, tuple[str, ...]]:
+    """Name the components that say that they set `doc.cats`, each with its labels."""
+    return {
+        name: tuple(getattr(component, "labels", ()))
         for name, component in nlp.pipeline
         if "doc.cats" in nlp.get_pipe_meta(name).assigns
-        for label in getattr(component, "labels", ())
-    )
-    return tuple(dict.fromkeys(labels))
+    }
+
+
+def find_labels(nlp: Language) -> tuple[str, ...]:
+    """List the labels of all those components."""
+    return tuple(dict.fromkeys(chain(*find_classifiers(nlp).values())))
 
 
 def find_kind(nlp: Language) -> Kind:

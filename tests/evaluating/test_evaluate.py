@@ -136,6 +136,16 @@ def test_pairs_and_aspects(kind):
     assert evaluate(make_model(), rows).to_json()["macro_f1"] == 1
 
 
+def test_a_second_classifier_in_the_pipeline_takes_no_part():
+    model = make_model()
+    other = model.add_pipe("textcat_multilabel")
+    other.add_label("urgent")
+    model.initialize()
+    rows = [{"text": "0.4 0.3 0.3", "label": "food"}, {"text": "0.3 0.4 0.3", "label": "water"}]
+    found = evaluate(model, rows).to_json()
+    assert (found["accuracy"], found["multi_label"], model.disabled) == (1, False, [])
+
+
 def test_what_the_scores_hide_is_said():
     rows = [
         {"text": "0.1 0.1 0.8", "label": "food"},
