@@ -59,7 +59,10 @@ def find_classifiers(nlp: Language) -> dict[str, tuple[str, ...]]:
     return {
         name: tuple(getattr(component, "labels", ()))
         for name, component in nlp.pipeline
-        if "doc.cats" in nlp.get_pipe_meta(name).assigns
+        # What a task head sets depends on its kind, and not on its factory.
+        if getattr(
+            component, "sets_cats", "doc.cats" in nlp.get_pipe_meta(name).assigns
+        )
     }
 
 
@@ -78,7 +81,7 @@ def is_multi_label(nlp: Language) -> bool:
     """Check whether a component says that a text may have several labels, or none."""
     return any(
         getattr(component, "multi_label", False)
-        # spaCy's own has no such attribute, nor has the task head that wraps it.
-        or nlp.get_pipe_meta(name).factory.startswith("textcat_multilabel")
+        # spaCy's own has no such attribute.
+        or nlp.get_pipe_meta(name).factory == "textcat_multilabel"
         for name, component in nlp.pipeline
     )
