@@ -1,7 +1,7 @@
 title: "NormNet's experiments"
 description: >
   The paper's four methods on its six data sets, and its threshold sweep. Finished
-  work is kept, so a stopped run resumes. See docs/guides/classifiers.md.
+  work is kept, so a stopped run resumes. See README.md.
 
 vars:
   # A folder laid out as experiment/datasets.py says. `unpack` fills the default one.

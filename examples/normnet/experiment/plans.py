@@ -16,9 +16,9 @@ DISTILBERT = "distilbert/distilbert-base-uncased"
 METHODS = {
     "tuning": "PLMTuning",
     "prompt": "PLMPrompt",
-    "subaug": "PLMPrompt + SubAug",
-    "chunk": "PLMPrompt + NormNet, `chunk`",
-    "core": "PLMPrompt + NormNet, `core`",
+    "subaug": "SubAug",
+    "chunk": "NormNet `chunk`",
+    "core": "NormNet `core`",
 }
 # The percentage of a training set's entities that are normalized.
 RATIO = 70

@@ -19,13 +19,11 @@ Column = tuple[str, str]
 def write_report(plans: Sequence[Plan], page: Path) -> None:
     parts = []
     for plan in plans:
-        parts.append(f"## The `{plan.name}` workflow")
         if len(plan.pending()) == len(plan.runs):
-            parts.append("No figures have been measured with this workflow.")
             continue
         for name in dict.fromkeys(run.dataset for run in plan.runs):
-            title = f"### Trained on {DATASETS[name].title}"
-            parts += [title, _table(plan, name), _sizes(plan, name)]
+            title = f"## Trained on {DATASETS[name].title} (`{plan.name}`)"
+            parts += [title, _table(plan, name), _samples(plan, name)]
         parts += _sweep(plan, page)
     write_page(_HERE / "page.md", page, workflows="\n\n".join(filter(None, parts)))
 
@@ -37,17 +35,18 @@ def _table(plan: Plan, dataset: str) -> str:
         for method, title in METHODS.items():
             if seeds := [c for c in runs if (c.model, c.method) == (model, method)]:
                 figures = [_figures(plan, seeds, column) for column in columns]
-                count = str(len(figures[0]))
-                rows.append([Path(model).name, title, count, *map(summarize, figures)])
+                name = Path(model).name.partition("-")[0]
+                rows.append([f"{title}, {name}", *(summarize(x, 1) for x in figures)])
     majority = [_majority(plan, dataset, column) for column in columns]
-    rows.append(["", "The commonest label", "", *majority])
+    rows.append(["Commonest label", *majority])
     published = read_json(_HERE / "published.json")
     theirs = [published["figures"].get(f"{dataset} {t} {m}") for t, m in columns]
     for i, method in enumerate(published["methods"]):
-        shown = [f"{x[i]:.2f}" if x and x[i] else "" for x in theirs]
-        rows.append(["*The paper, BERT*", METHODS[method], "3", *shown])
+        if method == "chunk" or any(run.method == method for run in runs):
+            shown = [f"{x[i]:.1f}" if x and x[i] else "" for x in theirs]
+            rows.append([f"*Paper: {METHODS[method]}, bert*", *shown])
     titles = [f"{DATASETS[test].title} {_METRICS[metric]}" for test, metric in columns]
-    return table(["Model", "Method", "Seeds", *titles], rows)
+    return table(["Method", *titles], rows)
 
 
 def _columns(dataset: str) -> list[Column]:
@@ -73,22 +72,19 @@ def _majority(plan: Plan, dataset: str, column: Column) -> str:
     if "rte" in (dataset, test):
         entailed = facts["labels"].get("entailment", 0)
         counts = (entailed, total - entailed)
-    return f"{100 * max(counts) / total:.2f}"
+    return f"{100 * max(counts) / total:.1f}"
 
 
-def _sizes(plan: Plan, dataset: str) -> str:
-    notes, tests = [], [(name, "test") for name in DATASETS[dataset].tested_on]
-    for facts in filter(None, (plan.facts(*x) for x in [(dataset, "train"), *tests])):
-        size, whole = sum(facts["labels"].values()), facts["available"]
-        share = f" of {whole:,}, drawn at random," if size < whole else ""
-        notes.append(f"{size:,}{share} from `{facts['file']}`")
-    if not notes:
-        return ""
-    text = f"Examples: {notes[0]} to train on; {'; '.join(notes[1:])} to test."
-    augmented = [c for c in plan.runs if (c.dataset, c.method) == (dataset, "subaug")]
-    if augmented and (result := plan.result(augmented[0].name)):
-        text += f"\nSubAug brings the training examples to {result['examples']:,}."
-    return text
+def _samples(plan: Plan, dataset: str) -> str:
+    """Say which parts were cut to a random sample."""
+    parts = [(dataset, "train"), *((x, "test") for x in DATASETS[dataset].tested_on)]
+    notes = [
+        f"{size:,} of {DATASETS[name].title}'s {facts['available']:,} {part} rows"
+        for name, part in parts
+        if (facts := plan.facts(name, part))
+        and (size := sum(facts["labels"].values())) < facts["available"]
+    ]
+    return f"Sampled: {'; '.join(notes)}." if notes else ""
 
 
 def _sweep(plan: Plan, page: Path) -> list[str]:
@@ -113,4 +109,4 @@ def _sweep(plan: Plan, page: Path) -> list[str]:
     axes.legend()
     image = page.with_name(f"sweep-{plan.name}.png")
     figure.savefig(image, dpi=110)
-    return ["### The threshold", f"![Accuracy by the share normalized]({image.name})"]
+    return ["## The threshold", f"![Accuracy by the share normalized]({image.name})"]

@@ -59,6 +59,8 @@ def make_config(plan: Plan, run: Run) -> Config:
         "training.max_steps": plan.epochs * epoch,
         "training.eval_frequency": epoch,
     }
+    if run.method == "tuning":  # The paper uses BERT's own head.
+        overrides["components.learner.model.mean_pooling"] = False
     config = spacy.util.load_config(CONFIG, overrides)
     if run.is_normalized:
         config["components"]["normnet"].update(

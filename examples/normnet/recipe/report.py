@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import mean
 
-from harness import NOT_RUN, summarize, table, write_page
+from harness import summarize, table, write_page
 
 from .runs import METHODS, PLANTED, Plan
 
@@ -14,14 +13,13 @@ _COLUMNS = {
     "arts": "ARTS",
     "robustness": "ARS",
     "flips": "Flips",
-    "cpu_minutes": "Minutes",
 }
 _TASKS = {
-    "sentences": "Rest14's sentences, MiniLM",
+    "sentences": "Rest14 sentences, MiniLM",
     "pairs": "QQP, MiniLM",
-    "textcat": "Rest14's sentences, `textcat`",
+    "textcat": "Rest14 sentences, `textcat`",
 }
-_PLANTED_HEADER = ("Task", "Majority", "No shortcut", "Raw text", "The recipe")
+_PLANTED_HEADER = ("Task", "Majority", "No shortcut", "Raw text", "Recipe")
 
 
 def write_report(plans: Sequence[Plan], page: Path) -> None:
@@ -32,8 +30,7 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         return [result[key] for result in results if result]
 
     methods = [
-        [title, str(len(figures("rest14", method, "mams")))]
-        + [summarize(figures("rest14", method, key), 1) for key in _COLUMNS]
+        [title, *(summarize(figures("rest14", method, key), 1) for key in _COLUMNS)]
         for method, title in METHODS.items()
     ]
     planted = []
@@ -41,15 +38,11 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         found = [
             figures(task, method, "accuracy") for method in ("clean", "raw", "recipe")
         ]
-        clean, raw, recipe = (mean(x) if all(found) else 0 for x in found)
-        recovered = f"{(recipe - raw) / (clean - raw):.0%}" if clean != raw else NOT_RUN
         majority = summarize(figures(task, "raw", "majority")[:1], 1)
-        planted.append(
-            [_TASKS[task], majority, *(summarize(x, 1) for x in found), recovered]
-        )
+        planted.append([_TASKS[task], majority, *(summarize(x, 1) for x in found)])
     write_page(
         Path(__file__).with_name("page.md"),
         page,
-        methods=table(["Input", "Seeds", *_COLUMNS.values()], methods),
-        planted=table([*_PLANTED_HEADER, "Recovered"], planted),
+        methods=table(["Input", *_COLUMNS.values()], methods),
+        planted=table(_PLANTED_HEADER, planted),
     )

@@ -18,12 +18,12 @@ from spacy_normnet.phrases.ranges import find_nouns
 _EXAMPLES = Path(__file__).parents[2]
 METHODS = {
     "raw": "Raw text",
-    "recipe": "**The recipe**",
-    "recipe+bystanders": "**The recipe, with bystanders**",
-    "raw+bystanders": "Control: raw text, with bystanders",
-    "random": "Control: random chunks of words, as many as there are nouns",
-    "entities": "Control: entities only",
-    "subaug": "Control: SubAug",
+    "recipe": "**Recipe**",
+    "recipe+bystanders": "**Recipe, bystanders**",
+    "raw+bystanders": "Raw text, bystanders",
+    "random": "As many random words",
+    "entities": "Entities only",
+    "subaug": "SubAug",
 }
 # For each planted task: the config, the learner's task, steps, and the batch size.
 PLANTED = {
@@ -87,6 +87,7 @@ def make_config(plan: Plan, run: Run) -> Config:
         learner = components["learner"]
         learner["normalized"] = method in ("recipe", "random", "entities")
         learner["model"].update(task=task, name=plan.model or learner["model"]["name"])
+        learner["model"]["mean_pooling"] = False
     elif method != "recipe":
         components["textcat"]["model"] = components["textcat"]["model"]["model"]
     if extra:
