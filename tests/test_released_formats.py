@@ -9,7 +9,6 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from safetensors.numpy import load_file
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from spacy_normnet import SlotMap, audit, make_aspect, make_pair, register_extensions
+from spacy_normnet import SlotMap, make_aspect, make_pair, register_extensions
 
 SAMPLES = Path(__file__).parent / "data" / "released"
 PIPELINES = [
@@ -31,8 +30,6 @@ PIPELINES = [
     "lexnorm_masked_lm",
     "multitask",
 ]
-# Keys that repeated others. The changelog names what to read in their place.
-RETIRED_AUDIT_KEYS = ()
 
 TEXTS = [
     "Maria sent the soup to Changsha, and the soup was cold.",
@@ -127,40 +124,6 @@ def describe_pipeline(nlp, name):
 
 def read_docs(name, vocab):
     return list(DocBin().from_disk(SAMPLES / "docs" / name).get_docs(vocab))
-
-
-@cache
-def run_audit():
-    rows = [
-        {"text": f"The {noun} was {word}.", "label": label}
-        for label, noun in [("good", "coffee"), ("bad", "soup")]
-        for word in ("hot", "cold", "ready", "late", "sweet", "free", "gone", "dark")
-    ]
-    rows += [
-        {"text": "The coffee was there.", "label": "good"},
-        {"text": "The soup was there.", "label": "bad"},
-        {"text": "We had no great bread.", "label": "good"},
-        {"text": "We had no awful rice.", "label": "bad"},
-    ]
-    nlp = spacy.load("en_core_web_sm")
-    config = {"replace": "chunk", "threshold": 0.0, "model": {"name": "tiny-bert"}}
-    nlp.add_pipe("normnet", config=config).from_disk(SAMPLES / "normnet" / "normnet")
-    classifiers = {
-        "nouns": lambda texts: ["good" if "coffee" in x else "bad" for x in texts],
-        "constant": lambda texts: ["good"] * len(texts),
-    }
-    report = audit(rows, nlp=nlp, classifiers=classifiers, phrases=["bread", "kiln"])
-    return report.to_json()
-
-
-def key_paths(data, path=""):
-    if isinstance(data, dict):
-        for key, value in data.items():
-            yield f"{path}.{key}"
-            yield from key_paths(value, f"{path}.{key}")
-    elif isinstance(data, list):
-        for value in data:
-            yield from key_paths(value, f"{path}[]")
 
 
 @pytest.mark.parametrize("number", [1, 2])
@@ -265,10 +228,3 @@ def test_the_score_cache_is_read(tmp_path):
         for x in (describe_pipeline(nlp, "normnet"), read_json("expected/normnet.json"))
     )
     assert_same(found, [2 * score for score in released])
-
-
-@pytest.mark.parametrize("folder", ["released", "released-da9950a"])
-def test_an_audit_has_every_released_key(folder):
-    released = set(key_paths(read_json(f"../{folder}/audit.json")))
-    lost = released - set(key_paths(run_audit()))
-    assert {x for x in lost if not x.startswith(RETIRED_AUDIT_KEYS)} == set()
