@@ -14,6 +14,7 @@ from typing import Any
 import torch
 import transformers
 from safetensors import SafetensorError
+from tokenizers import Tokenizer, normalizers
 from transformers import (
     AutoConfig,
     AutoModel,
@@ -63,6 +64,24 @@ class Checkpoint:
             enter_worker(resolved)
         model: Any = self.model
         return model.to(resolved)
+
+    def with_nfkc(self) -> "Checkpoint":
+        """Take a tokenizer that reads wide, bold and decomposed letters as plain ones.
+
+        Its class is the generic one, since a model's own would drop the step on loading.
+        """
+        old = self.tokenizer
+        backend = Tokenizer.from_str(old.backend_tokenizer.to_str())
+        steps = [normalizers.NFKC(), backend.normalizer]
+        backend.normalizer = normalizers.Sequence([x for x in steps if x is not None])
+        new = transformers.PreTrainedTokenizerFast(
+            tokenizer_object=backend,
+            model_max_length=old.model_max_length,
+            model_input_names=old.model_input_names,
+            padding_side=old.padding_side,
+            **old.special_tokens_map,
+        )
+        return Checkpoint(self.model, new)
 
     def fingerprint(self) -> str:
         """Hash the model's config and weights, ignoring where it was loaded from."""
@@ -154,7 +173,7 @@ def load_checkpoint(
 ) -> tuple[Checkpoint, list[str]]:
     """Load a model and its tokenizer, and list the weights that the files lack."""
     _from_pretrained(AutoConfig, name, revision)  # A wrong name is the likelier fault.
-    _require_safetensors(auto_class, name, revision)
+    require_safetensors(auto_class, name, revision)
     model, report = _from_pretrained(
         auto_class,
         name,
@@ -175,7 +194,7 @@ def load_checkpoint(
     return Checkpoint(model, tokenizer), sorted(report["missing_keys"])
 
 
-def _require_safetensors(auto_class: Any, name: str, revision: str | None) -> None:
+def require_safetensors(auto_class: Any, name: str, revision: str | None) -> None:
     """Refuse a model that has only pickled weights.
 
     transformers would have the Hub convert it, which opens a pull request there, and

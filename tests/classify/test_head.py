@@ -15,9 +15,10 @@ from spacy_normnet.encoders.fine_tuning import Step
 from spacy_normnet.text.inputs import TextInput
 
 from ..tiny import TEXTS, make_tokenizer
-from .test_models import head, tokens
+from .test_models import head, prompt, tokens
 
 ITEMS = list(map(TextInput, TEXTS))
+SAME_WORDS = ["ok soup é", "ｏｋ soup e\u0301", "𝐨𝐤 soup é"]  # noqa: RUF001
 
 
 def as_sentence_encoder(source, folder, **pooling):
@@ -64,6 +65,16 @@ def test_a_sentence_encoders_settings_are_followed(tiny, tmp_path, kind, pooling
     ]
 
 
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("make", [head, prompt])
+def test_equivalent_letters_are_read_alike(tiny, tmp_path, kind, make):
+    classifier = make(tiny(kind), task="aspect")
+    classifier.save(tmp_path)
+    classifier.initialize(classifier.labels, tmp_path)
+    shown = {tokens(classifier, TextInput(x, aspect=(3, 7)))[0] for x in SAME_WORDS}
+    assert len(shown) == 1
+
+
 def test_a_t5_without_its_decoder(tmp_path):
     tokenizer = make_tokenizer("xlm-roberta")
     sizes = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 2}
@@ -85,7 +96,9 @@ def test_transformers_gives_the_same_predictions(tiny, tmp_path, multi_label):
     classifier = head(tiny("bert"), mean_pooling=False, multi_label=multi_label)
     classifier.save(tmp_path)
     theirs = transformers.pipeline("text-classification", str(tmp_path), top_k=None)
-    for answer, row in zip(theirs(TEXTS), classifier.predict(ITEMS), strict=True):
+    texts = [*TEXTS, *SAME_WORDS]
+    ours = classifier.predict(list(map(TextInput, texts)))
+    for answer, row in zip(theirs(texts), ours, strict=True):
         expected = pytest.approx(dict(zip("ab", row, strict=True)), abs=1e-5)
         assert {x["label"]: x["score"] for x in answer} == expected
 

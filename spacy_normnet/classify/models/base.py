@@ -141,8 +141,8 @@ class PretrainedClassifier(ABC):
 
     def _use(self, checkpoint: Checkpoint, max_length: int | None = None) -> None:
         self.checkpoint = checkpoint
-        self._length = min(self.max_length, max_length or self.max_length)
-        self._length = min(self._length, checkpoint.max_length)
+        most = checkpoint.max_length
+        self._length = min(self.max_length, max_length or most, most)
         self.pieces = PieceTokenizer(checkpoint.tokenizer, self._length)
 
     def _start_training(self, dropout: float) -> Any:
@@ -207,6 +207,8 @@ class PretrainedClassifier(ABC):
             use(order[part], self._forward(some, dropout, is_unpadded))
 
         def fits_padded(first: int, last: int) -> bool:
+            if self.checkpoint.tokenizer.padding_side == "left":
+                return sizes[first] == sizes[last]  # Its head reads the last place.
             return is_unpadded or (last + 1 - first) * sizes[first] <= budget.pieces
 
         budget.run(run_pass, sizes, fits_padded)

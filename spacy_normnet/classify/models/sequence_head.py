@@ -118,6 +118,7 @@ class HeadClassifier(PretrainedClassifier):
             ignore_mismatched_sizes=True,
         )
         if folder is None:
+            checkpoint = checkpoint.with_nfkc()
             self._sentence = choose_pooling(name, revision, self._mean_pooling)
         if self._sentence is None and is_t5_encoder(name, revision):
             raise ValueError(

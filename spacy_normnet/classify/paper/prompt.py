@@ -41,8 +41,10 @@ class PromptClassifier(PretrainedClassifier):
         self._verbalizer = usual if verbalizer is None else verbalizer
 
     def _load(self, labels: Sequence[str], folder: Path | None) -> None:
-        source = (self.name, self.revision) if folder is None else (str(folder), None)
-        self._use(load_masked_lm(*source))
+        if folder is None:
+            self._use(load_masked_lm(self.name, self.revision).with_nfkc())
+        else:
+            self._use(load_masked_lm(str(folder)))
         lacking = [label for label in labels if label not in self._verbalizer]
         if lacking and self._is_own_verbalizer:
             raise ValueError(
