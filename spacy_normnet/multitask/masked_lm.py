@@ -75,8 +75,9 @@ class MaskedLM:
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle a copy of the weights on the CPU, from which the rest is built again."""
-        built = dict.fromkeys(("_whole", "_own", "_shim"))
-        return {**vars(self), **built, "_saved": self._weights()}
+        # torch sends them as shared memory, which must last until the process has started.
+        self._saved = self._weights()
+        return vars(self) | dict.fromkeys(("_whole", "_own", "_shim"))
 
     def _weights(self) -> dict[str, Tensor]:
         own = self._saved if self._whole is None else self._own_parameters()
