@@ -204,9 +204,6 @@ class LexNorm(BasePipe):
         return edits
 
 
-make_lexnorm = LexNorm
-
-
 def _to_list(texts: Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 

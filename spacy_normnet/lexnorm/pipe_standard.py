@@ -13,13 +13,14 @@ from ..pipeline.doc_inputs import read_pair_gap
 from ..pipeline.standard_forms import read_standard
 
 _ATTRIBUTES = ("TAG", "POS", "MORPH", "LEMMA", "DEP")
+_SLOTS = ("normnet", "normnet_names")
 
 
 def pipe_standard(nlp: Language, texts: Iterable[str | Doc]) -> Iterator[Doc]:
     """Process texts like `nlp.pipe`, but let components after `lexnorm` read the standard text.
 
     Their tags, parse, sentences, entities, spans and cats are put on the original tokens.
-    `normnet`, and all after it, then run on those.
+    `normnet` or `normnet_names`, and all after it, then run on those.
     nlp (Language): A pipeline with `lexnorm`.
     texts (Iterable[str | Doc]): Texts, or docs without annotation.
     YIELDS (Doc): A doc with the original text, for each.
@@ -31,7 +32,7 @@ def pipe_standard(nlp: Language, texts: Iterable[str | Doc]) -> Iterator[Doc]:
             "The pipeline has no lexnorm. Call nlp.add_pipe('lexnorm', first=True)."
         )
     first = kinds.index("lexnorm") + 1
-    last = kinds.index("normnet", first) if "normnet" in kinds[first:] else len(names)
+    last = next((i for i in range(first, len(kinds)) if kinds[i] in _SLOTS), len(kinds))
     docs, ahead = tee(nlp.pipe(texts, disable=names[first:]))
     parsed = nlp.pipe(
         (_standard_doc(nlp, doc) for doc in ahead), disable=names[:first] + names[last:]

@@ -33,6 +33,8 @@ class Head(BasePipe):
         self.name = name
         self._kind, self._corpus, self._inner = kind, corpus, inner
         self._sets = KINDS[kind].sets
+        self.sets_cats = self._sets == ("cats",)
+        self.multi_label = kind == "textcat_multilabel"
         self._encoder: Any = None
         self._has_gradient = False
 
@@ -152,7 +154,7 @@ class Head(BasePipe):
     def _has_gold(self, doc: Doc) -> bool:
         if self._kind == "translation":
             return translation_of(doc) is not None
-        if self._sets == ("cats",):
+        if self.sets_cats:
             return bool(doc.cats)
         if self._sets == ("ents",):
             return doc.has_annotation("ENT_IOB")
@@ -163,7 +165,7 @@ class Head(BasePipe):
         gold = example.reference
         if not self.labels or self._sets not in (("cats",), ("ents",), ("TAG",)):
             return True
-        if self._sets == ("cats",):
+        if self.sets_cats:
             return not gold.cats.keys().isdisjoint(self.labels)
         found = {x.tag_ if self._sets == ("TAG",) else x.ent_type_ for x in gold} - {""}
         return not (found and found <= self._others_labels())
@@ -185,7 +187,7 @@ class Head(BasePipe):
 
     def _check_labels(self, examples: Sequence[Example]) -> None:
         """Refuse unknown labels: a sourced head is not initialized, and spaCy ignores them."""
-        cats = (eg.reference.cats for eg in examples if self._sets == ("cats",))
+        cats = (eg.reference.cats for eg in examples if self.sets_cats)
         if new := {x for some in cats for x in some if some[x]} - {*self.labels}:
             raise ValueError(
                 f"The head '{self.name}' has the labels {list(self.labels)[:8]}, but an "

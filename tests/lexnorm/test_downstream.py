@@ -98,3 +98,10 @@ def test_sentences_and_spans_are_mapped_back(saved_lexnorm):
 def test_it_needs_lexnorm(parser):
     with pytest.raises(ValueError, match="no lexnorm"):
         pipe_standard(parser, ["u"])
+
+
+def test_names_get_their_slots_on_the_original_tokens(nlp):
+    nlp.remove_pipe("normnet")
+    nlp.add_pipe("normnet_names")
+    (doc,) = pipe_standard(nlp, ["We told u about Tom Baker."])
+    assert doc._.normalized_text == "We told you about PERSON_1."

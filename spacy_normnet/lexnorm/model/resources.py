@@ -1,1 +1,0 @@
-from ..data.word_lists import split_languages  # noqa: F401
