@@ -88,13 +88,18 @@ def upload(array: Ints, device: torch.device) -> torch.Tensor:
 
 
 def cpu_copy(module: M) -> M:
-    """Copy a module for a pickle, sharing what is on the CPU, and without gradients.
+    """Copy a module for a pickle, without gradients, and off an Apple GPU.
 
-    torch can send no tensor of an Apple GPU to another process.
+    torch sends only CPU and CUDA tensors to another process. Those are shared, not
+    copied: on Linux, a copy's shared memory would be closed before a worker starts.
     """
-    moved: dict[int, Any] = {id(x): x.cpu() for x in module.buffers()}
+
+    def move(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor.detach() if tensor.is_cuda else tensor.detach().cpu()
+
+    moved: dict[int, Any] = {id(x): move(x) for x in module.buffers()}
     for x in module.parameters():
-        moved[id(x)] = torch.nn.Parameter(x.detach().cpu(), x.requires_grad)
+        moved[id(x)] = torch.nn.Parameter(move(x), x.requires_grad)
     return deepcopy(module, moved)
 
 
