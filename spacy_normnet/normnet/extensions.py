@@ -1,6 +1,5 @@
 """normnet's `Doc._` and `Span._` attributes, all derived from the stored records."""
 
-from bisect import bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -38,18 +37,10 @@ class DocSlots:
         for cut in self.ranges:
             if cut.key not in self.names:
                 self.names[cut.key] = namer.take(cut.type, skipped)
-        self._by_offsets = {
-            (r.start, r.end): r.cut and self.names[r.cut.key] for r in records
+        self.by_offsets = {
+            (r.start, r.end): self.names[r.cut.key] for r in records if r.cut
         }
         self.whole = self.write(self.names, 0, len(self.text))
-
-    def name_at(self, start: int, end: int) -> str | None:
-        """Get the slot of the phrase in a range, or else the first slot that overlaps it."""
-        if (start, end) in self._by_offsets:
-            return self._by_offsets[start, end]
-        i = bisect_right(self.ranges, start, key=lambda cut: cut.end)
-        overlaps = i < len(self.ranges) and self.ranges[i].start < end
-        return self.names[self.ranges[i].key] if overlaps else None
 
     def write(self, names: Mapping[str, str], start: int, end: int) -> Normalized:
         """Put the slots into a part of the text, given the name for each key."""
@@ -108,7 +99,7 @@ def get_slot_spans(doc: Doc) -> list[Span] | None:
 
 def get_slot(span: Span) -> str | None:
     slots = read_slots(span.doc)
-    return slots and slots.name_at(span.start_char, span.end_char)
+    return slots and slots.by_offsets.get((span.start_char, span.end_char))
 
 
 def get_is_normalized(span: Span) -> bool:
