@@ -11,6 +11,8 @@ from .slots.mapping import Normalized, Occurrence, SlotMap
 if TYPE_CHECKING:
     from .auditing.report.formats import Report
     from .auditing.run import audit
+    from .evaluating.report import Evaluation
+    from .evaluating.run import evaluate
     from .hiding.masker import Masker
     from .lexnorm.component import LexNorm
     from .lexnorm.generators.built_in import candidate_generators
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from .training.run import train
 
 __all__ = [
+    "Evaluation",
     "LexNorm",
     "Masker",
     "NormNet",
@@ -35,6 +38,7 @@ __all__ = [
     "SlotMap",
     "audit",
     "candidate_generators",
+    "evaluate",
     "make_aspect",
     "make_pair",
     "pipe_standard",
@@ -54,6 +58,8 @@ _NEED_SPACY = {
     "SharedSlots": "normnet.shared_slots",
     "train": "training.run",
     "audit": "auditing.run",
+    "Evaluation": "evaluating.report",
+    "evaluate": "evaluating.run",
     "candidate_generators": "lexnorm.generators.built_in",
     "make_aspect": "pipeline.doc_inputs",
     "make_pair": "pipeline.doc_inputs",

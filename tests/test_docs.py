@@ -45,6 +45,7 @@ COMMON_INPUTS = dict.fromkeys(
 )
 # More for one page, by its file name.
 PAGE_INPUTS = {
+    "evaluate.md": {"model": save_classifier},
     "audit.md": {
         "raw/model-best": save_classifier,
         "robust/model-best": save_classifier,

@@ -14,6 +14,7 @@ from .audit import audit
 from .calibrate import calibrate
 from .convert import convert
 from .distill import distill
+from .evaluate import evaluate
 from .example import example
 from .normalize import normalize
 from .restore import restore
@@ -32,6 +33,7 @@ for command in (
     setup,
     example,
     train,
+    evaluate,
     audit,
     normalize,
     restore,
