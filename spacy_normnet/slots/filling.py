@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from ..text.edits import Range
 from .finding import Marker, MarkerFinder, is_label
 from .json_context import JsonContext
 from .markers import SlotNamer
@@ -17,6 +18,7 @@ from .quotes import DOUBLE_QUOTES
 _CONTEXT = 32
 _OPEN_END = re.compile(r"\s{0,40}\\?\Z")
 _PADDING = re.compile(r' \\?["“”]')
+_START, _END = re.compile(r"(?<!\S)"), re.compile(r"[\s.,:;!?]|\Z")
 _ENTITY = re.compile(r"&#?\w+;")
 
 
@@ -54,11 +56,14 @@ class Filler:
     lookalikes (Collection[str]): The spellings that the original has of its own.
     found (Counter[str]): How often each slot has been filled.
     done (int): The number of characters that have been dealt with.
+    last_plain (Range | None): The place of the last slot that stood apart, in its own
+        form, and that no original text can have held.
     """
 
     def __init__(self, table: SlotTable, lookalikes: Collection[str]) -> None:
         self.found: Counter[str] = Counter()
         self.done = 0
+        self.last_plain: Range | None = None
         self._table, self._lookalikes = table, lookalikes
         self._context = self._rest = ""
         self._json = JsonContext()
@@ -93,7 +98,7 @@ class Filler:
                 done += 1
             end = marker.end + bool(padding > lead and _PADDING.match(text, marker.end))
             parts.append(self._write(text, marker, wording))
-            self._count(marker, end - done)
+            self._count(text, marker, end - done)
             done = start = end
             if done > limit:
                 limit = self._find_limit(text, done)
@@ -168,7 +173,10 @@ class Filler:
             self._json.read("prose")
         return marker.before + wording + marker.after
 
-    def _count(self, marker: Marker, size: int) -> None:
+    def _count(self, text: str, marker: Marker, size: int) -> None:
+        is_apart = _START.match(text, marker.start) and _END.match(text, marker.end)
+        if is_apart and marker.kind == "exact" and marker.name not in self._lookalikes:
+            self.last_plain = self.done, self.done + size
         self.found[marker.name] += 1
         self.done += size
         self._previous, self._previous_end = marker.name, self.done

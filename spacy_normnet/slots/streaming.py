@@ -4,10 +4,11 @@
 same. Where they do not, as after lexnorm, a stream waits until it knows which it has.
 """
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 
-from ..text.edits import splice
+from ..text.edits import Range, splice
 from .filling import Filler
 from .occurrences import KnownText, digest, find_known
 
@@ -21,8 +22,17 @@ class _Candidate:
     def __init__(self, text: KnownText, wrapper: str) -> None:
         self.text, self.agrees = text, True
         self._wrapper = wrapper
+        self._is_respelt = not all(change.name for change in text.changes)
         self._changes = deque(text.changes)
         self._checkpoints = deque(text.checkpoints())
+
+    def allows(self, place: Range | None) -> bool:
+        """Check that it has a slot here. This alone rules out many an early map."""
+        if place is None or self.text.length is not None or self._is_respelt:
+            return True
+        start, end = place
+        i = bisect_right(self.text.changes, start, key=lambda x: x.normalized_end)
+        return any(x.normalized_start < end for x in self.text.changes[i : i + 1])
 
     def follow(self, read: list[str], start: int, end: int, filled: str) -> bool:
         """Check that it still fits the characters read, of which a range was filled."""
@@ -86,7 +96,11 @@ class Stream:
         if self._candidates:
             self._read += piece or ""
             step = self._read, start, self._filler.done, filled
-            self._candidates = [x for x in self._candidates if x.follow(*step)]
+            self._candidates = [
+                x
+                for x in self._candidates
+                if x.allows(self._filler.last_plain) and x.follow(*step)
+            ]
             if not all(x.agrees for x in self._candidates):
                 return ""
         restored = "".join(self._held)

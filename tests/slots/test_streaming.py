@@ -135,6 +135,17 @@ def test_only_what_may_become_a_slot_is_held_back(slot_format, pieces, expected)
     assert stream_in_step(slots, pieces.split("|")) == expected.split("|")
 
 
+def test_a_map_stored_without_prefixes_does_not_hold_up_an_answer():
+    data = normalize("|Nadia| left.", TYPED).slots.to_json()
+    del data["length"], data["prefixes"]
+    pieces = ["PERSON_1 did. ", "Ask PERSON_1 why."]
+    assert stream_in_step(SlotMap.from_json(data), pieces) == [
+        "Nadia did. ",
+        "Ask Nadia why.",
+        "",
+    ]
+
+
 def test_after_lexnorm_a_stream_waits_only_while_it_may_be_the_normalized_text():
     text, slots = normalize("u like |tea|", edits=[(0, 1, "you")])
     assert "".join(slots.restore_stream(iter(text))) == "u like tea"
