@@ -1,5 +1,6 @@
 """One mapping of slots for several texts, such as the turns of a ticket."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -10,11 +11,14 @@ from ..slots.mapping import Normalized, SlotMap
 from ..slots.markers import SlotNamer
 from ..slots.restoring import Restorer
 from ..system.versions import check_version
-from ..text.mentions import NOUN, Mention, NameLinker, count_words
+from ..text.mentions import NAME_TYPES, NOUN, Mention, NameLinker, count_words
 from .extensions import DocSlots, require_slots
 from .records import SlotRange, read_slot_format
 
 FORMAT_VERSION = 1
+
+# A recognizer may give an identifier or an address the type of a name.
+_VALUE = re.compile(r"(?![#@])(?=.*[\d@/])\S+")
 
 
 class _Use(NamedTuple):
@@ -24,7 +28,7 @@ class _Use(NamedTuple):
 
 
 class SharedSlots(Restorer):
-    """Names the slots of several docs, so that a phrase or name keeps its slot in all.
+    """Names the slots of several docs, so that a phrase, name or value has one in all.
 
     It maps each slot's name to the text that it first replaced.
     """
@@ -34,7 +38,7 @@ class SharedSlots(Restorer):
         self._maps: list[SlotMap] = []
         self._uses: list[_Use] = []
         self._linker = NameLinker()
-        # A phrase is known by its key, and a name by the linker's number.
+        # A phrase or value is known by its key, and a name by the linker's number.
         self._identities: dict[str, str | int] = {}
         self._names: dict[str | int, str] = {}
 
@@ -105,6 +109,8 @@ class SharedSlots(Restorer):
         return shared
 
     def _identify(self, key: str, mention: Mention) -> str | int:
+        if mention.type != NOUN and _is_value(mention):
+            return key  # Values that look alike, or share a part, are not the same.
         # A recognizer may take one phrase for a name in one text, and not in the next.
         if mention.type == NOUN or self._identities.get(key) == key:
             return self._identities.setdefault(key, key)
@@ -127,4 +133,8 @@ class SharedSlots(Restorer):
 
     def _keep(self, slots: SlotMap) -> None:
         self._maps.append(slots)
-        self._add_text(slots._text)
+        self._extend(slots)
+
+
+def _is_value(mention: Mention) -> bool:
+    return mention.type not in NAME_TYPES or bool(_VALUE.fullmatch(mention.text))

@@ -154,8 +154,6 @@ def insert_slots(
         for start, end, *place in place_edits(edits)
     )
     known, used = KnownText.describe(normalized, changes), set(names.values())
-    if slot_format == wrapper:
-        slot_format = _infer_format(wrapper, known)
     finder = MarkerFinder(slot_format, used)
     lookalikes = {
         marker.key

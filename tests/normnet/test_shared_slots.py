@@ -84,6 +84,32 @@ def test_a_spelling_in_an_earlier_text_stays_and_is_not_stored(names):
     assert shared.restore("place_1, PLACE 1") == "place_1, Lisbon"
 
 
+def test_a_value_has_one_slot_in_all_turns_and_no_other_value_has_it():
+    nlp, shared = spacy.blank("en"), SharedSlots()
+    plans = [{"label": "PLAN", "pattern": x} for x in ("Pro Max", "Pro")]
+    nlp.add_pipe("entity_ruler").add_patterns(plans)
+    add_normnet(nlp, **NAMES | {"get_spans": NAMES["get_spans"] | {"values": True}})
+    turns = {
+        "mail a.b@firm.com or https://bit.ly/aB": "mail EMAIL_1 or URL_1",
+        "mail ab@firm.com or https://bit.ly/Ab": "mail EMAIL_2 or URL_2",
+        "call +44 20 7946 0958 on INV-00871-2": "call PHONE_1 on ID_1",
+        "call +44 (20) 7946-0958 on INV-00871": "call PHONE_1 on ID_2",
+        "mail A.B@firm.com on Pro Max": "mail EMAIL_1 on PLAN_1",
+        "it is Pro": "it is PLAN_2",
+    }
+    for turn, expected in turns.items():
+        assert shared.add(nlp(turn)).text == expected
+        shared = SharedSlots.from_json(through_json(shared.to_json()))
+
+
+def test_identifiers_that_are_typed_as_names_are_not_linked():
+    nlp, shared = add_normnet(spacy.blank("en")), SharedSlots()
+    tree = {"pos": ["NOUN"], "deps": ["ROOT"], "heads": [0], "ents": ["B-PRODUCT"]}
+    for word in ("XK-12-3", "XK-1-23", "XK-12"):
+        shared.add(nlp(Doc(nlp.vocab, [word], **tree)))
+    assert len(shared) == 3
+
+
 def test_a_phrase_keeps_its_slot_where_it_is_no_entity():
     nlp, shared = add_normnet(spacy.blank("en")), SharedSlots()
     tree = {"words": ["Xbox"], "pos": ["NOUN"], "deps": ["ROOT"], "heads": [0]}
