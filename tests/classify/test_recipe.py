@@ -4,11 +4,13 @@ from pathlib import Path
 import pytest
 import spacy
 from spacy.cli.train import train
+from spacy.pipeline.tok2vec import Tok2VecListener
 from spacy.training import Example
 
 from spacy_normnet import make_aspect, make_pair
 from spacy_normnet.classify.features import read_features
 from spacy_normnet.classify.paper.bystanders import make_bystanders
+from spacy_normnet.classify.paper.stand_ins import build_stand_ins
 from spacy_normnet.pipeline.doc_inputs import read_aspect
 
 from ..conftest import ROOT
@@ -45,6 +47,11 @@ def test_the_aspect_and_the_pair_follow(nlp):
         "The thing bit the item.",
         "The item bit the thing.",
     )
+
+
+def test_a_listener_would_see_the_nouns_and_is_refused():
+    with pytest.raises(ValueError, match="cannot wrap a listener"):
+        build_stand_ins(Tok2VecListener("*", 8), NOUNS)
 
 
 @pytest.mark.slow

@@ -50,6 +50,11 @@ def build_stand_ins(model: Model, stand_ins: list[str]) -> Model:
     stand_ins (list[str]): The nouns.
     """
     check_stand_ins(stand_ins)
+    if any("listener" in layer.name for layer in model.walk()):
+        raise ValueError(
+            "StandIns.v1 cannot wrap a listener, whose vectors are those of the raw text. "
+            "Give the model a tok2vec of its own, such as 'spacy.Tok2Vec.v2'."
+        )
     attrs: dict[str, Any] = {"stand_ins": stand_ins}
     attrs.update((key, x) for key, x in model.attrs.items() if key == "multi_label")
     return Model("stand_ins", _forward, init=_initialize, layers=[model], attrs=attrs)
