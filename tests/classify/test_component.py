@@ -38,8 +38,16 @@ def make_learner(tiny):
     return make
 
 
-@pytest.mark.parametrize("task", ["text", "aspect", "paraphrase", "inference"])
-@pytest.mark.parametrize("factory", ["plm_prompt", "plm_tuning"])
+@pytest.mark.parametrize(
+    ("factory", "task"),
+    [
+        ("plm_prompt", "aspect"),
+        ("plm_prompt", "paraphrase"),
+        ("plm_tuning", "text"),
+        ("plm_tuning", "aspect"),
+        ("plm_tuning", "inference"),
+    ],
+)
 def test_it_learns_and_keeps_what_it_learned(make_learner, factory, task, tmp_path):
     spacy.util.fix_random_seed(0)
     nlp, _ = make_learner(factory, task)

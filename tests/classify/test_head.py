@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+import spacy
 import torch
 import transformers
 
@@ -14,6 +15,7 @@ from spacy_normnet.encoders.checkpoint import load_encoder
 from spacy_normnet.encoders.fine_tuning import Step
 from spacy_normnet.text.inputs import TextInput
 
+from ..conftest import ROOT
 from ..tiny import TEXTS, make_tokenizer
 from .test_models import head, prompt, tokens
 
@@ -127,6 +129,19 @@ def test_fit_follows_its_seed_and_its_weights(tiny):
 
     assert fit([1, 0]) == fit([1, 0]) != fit([1, 0], seed=1)
     assert fit([1, 0]) > 0.6 > 0.4 > fit([0, 1])
+
+
+@pytest.mark.skipif(transformers.__version__ < "5", reason="Version 5 saved it.")
+def test_the_first_format_opens_and_a_later_one_is_refused(tmp_path):
+    """Never write this sample anew. It has a prompt, max pooling and several labels."""
+    folder = shutil.copytree(ROOT / "tests/data/head-v1", tmp_path / "head")
+    nlp = spacy.blank("xx")
+    component = nlp.add_pipe("plm_tuning").from_disk(folder)
+    for text, cats in json.loads((folder / "expected.json").read_bytes()).items():
+        assert nlp(text).cats == pytest.approx(cats, abs=1e-4)
+    (folder / "model/head.json").write_text('{"version": 2}')
+    with pytest.raises(ValueError, match="head has format version 2"):
+        component.from_disk(folder)
 
 
 class OnAppleGpu(torch.nn.Parameter):
