@@ -49,6 +49,7 @@ PAGE_INPUTS = {
     "audit.md": {
         "raw/model-best": save_classifier,
         "robust/model-best": save_classifier,
+        "test.csv": table("text label", [(f"Today {x}", y) for x, y in REVIEWS]),
     },
     "cli.md": {
         "survey.csv": table("review", [["The soup was cold."]]),
