@@ -199,6 +199,7 @@ def test_the_markup_of_tweets_is_no_noun_and_no_negation(reviews, quick_nlp):
         "http",
     }
     assert found["harm"]["negations"]["total"] == 0
+    assert found["harm"]["opinions"]["swallowed"] == 0
 
 
 def test_another_language_is_not_parsed_as_english(parser):

@@ -12,11 +12,10 @@ from spacy.language import Language
 
 from spacy_normnet.auditing.cases import Case, parse
 from spacy_normnet.auditing.models.swaps import draw_swaps
-from spacy_normnet.data.loading import read_labelled
 from spacy_normnet.evaluating.predictions import Predictor
 from spacy_normnet.pipeline.doc_inputs import read_input
 
-from .data import FILES, get_parser, prepare
+from .data import get_parser, prepare, read
 from .runs import PLANTED, Plan, Run, make_config
 
 
@@ -40,7 +39,7 @@ def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
     predict = Predictor("the run", nlp, ["negative", "neutral", "positive"])
     shares, labels = {"dev": nlp.meta["performance"]["cats_accuracy"]}, {}
     for name in ("rest14", "mams", "arts"):
-        examples = read_labelled(plan.file(FILES[name])).examples
+        examples = read(plan, name)
         labels[name] = predict([x.item for x in examples]).to_lists()
         is_right = [x.label in y for x, y in zip(examples, labels[name], strict=True)]
         shares[name] = mean(is_right)
@@ -56,7 +55,7 @@ def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
 
 @cache
 def _rest14(plan: Plan) -> list[Case]:
-    return parse(get_parser(), read_labelled(plan.file(FILES["rest14"])).examples)
+    return parse(get_parser(), read(plan, "rest14"))
 
 
 def _planted(plan: Plan, run: Run, nlp: Language) -> dict[str, Any]:

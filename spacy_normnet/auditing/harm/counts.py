@@ -9,7 +9,7 @@ from ...text.inputs import TextInput
 from ..cases import Case, group_by_text
 from ..shortcuts.search import Association
 from ..texts import Text
-from .normalizers import WORD_TESTS, Normalizer
+from .normalizers import Normalizer
 from .sample import (
     Unit,
     count_inside,
@@ -20,6 +20,7 @@ from .sample import (
 )
 
 _EXAMPLES = 8
+_WORDS = ("opinions", "negations")
 # The shortcuts whose removal is measured first.
 _WIDEST = 3
 
@@ -48,7 +49,7 @@ class Harm:
         self._is_complete = score_all or sum(x.cost for x in stakes.values()) <= budget
         self._units: dict[object, list[Unit]] = {
             "collisions": self._find_lookalikes(),
-            **{name: self._at_risk(name) for name in WORD_TESTS},
+            **{name: self._at_risk(name) for name in _WORDS},
             **{x: self._at_risk(x) for x in (*first, *rest)},
         }
         if self._is_complete:
@@ -56,7 +57,7 @@ class Harm:
         else:
             tiers = [
                 {question: self._units[question] for question in questions}
-                for questions in (("collisions", *WORD_TESTS, *first), rest)
+                for questions in (("collisions", *_WORDS, *first), rest)
             ]
             self._samples = draw_samples(tiers, stakes, budget)
         texts = chain.from_iterable(chain(*self._samples.values()))
@@ -68,7 +69,7 @@ class Harm:
         return {
             "of": self._of,
             "collisions": self._collisions(),
-            **{x: self._swallowed(x) for x in WORD_TESTS},
+            **{x: self._swallowed(x) for x in _WORDS},
         }
 
     def removed(self, association: Association) -> dict[str, float | None]:

@@ -3,19 +3,22 @@
 from collections.abc import Collection, Sequence
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 
 from ...normnet.component import NormNet
 from ...normnet.extensions import get_slots
 from ...phrases.rules import get_rule
-from ...phrases.word_lists import is_negation, is_opinion
+from ...phrases.word_lists import (
+    OPINION_ADJECTIVES,
+    OPINION_NOUNS,
+    is_negation,
+    is_opinion,
+)
 from ...pipeline.doc_inputs import make_input
 from ...system.progress import progress
 from ...text.edits import Edit, Range
 from ..texts import Text
-from .sample import Stakes
-
-WORD_TESTS = {"opinions": is_opinion, "negations": is_negation}
+from .sample import Stakes, is_inside
 
 _WINDOW = 512
 _BYTES_PER_PIECE = 4
@@ -34,9 +37,10 @@ class Normalizer:
         self.stakes: dict[Text, Stakes] = {}
 
     def note_stakes(self, text: Text, doc: Doc) -> None:
+        names = [x.phrase[:2] for x in text.occurrences if x.is_name]
         words = {
-            name: [(x.idx, x.idx + len(x)) for x in doc if counts(x)]
-            for name, counts in WORD_TESTS.items()
+            "opinions": [_locate(x) for x in doc if _judges(x, names)],
+            "negations": [_locate(x) for x in doc if is_negation(x)],
         }
         reach, cost = self._find_reach(text, doc)
         self.stakes[text] = Stakes(reach, words, cost)
@@ -95,3 +99,15 @@ def choose_normalizer(nlp: Language, *, is_required: bool) -> Normalizer:
     if is_required:
         raise ValueError("The pipeline has no normnet. Call nlp.add_pipe('normnet').")
     return Normalizer()
+
+
+def _judges(token: Token, names: Sequence[Range]) -> bool:
+    """Check for an opinion word. In tweets, "#", "@user" and "Sandy" pass for adjectives."""
+    if not (token.text[0].isalpha() and is_opinion(token)):
+        return False
+    is_listed = token.lower_ in OPINION_ADJECTIVES or token.lower_ in OPINION_NOUNS
+    return is_listed or not is_inside(_locate(token), names)
+
+
+def _locate(token: Token) -> Range:
+    return token.idx, token.idx + len(token)
