@@ -89,7 +89,9 @@ def _detect(block: bytes, name: str) -> str:
         )
     if not encoding.lower().startswith("utf"):
         if encoding != "Windows-1252" and found["confidence"] < _SURE:
-            raise ValueError(f"{name} has too little text to tell its encoding. {_MEND}")
+            raise ValueError(
+                f"{name} has too little text to tell its encoding. {_MEND}"
+            )
         line = next((x for x in block.splitlines() if not x.isascii()), b"")
         message = "%s is read as %s: %.80r. If that is wrong, give --encoding."
         shown = line.decode(encoding, "replace")

@@ -10,9 +10,9 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..classify.corpus import Augmenter, replace_input
-from ..phrases.ranges import Phrase
 from ..pipeline.doc_inputs import copy_tokens, read_input
 from ..pipeline.loading import DEFAULT_PIPELINE, read_language
+from ..text.mentions import Phrase
 from .writing import check_style, invent_name, write_hidden
 
 _ANNOTATIONS = ("TAG", "POS", "MORPH", "DEP", "ENT_IOB", "SENT_START")
@@ -25,13 +25,13 @@ def make_hiding_augmenter(
     style: str = "words",
     pipeline: str = DEFAULT_PIPELINE,
 ) -> Augmenter:
-    """Hide phrases in a random share of the examples.
+    """Hide phrases in a share of the examples.
 
-    hide (str): "names", "nouns", "unpredictable", "random" or "none".
+    hide (str): "names", "values", "nouns", "unpredictable", "random" or "none".
     style (str): What they are written as: "words", "letters", "types" or "nothing".
     pipeline (str): Finds the phrases. It does not become part of what is trained.
     """
-    from .ways import PhraseFinder, check_way
+    from .ways import PhraseFinder, check_way, needs_pipeline
 
     check_way(hide)
     check_style(style, share)
@@ -41,7 +41,7 @@ def make_hiding_augmenter(
             "'names' or 'nouns', or use `spacy-normnet train --hide shortcuts`."
         )
     finder = PhraseFinder(pipeline)
-    lang = None if hide in ("none", "random") else read_language(pipeline)
+    lang = read_language(pipeline) if needs_pipeline(hide) else None
 
     def augment(nlp: Language, example: Example) -> Iterator[Example]:
         if lang is not None and nlp.lang not in (lang, "xx"):
@@ -49,22 +49,36 @@ def make_hiding_augmenter(
                 f"The augmenter finds phrases with '{pipeline}', which is not for the "
                 f"language '{nlp.lang}'. Set its `pipeline` to one that is."
             )
-        gold, phrases = example.reference, []
+        is_read_once = nlp.config["training"]["max_epochs"] != -1
+        for is_hidden in _draw_forms(share, is_read_once):
+            yield hide_in(nlp, example) if is_hidden else example
+
+    def hide_in(nlp: Language, example: Example) -> Example:
+        gold = example.reference
         item = read_input(gold)
-        # `spacy train` seeds the module's generator.
-        if random.random() < share:
-            (phrases,) = finder.find(hide, [item], seed=random.getrandbits(32))
+        (phrases,) = finder.find(hide, [item], seed=random.getrandbits(32))
         if not phrases:
-            yield example
-        elif _has_token_annotation(gold):
+            return example
+        if _has_token_annotation(gold):
             reference = _replace_tokens(gold, phrases)
-            yield Example(copy_tokens(nlp.vocab, reference), reference)
-        else:
-            yield replace_input(
-                nlp, example, write_hidden(item, phrases, style, nlp.lang)
-            )
+            return Example(copy_tokens(nlp.vocab, reference), reference)
+        return replace_input(nlp, example, write_hidden(item, phrases, style, nlp.lang))
 
     return augment
+
+
+def _draw_forms(share: float, is_read_once: bool) -> list[bool]:
+    """Say for each copy of an example whether it is hidden.
+
+    spaCy reuses a corpus that it has read once. That must then hold every example in both
+    forms: the rarer once, and the other as often as the share asks.
+    """
+    # `spacy train` seeds the module's generator.
+    if not (is_read_once and 0 < share < 1):
+        return [random.random() < share]
+    rarer = min(share, 1 - share)
+    copies = int((1 - rarer) / rarer + random.random())
+    return [share <= 0.5, *[share > 0.5] * copies]
 
 
 def _has_token_annotation(doc: Doc) -> bool:

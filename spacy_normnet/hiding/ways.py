@@ -1,37 +1,34 @@
 """Which phrases each way of hiding takes."""
 
 import json
+import os
 import random
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
-from hashlib import blake2b
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import dropwhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import regex
 from spacy.language import Language
-from spacy.tokens import Doc
 
 from ..normnet.component import NormNet
 from ..normnet.records import read_records
-from ..phrases.ranges import Phrase, combine, find_names, find_nouns, parse_inputs
+from ..phrases.ranges import combine, find_names, find_nouns, find_values, parse_inputs
 from ..pipeline.loading import fingerprint, load_parser
 from ..stats.shortcuts import find_shortcuts
+from ..system.cache import DiskCache, digest
 from ..text.inputs import TextInput
+from ..text.mentions import Phrase
 
-WAYS = ("none", "names", "nouns", "unpredictable", "shortcuts", "random")
+Pipeline = str | os.PathLike[str] | Language
+
+WAYS = ("none", "names", "values", "nouns", "unpredictable", "shortcuts", "random")
 # About as many words as names take in tweets and headlines.
 RANDOM_SHARE = 0.2
 
-_WORD = re.compile(r"[#@]?\w+(?:['\u2019]\w+)?")
+_WORD = regex.compile(r"[#@]?\w+(?:['\u2019]\w+)?")
 _SHORTEST_SHORTCUT_WORD = 4
-
-
-class _Found(NamedTuple):
-    """names, nouns (list[Phrase]): For `unpredictable`, both hold the slots' phrases."""
-
-    names: list[Phrase]
-    nouns: list[Phrase]
 
 
 def check_way(way: str, more: Collection[str] = ()) -> None:
@@ -42,27 +39,40 @@ def check_way(way: str, more: Collection[str] = ()) -> None:
         )
 
 
-class PhraseFinder:
-    """Finds the phrases to hide. It loads its pipeline on first use, and parses a text once.
+def needs_pipeline(way: str) -> bool:
+    return way not in ("none", "random")
 
-    pipeline (str | Language): A tagger, parser and recognizer. For `unpredictable`,
-        its `normnet` decides, or else a default one.
-    folder (Path | None): Where to keep the results for a later run.
+
+class PhraseFinder:
+    """Finds the phrases to hide. It loads its pipeline on first use.
+
+    pipeline (Pipeline): A tagger, parser and recognizer. For `unpredictable`, its
+        `normnet` decides, or else a default one.
+    folder (Path | None): Where to keep the phrases, so that no text is parsed twice.
     """
 
     def __init__(
         self,
-        pipeline: str | Language,
+        pipeline: Pipeline,
         folder: Path | None = None,
         load: Callable[[str], Language] = load_parser,
     ) -> None:
-        self._pipeline, self._folder, self._load = pipeline, folder, load
-        self._known: dict[bool, dict[str, _Found]] = {}
+        self._pipeline, self._load = pipeline, load
+        self._cache = folder and DiskCache(folder / "phrases-v1.sqlite", "phrases")
 
     @cached_property
     def _nlp(self) -> Language:
         pipeline = self._pipeline
-        return self._load(pipeline) if isinstance(pipeline, str) else pipeline
+        if isinstance(pipeline, Language):
+            return pipeline
+        return self._load(os.fspath(pipeline))
+
+    @cached_property
+    def _stamp(self) -> bytes:
+        # Nothing tells whether a loaded pipeline is that of an earlier run.
+        if isinstance(self._pipeline, Language):
+            return os.urandom(16)
+        return digest(fingerprint(None, os.fspath(self._pipeline)))
 
     def find(
         self,
@@ -78,72 +88,55 @@ class PhraseFinder:
         shortcuts (Collection[str]): From `learn_shortcuts`, for that way.
         share, seed: The chance of each word under `random`, and what it is drawn by.
         """
-        if way == "none":
+        if way == "none" or not items:
             return [[] for _ in items]
         if way == "random":
             return [_draw_words(item, share, seed) for item in items]
-        found = self._look_up(items, is_scored=way == "unpredictable")
         if way == "shortcuts":
             return [
-                [x for x in y.nouns if any(k in shortcuts for k in _keys(x))]
-                for y in found
+                [x for x in nouns if any(key in shortcuts for key in _keys(x))]
+                for nouns in self.find("nouns", items)
             ]
-        return [x.names if way == "names" else x.nouns for x in found]
+        if self._cache is None:
+            found = list(self._parse(way, items))
+        else:
+            keys = [digest(self._stamp, way, item[:2]) for item in items]
+            inputs = dict(zip(keys, items, strict=True))
+            known = self._cache.get_or_compute(inputs, partial(self._parse, way))
+            found = [known[key] for key in keys]
+        return [[Phrase(*x) for x in json.loads(some)] for some in found]
 
     def learn_shortcuts(
-        self, items: Sequence[TextInput], labels: Sequence[str]
+        self, items: Sequence[TextInput], labels: Sequence[str | Collection[str]]
     ) -> set[str]:
         """Find the names and nouns that predict a label. Each text counts once."""
         rows = {
             item._replace(aspect=None): x for item, x in zip(items, labels, strict=True)
         }
-        found = self._look_up(list(rows), is_scored=False)
-        keys = ([key for phrase in x.nouns for key in _keys(phrase)] for x in found)
+        found = self.find("nouns", list(rows))
+        keys = ([key for noun in nouns for key in _keys(noun)] for nouns in found)
         return find_shortcuts(keys, list(rows.values()))
 
-    def _look_up(self, items: Sequence[TextInput], is_scored: bool) -> list[_Found]:
-        file = self._file(is_scored)
-        if is_scored not in self._known:
-            self._known[is_scored] = dict(_read_found(file))
-        known = self._known[is_scored]
-        keys = [
-            blake2b(ascii(item[:2]).encode(), digest_size=12).hexdigest()
-            for item in items
-        ]
-        new = {key: x for key, x in zip(keys, items, strict=True) if key not in known}
-        found = self._parse(list(new.values()), is_scored) if new else ()
-        for key, phrases in zip(new, found, strict=True):
-            known[key] = phrases
-            if file is not None:
-                with file.open("a", encoding="utf-8") as stream:
-                    stream.write(f"\n{json.dumps([key, *phrases])}")
-        return [known[key] for key in keys]
-
-    def _parse(self, items: Sequence[TextInput], is_scored: bool) -> Iterator[_Found]:
+    def _parse(self, way: str, items: Sequence[TextInput]) -> Iterator[str]:
+        """Yield each input's phrases as JSON."""
         nlp = self._nlp
-        factories = [nlp.get_pipe_meta(name).factory for name in nlp.pipe_names]
-        last = factories.index("normnet") if "normnet" in factories else len(factories)
-        unneeded = [*nlp.pipe_names[last:], "lemmatizer"]
-        docs: Iterable[Doc] = parse_inputs(nlp, items, unneeded)
-        if is_scored:
+        unneeded = list(
+            dropwhile(
+                lambda name: not nlp.get_pipe_meta(name).factory.startswith("normnet"),
+                nlp.pipe_names,
+            )
+        )
+        unneeded += ["lemmatizer", *["parser"] * (way in ("names", "values"))]
+        docs = parse_inputs(nlp, items, unneeded)
+        if way == "unpredictable":
             for doc in _normnet_of(nlp).pipe(docs):
-                slots = sorted({Phrase(*x.cut) for x in read_records(doc) if x.cut})
-                yield _Found(slots, slots)
+                yield json.dumps(sorted({x.cut for x in read_records(doc) if x.cut}))
             return
         for doc in docs:
-            names = find_names(doc)
-            yield _Found(
-                names,
-                combine(names, find_nouns(doc) if doc.has_annotation("DEP") else ()),
-            )
-
-    def _file(self, is_scored: bool) -> Path | None:
-        if self._folder is None or not isinstance(self._pipeline, str):
-            return None
-        stamp = fingerprint(is_scored, self._pipeline).encode("utf-8", "replace")
-        return (
-            self._folder / f"phrases-{blake2b(stamp, digest_size=8).hexdigest()}.jsonl"
-        )
+            more = find_values(doc) if way == "values" else []
+            if way == "nouns" and doc.has_annotation("DEP"):
+                more = find_nouns(doc)
+            yield json.dumps(combine(find_names(doc), more))
 
 
 def share_of_words(
@@ -166,7 +159,7 @@ def _normnet_of(nlp: Language) -> Any:
 
 def _keys(phrase: Phrase) -> set[str]:
     """Give a phrase and its longer words, so that "Hurricane Sandy" counts for "Sandy"."""
-    words = re.findall(r"\w+", phrase.key)
+    words = regex.findall(r"\w+", phrase.key)
     return {phrase.key, *(x for x in words if len(x) >= _SHORTEST_SHORTCUT_WORD)}
 
 
@@ -174,13 +167,3 @@ def _draw_words(item: TextInput, share: float, seed: int) -> list[Phrase]:
     chooser = random.Random(ascii((seed, item)))
     words = (x for x in _WORD.finditer(item.joined) if chooser.random() < share)
     return [Phrase(*word.span(), word[0].lower(), "WORD") for word in words]
-
-
-def _read_found(file: Path | None) -> Iterator[tuple[str, _Found]]:
-    lines = file.read_text("utf-8").splitlines() if file and file.exists() else []
-    for line in lines:
-        try:
-            key, *both = json.loads(line)
-        except ValueError:  # The run was stopped while it wrote this line.
-            continue
-        yield key, _Found(*([Phrase(*x) for x in some] for some in both))

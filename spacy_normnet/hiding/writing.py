@@ -2,33 +2,20 @@
 
 import random
 import re
-from collections import Counter
 from collections.abc import Sequence
 
-from ..phrases.ranges import Phrase
 from ..slots.markers import SlotNamer
 from ..text.articles import agree_articles
 from ..text.inputs import TextInput
-from ..text.mentions import NOUN
+from ..text.mentions import Phrase
+from ..text.stand_ins import choose_words
 
 _SLOT_FORMATS = {"letters": '"{name}"', "types": "{type}_{number}"}
 STYLES = ("words", *_SLOT_FORMATS, "nothing")
 
-# The first phrase of a type gets the first word, the second the next, and so on.
-_WORDS = {
-    "PERSON": ("someone", "somebody", "anyone"),
-    "GROUP": ("group", "team", "body"),
-    "PLACE": ("somewhere", "someplace", "elsewhere"),
-    "PRODUCT": ("product", "model"),
-    "EVENT": ("event", "occasion"),
-    "HANDLE": ("@someone", "@somebody"),
-    "HASHTAG": ("#topic", "#subject"),
-    NOUN: ("thing", "item", "object", "part"),
-}
 _SYLLABLES = [
     a + b + c for a in "bdfgklmnprstvz" for b in "aeiou" for c in ("", "l", "n", "r")
 ]
-_OTHER_WORDS = ("something", "anything")
 
 
 def check_style(style: str, share: float) -> None:
@@ -58,19 +45,14 @@ def choose_stand_ins(phrases: Sequence[Phrase], style: str) -> list[str]:
     """Say what each phrase of a text is written as. Those with one key get the same."""
     if style == "nothing":
         return [""] * len(phrases)
-    namer = SlotNamer(_SLOT_FORMATS[style]) if style in _SLOT_FORMATS else None
+    if style == "words":
+        return choose_words((x.key, x.type, x.is_plural) for x in phrases)
+    namer = SlotNamer(_SLOT_FORMATS[style])
     chosen: dict[str, str] = {}
-    used: Counter[str] = Counter()
     for _, _, key, kind, _ in phrases:
-        if key in chosen:
-            continue
-        if namer is None:
-            words = _WORDS.get(kind, _OTHER_WORDS)
-            chosen[key] = words[used[kind] % len(words)]
-            used[kind] += 1
-        else:
+        if key not in chosen:
             chosen[key] = namer.wrapper.replace("{name}", namer.take(kind, ()))
-    return [chosen[x.key] + "s" * (x.is_plural and namer is None) for x in phrases]
+    return [chosen[x.key] for x in phrases]
 
 
 def invent_name(wording: str, salt: str = "") -> str:

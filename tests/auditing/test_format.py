@@ -20,7 +20,17 @@ def run_audit(nlp):
     rows = [
         {"text": f"The {noun} was {word}.", "label": label}
         for label, noun in [("good", "coffee"), ("bad", "soup")]
-        for word in ["hot", "cold", "ready", "late", "sweet", "free", "gone", "dark", "there"]
+        for word in [
+            "hot",
+            "cold",
+            "ready",
+            "late",
+            "sweet",
+            "free",
+            "gone",
+            "dark",
+            "there",
+        ]
     ]
     rows += [
         {"text": "We had no great bread.", "label": "good"},

@@ -141,7 +141,10 @@ def test_a_second_classifier_in_the_pipeline_takes_no_part():
     other = model.add_pipe("textcat_multilabel")
     other.add_label("urgent")
     model.initialize()
-    rows = [{"text": "0.4 0.3 0.3", "label": "food"}, {"text": "0.3 0.4 0.3", "label": "water"}]
+    rows = [
+        {"text": "0.4 0.3 0.3", "label": "food"},
+        {"text": "0.3 0.4 0.3", "label": "water"},
+    ]
     found = evaluate(model, rows).to_json()
     assert (found["accuracy"], found["multi_label"], model.disabled) == (1, False, [])
 

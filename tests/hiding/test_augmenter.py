@@ -30,12 +30,23 @@ def example(make_doc):
 def test_a_share_of_examples_is_hidden_and_keeps_its_labels():
     fix_random_seed(0)
     augment, original = make(share=0.3), example(lambda: blank("Nadia left Lisbon."))
-    results = [x for _ in range(100) for x in augment(blank, original)]
+    streaming = spacy.blank("en", config={"training": {"max_epochs": -1}})
+    results = [x for _ in range(100) for x in augment(streaming, original)]
     hidden = [x for x in results if x is not original]
     assert len(results) == 100
     assert 20 < len(hidden) < 40
     assert {x.predicted.text for x in hidden} == {"someone left somewhere."}
     assert hidden[0].reference.cats == original.reference.cats
+
+
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.8])
+def test_a_corpus_that_is_read_once_has_every_example_both_ways(share):
+    fix_random_seed(0)
+    augment = make("random", share)
+    original = example(lambda: blank("word " * 60))
+    forms = [[x is not original for x in augment(blank, original)] for _ in range(60)]
+    assert all(set(some) == {False, True} for some in forms)
+    assert sum(map(sum, forms)) / sum(map(len, forms)) == pytest.approx(share, abs=0.03)
 
 
 def test_a_pair_stays_a_pair():

@@ -3,7 +3,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import spacy
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -113,3 +115,42 @@ def test_usual_containers(wrap):
 def test_mistakes_are_named(options, texts, message):
     with pytest.raises((ValueError, TypeError), match=message):
         Masker(**options).transform(texts)
+
+
+def test_another_language_is_refused():
+    with pytest.raises(ValueError, match=r"in German.*de_core_news_sm"):
+        Masker().transform(["Die Lieferung kam leider kaputt an"])
+
+
+def test_values_are_hidden_with_the_names():
+    (hidden,) = Masker("values", style="types").transform(["Ask Nadia: n@firm.example"])
+    assert hidden == "Ask PERSON_1: EMAIL_1"
+
+
+@pytest.mark.parametrize("make_state", [np.random.RandomState, np.random.default_rng])
+def test_equal_seeds_hide_equal_words(make_state):
+    texts = [" ".join(f"w{i}" for i in range(40))]
+    masker = Masker("random", random_state=make_state(0))
+    copies = [masker, masker, clone(masker), pickle.loads(pickle.dumps(masker))]
+    assert len({x.transform(texts)[0] for x in copies}) == 1
+    other = Masker("random", random_state=make_state(1))
+    assert other.transform(texts) != masker.transform(texts)
+
+
+def test_paths_and_numpy_integers_are_taken(tmp_path):
+    spacy.blank("en").to_disk(tmp_path)
+    row = ("The soup is hot.", np.int64(4), np.int64(8))
+    first, second = (
+        Masker("random", pipeline=tmp_path, random_state=x).transform([row])
+        for x in (3, np.int64(3))
+    )
+    assert first == second
+
+
+def test_feature_names_are_the_vectorizers():
+    words = make_pipeline(Masker("none"), TfidfVectorizer())
+    posts = pd.DataFrame({"post": ["cold soup", "hot soup"]})
+    names = words.fit(posts["post"]).get_feature_names_out()
+    assert list(names) == ["cold", "hot", "soup"]
+    columns = ColumnTransformer([("text", words, "post")]).fit(posts)
+    assert list(columns.get_feature_names_out()) == [f"text__{x}" for x in names]
