@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..formats.rows import Row, check_text
-from ..text.inputs import fold_text
 from .labels import clean_label, fold_label
 
 # None is a row that nobody has labelled.
@@ -42,6 +41,8 @@ def read_flags(
     if (optional and not any(cells.values())) or set(cells.values()) & set(missing):
         return None
     for name, cell in cells.items():
+        if not cell and str(row.get(name) or "").strip():
+            return None  # Such as "n/a", which is no 0.
         if cell not in _FLAGS:
             raise ValueError(f"{row.place}: '{name}' must be 0 or 1, not {cell!r:.40}.")
     return tuple(name for name, cell in cells.items() if _FLAGS[cell])
@@ -97,10 +98,10 @@ def _to_labels(cell: Any, subject: str) -> Labels:
 
 def split_known(cell: str, known: Collection[str]) -> tuple[str, ...]:
     """Split a cell into known labels, given by their keys, if a usual separator does so."""
-    if fold_text(cell) not in known:
+    if fold_label(cell) not in known:
         for separator in _SEPARATORS:
             parts = tuple(filter(None, map(clean_label, cell.split(separator))))
-            if parts and all(fold_text(part) in known for part in parts):
+            if parts and all(fold_label(part) in known for part in parts):
                 return parts
     return (cell,)
 
@@ -119,7 +120,7 @@ def refuse_combinations(labels: Collection[str], name: str) -> None:
 
 def _find_combinations(labels: Collection[str], separator: str) -> list[str]:
     """Find the cells whose parts are labels too, unlike those of "Sci/Tech"."""
-    cells = {x: [fold_text(y) for y in x.split(separator)] for x in sorted(labels)}
+    cells = {x: [fold_label(y) for y in x.split(separator)] for x in sorted(labels)}
     joined = {x: parts for x, parts in cells.items() if len(parts) > 1 and all(parts)}
     # In a hierarchy, such as "alarm/set", each part keeps to its own level.
     free = {parts[0] for parts in cells.values() if len(parts) == 1}

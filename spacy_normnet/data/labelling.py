@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ..formats.known_datasets import Layout
 from ..formats.rows import Row, show_columns
-from ..text.inputs import fold_text
 from .columns import Columns
 from .examples import LabelledData
 from .label_cells import (
@@ -61,12 +60,12 @@ def label_rows(
             logger.warning("%s: a blank cell means that no label applies.", name)
             found = [x or () for x in found]
 
-    unknown = {x for x in _distinct(found) if fold_text(x) not in allowed}
-    absent = {x for x in _distinct(found) if fold_text(x) in missing}
+    unknown = {x for x in _distinct(found) if fold_label(x) not in allowed}
+    absent = {x for x in _distinct(found) if fold_label(x) in missing}
     absent |= find_placeholders(_distinct(found)) & unknown
     if layout.labels:
         absent |= {"conflict"} & unknown  # SemEval's mark of mixed polarity.
-    if marks := sorted(x for x in absent if fold_text(x) not in missing):
+    if marks := sorted(x for x in absent if fold_label(x) not in missing):
         logger.warning(
             f"{name}: {show_columns(marks)} is read as a missing label. If it is a label, "
             "list all labels with --labels."
@@ -97,7 +96,7 @@ def _read_short_forms(labels: Labels, allowed: dict[str, str]) -> Labels:
     """Read what people type in a cell for several labels: "none", or "food, water"."""
     if labels is None or len(labels) != 1:
         return labels
-    if fold_text(labels[0]) == "none" and "none" not in allowed:
+    if fold_label(labels[0]) == "none" and "none" not in allowed:
         return ()
     return split_known(labels[0], allowed)
 
@@ -116,7 +115,7 @@ def _spell_like(
     """Map each label to its spelling among the allowed ones, or refuse it."""
     # A spreadsheet takes the zeros off a code such as "007".
     keys = {str(int(x)): y for x, y in allowed.items() if x.isdecimal()} | allowed
-    other = sorted(x for x in _distinct(found) if fold_text(x) not in keys)
+    other = sorted(x for x in _distinct(found) if fold_label(x) not in keys)
     for row, label in _each_label(rows, found) if other else ():
         if label in other:
             known = show_columns(sorted(allowed.values()))
@@ -128,7 +127,7 @@ def _spell_like(
                 else f"{row.place}: the label {label!r:.40} is none of {known}. Correct "
                 "it, or give all labels with --labels."
             )
-    return {label: keys[fold_text(label)] for label in sorted(_distinct(found))}
+    return {label: keys[fold_label(label)] for label in sorted(_distinct(found))}
 
 
 def _each_label(

@@ -17,13 +17,12 @@ from ..formats.rows import (
 )
 from ..formats.tables import SUFFIXES, Source
 from ..system.streams import inner_suffix, show_path
-from ..text.inputs import fold_text
 from .columns import KIND_NAMES, Columns, find_layouts
 from .examples import Example, LabelledData
 from .inputs import read_item
 from .label_cells import read_score
 from .labelling import Labelling, label_rows
-from .labels import choose_spellings, clean_label
+from .labels import choose_spellings, clean_label, fold_label
 from .objects import name_classes, read_objects
 
 Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
@@ -175,5 +174,5 @@ def _read_groups(
     groups = [clean_label(row.get(column or "")) for row in rows]
     theirs = {x.group for x in like.examples} if like else set()
     spellings = choose_spellings(groups)
-    known = {fold_text(group): group for group in theirs}
-    return [known.get(fold_text(x), spellings[x]) for x in groups]
+    known = {fold_label(group): group for group in theirs}
+    return [known.get(fold_label(x), spellings[x]) for x in groups]

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..system.progress import progress as progress
 from .bio import TaggedSentence
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """Open a file of any supported format, for every command, and write one."""
 
 import codecs
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -122,9 +121,12 @@ class Source:
     def _last_guess(self, top: list[str], name: str) -> str:
         if fold(self.column or "") != "text" and ["text"] not in self.headers:
             return "csv" if top else "jsonl"  # So that an error shows the first cells.
-        if len(top) > 1 and all("\t" in line for line in top):
-            message = "%s is read as one text a line. If it is a table, give --column."
-            logging.getLogger(__name__).warning(message, name)
+        tabs = {line.strip().count("\t") for line in top}
+        if len(top) > 1 and len(tabs) == 1 and 0 not in tabs:
+            raise ValueError(
+                f"{name} looks like a table, but has no column 'text'. Name the column with "
+                "--column, or give --format text to read each line as one text."
+            )
         return "text"
 
 

@@ -86,12 +86,12 @@ def test_prose_stays_prose(tmp_path, caplog, prose):
     assert not caplog.text
 
 
-def test_a_table_with_other_columns_is_not_taken_for_prose_silently(tmp_path, caplog):
+def test_a_table_with_other_columns_is_not_taken_for_prose(tmp_path):
     path = tmp_path / "f.txt"
     path.write_text("review\tstars\nTea\t5\n")
     assert texts(path, "review") == ["Tea"]
-    read(path)
-    assert "If it is a table, give --column" in caplog.text
+    with pytest.raises(ValueError, match=r"looks like a table.*--format text"):
+        read(path)
     path.write_text("premise\thypothesis\tlabel\na\tb\t1\n")
     with pytest.raises(ValueError, match=r"no column 'text' \(found: 'premise'"):
         read(path)

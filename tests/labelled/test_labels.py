@@ -30,7 +30,7 @@ def labels(data):
 
 
 def test_numbers_are_one_label_and_placeholders_are_none(read, caplog):
-    data = read(["2", "3", "2.00", "?", "-", "\\N", "NULL", "NA", "3,0"])
+    data = read(["2", "3", "2.00", "?", "-", "\\N", "NULL", "NA", "3.0e+00"])
     assert [x.label for x in data.examples] == ["2", "3", "2", "3"]
     assert "'-', '?', 'NA', 'NULL' is read as a missing label" in caplog.text
 
@@ -111,9 +111,15 @@ def test_a_blank_is_unlabelled_only_where_labels_are_optional(read):
     assert labels(flags) == [None, (), ("a",)]
 
 
+def test_a_flag_that_is_not_known_is_no_zero():
+    rows = [{"text": "x", "a": a, "b": 1} for a in ("", "#N/A", -1, "1.0e+00")]
+    data = read_labelled(rows, Columns(multi_label=["a", "b"], missing=[-1]))
+    assert labels(data) == [("b",), ("a", "b")]
+
+
 def test_a_second_file_gets_the_first_ones_labels(read):
     first = read(["Good", "007"])
-    assert labels(read(["good ", "7"], like=first)) == [("Good",), ("007",)]
+    assert labels(read(["good. ", "7"], like=first)) == [("Good",), ("007",)]
     with pytest.raises(ValueError, match=r"line 3: .*a\.csv lacks: 'meh'"):
         read(["good", "meh"], like=first)
     with pytest.raises(ValueError, match="has 2 labels"):
