@@ -69,8 +69,8 @@ class Columns:
         self, first: Layout | None, kind: Kind, optional: bool
     ) -> list[Layout]:
         """List the layouts of a second file, which may use the usual names instead."""
-        own = self.layouts()
-        known = [*filter(None, [first]), *own, *LAYOUTS]
+        own = [x for x in self.layouts() if not x.is_score]
+        known = [*filter(None, [first]), *own, *(x for x in LAYOUTS if not x.is_score)]
         labels = [known[0], Layout("", "label"), *[Layout("", "")] * optional]
         return own + [
             layout
@@ -93,8 +93,7 @@ def find_layouts(
     """Keep the layouts that fit a file's columns, or refuse the file."""
     if fitting := [x for x in layouts if x.fits(columns)]:
         return fitting
-    kinds = {x.kind for x in layouts}
-    kind = kinds.pop() if len(kinds) == 1 else "text"
+    kind = layouts[-1].kind  # The last resort asks for the least.
     needs_label = all(x.label for x in layouts)
     raise ValueError(
         f"{name}: cannot find the {kind}{' and the label' * needs_label} among its "

@@ -134,6 +134,7 @@ def test_a_second_file_gets_the_first_ones_labels(read):
     [
         ("new.txt", "Tea, please\n\nSoup\n", [None, None]),
         ("new.csv", "id;body;mood;label\n1;Tea;;\n2;Soup;;OK\n", [None, ("ok",)]),
+        ("new.csv", "sentence,score\nTea,0.5\n", [None]),
         ("new.jsonl", '{"text": "a"}\n{"text": "b", "mood": "ok"}\n', [None, ("ok",)]),
     ],
 )
@@ -145,6 +146,12 @@ def test_new_rows_need_neither_labels_nor_the_same_names(
     (tmp_path / name).write_text(content)
     new = read_labelled(tmp_path / name, columns, like=first, optional=True)
     assert labels(new) == expected
+
+
+def test_new_rows_for_pairs_need_pairs():
+    first = read_labelled([{"text": "a", "pair": "b", "label": "ok"}])
+    with pytest.raises(ValueError, match=r"cannot find the pair.*--pair-column"):
+        read_labelled([{"text": "a"}], like=first, optional=True)
 
 
 def test_groups_fold_as_labels_do():
