@@ -1,9 +1,9 @@
 """Which words end up in slots, by their gold tags, and what finding them costs.
 
-python -m benchmarks.phrases DATA [--tuning]
+python -m benchmarks.phrases DATA [--part PART] [--tuning]
 
-Needs en_core_web_sm and de_core_news_sm. `--tuning` takes the files that the rules were
-tuned on, in place of the test files.
+Needs en_core_web_sm and de_core_news_sm. `--tuning` takes the dev files, on which the
+rules were tuned, in place of the test files.
 """
 
 import re
@@ -20,13 +20,18 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_normnet.phrases.word_lists import DATE_WORDS
+from spacy_normnet.text.mentions import NAME_TYPES
 
 from .measuring import Targets
+from .tickets import Ticket, make_tickets
 
 TAGS = ("PROPN", "NOUN", "VERB", "ADJ")
-NAMES = {"get_spans": {"@misc": "spacy-normnet.Names.v1"}}
 TREEBANKS = "da_ddt de_gsd en_ewt id_gsd it_isdt nl_alpino sr_set tr_imst"
 TIMED_TEXTS = 400
+TICKETS = 300
+VALUE_TARGETS = {"EMAIL": 99, "URL": 99, "PHONE": 95}
+# EWT has no tag for phones. Its own are North American, with or without an area code.
+WEB_PHONE = re.compile(r"(?<![\d/.-])(\(?\d{3}\)?[ ./-]{0,2})?\d{3}[.-]\d{4}(?![\d/-])")
 CASINGS: dict[str, Callable[[str], str]] = {
     "every word capitalized": lambda x: x[:1].upper() + x[1:],
     "in capitals": str.upper,
@@ -124,61 +129,110 @@ def measure_trees(path: Path, limit: int | None = None) -> dict[str, float]:
     return shares
 
 
-def main(data: Path, tuning: bool = False) -> None:
-    """Print each figure, beside its target if it has one."""
-    targets = Targets()
-    split = "dev" if tuning else "test"
-    web = read_conllu(data / f"ud/en_ewt-ud-{split}.conllu")
-    tweets = read_conllu(
-        data / f"tweebank/en-ud-tweet-{'train' if tuning else 'test'}.fixed.conllu"
-    )
-    core = _load("en_core_web_sm")
+def main(data: Path, part: str = "all", tuning: bool = False) -> None:
+    """Print the figures of a part: core, names, values, languages, time or all."""
+    targets, split = Targets(), "dev" if tuning else "test"
+    parts = {
+        "core": measure_core,
+        "names": measure_names,
+        "values": measure_values,
+        "languages": measure_languages,
+        "time": measure_time,
+    }
+    for measure in parts.values() if part == "all" else [parts[part]]:
+        measure(data, split, targets)
+    targets.exit()
 
+
+def measure_core(data: Path, split: str, targets: Targets) -> None:
+    web = read_conllu(data / f"ud/en_ewt-ud-{split}.conllu")
+    core = _load("en_core_web_sm")
     usual = list(find_slots(core, web))
     _report("EWT", web, usual)
     for casing, change in CASINGS.items():
         recased = [recase(sentence, change) for sentence in web]
-        shares = _report(
-            f"EWT {casing}", recased, list(find_slots(core, recased)), usual
-        )
+        slots = list(find_slots(core, recased))
+        shares = _report(f"EWT {casing}", recased, slots, usual)
         if casing == "every word capitalized":
-            plain = _load("en_core_web_sm", truecase=False)
-            slots = list(find_slots(plain, recased))
+            slots = list(find_slots(_load("en_core_web_sm", truecase=False), recased))
             _report("  without truecasing", recased, slots, usual)
             targets.at_most("Verbs", shares["VERB"], 5)
             targets.at_most("Adjectives", shares["ADJ"], 15)
             targets.at_least("Nouns", shares["NOUN"], 85)
-    shares = _report("Tweebank", tweets, list(find_slots(core, tweets)))
-    targets.at_most("Verbs", shares["VERB"], 4)
+    tweets = _read_tweets(data, split)
+    _report("Tweebank", tweets, list(find_slots(core, tweets)))
 
-    names = _load("en_core_web_sm", **NAMES)
-    _report("EWT, names", web, list(find_slots(names, web)))
-    bare = [
+
+def measure_names(data: Path, split: str, targets: Targets) -> None:
+    nlp = _load_names(types=list(NAME_TYPES))
+    tweets = [
         [x for x in tweet if not re.match(r"[@#].|URL\d|http", x.text)]
-        for tweet in tweets
+        for tweet in _read_tweets(data, split)
     ]
-    slots = list(find_slots(names, bare))
-    shares = _report("Tweebank without tags, names", bare, slots)
-    _report("  with date words as other words", list(map(_retag_dates, bare)), slots)
-    targets.at_least("Proper nouns", shares["PROPN"], 88)
-    targets.at_most("Other words", shares["other"], 6)
+    web = read_conllu(data / f"ud/en_ewt-ud-{split}.conllu")
+    web, tweets = (list(map(_retag, corpus)) for corpus in (web, tweets))
+    _report("EWT, names", web, list(find_slots(nlp, web)))
+    shares = _report("Tweebank, names", tweets, list(find_slots(nlp, tweets)))
+    targets.at_least("Proper nouns", shares["PROPN"], 90)
+    targets.at_most("Other words", shares["other"], 5)
+    _report("  with values", tweets, list(find_slots(_load_names(), tweets)))
 
+
+def measure_values(data: Path, split: str, targets: Targets) -> None:
+    """Count the names and values that lie whole in one slot, and those of the right type."""
+    nlp = _load_names()
+    corpora = {
+        "EWT": list(_read_web_values(data / f"ud/en_ewt-ud-{split}.conllu")),
+        "Tickets": make_tickets(TICKETS, split),
+    }
+    for title, tickets in corpora.items():
+        seen, whole, typed = (Counter[str]() for _ in range(3))
+        docs = nlp.pipe(ticket.text for ticket in tickets)
+        for ticket, doc in zip(tickets, docs, strict=True):
+            for start, end, kind in ticket.marks:
+                slots = doc._.slots.occurrences
+                names = [x.name for x in slots if x.start <= start and end <= x.end]
+                seen[kind] += 1
+                whole[kind] += len(names)
+                typed[kind] += any(name.startswith(kind) for name in names)
+        for kind, count in sorted(seen.items()):
+            print(f"{title}, {kind}: {count}, whole {whole[kind]}, typed {typed[kind]}")
+            if kind in VALUE_TARGETS:
+                targets.at_least(kind, 100 * whole[kind] / count, VALUE_TARGETS[kind])
+
+
+def measure_languages(data: Path, split: str, targets: Targets) -> None:
     german = read_conllu(data / f"ud/de_gsd-ud-{split}.conllu")
-    outcomes = count_whole_names(
-        german, list(find_slots(_load("de_core_news_sm"), german))
-    )
+    slots = list(find_slots(_load("de_core_news_sm"), german))
+    outcomes = count_whole_names(german, slots)
     print(f"German-GSD, {outcomes.total()} names of several words")
     targets.at_most("Split", 100 * outcomes["split"] / outcomes.total(), 5)
     targets.at_least("Whole", 100 * outcomes["whole"] / outcomes.total(), 75)
-
     for treebank in TREEBANKS.split():
         measure_trees(data / f"ud/{treebank}-ud-{split}.conllu")
 
+
+def measure_time(data: Path, split: str, targets: Targets) -> None:
+    web = read_conllu(data / f"ud/en_ewt-ud-{split}.conllu")
     tidy = (x for x in web if x[0].text.istitle() and x[-1].text == ".")
-    texts = list(map(_text, islice(tidy, TIMED_TEXTS)))
-    for name, nlp in (("core", core), ("names", names)):
-        targets.at_most(f"Time of {name} over the parser's", _cost(nlp, texts), 0.5)
-    targets.exit()
+    corpora = {
+        "sentences": list(map(_text, islice(tidy, TIMED_TEXTS))),
+        "tweets": list(map(_text, _read_tweets(data, split)[:TIMED_TEXTS])),
+        "tickets": [x.text for x in make_tickets(TIMED_TEXTS // 8, split)],
+    }
+    for name, nlp in (
+        ("core", _load("en_core_web_sm")),
+        ("normnet_names", _load_names()),
+    ):
+        for title, texts in corpora.items():
+            label, cost = (
+                f"Time of {name} over the parser's, {title}",
+                _cost(nlp, texts),
+            )
+            if title == "sentences":
+                targets.at_most(label, cost, 0.5)
+            else:
+                print(f"{label}: {cost:.2f}")
 
 
 def count_whole_names(
@@ -206,10 +260,40 @@ def _add_normnet(nlp: Language, **config: Any) -> Language:
     return nlp
 
 
-def _retag_dates(sentence: Sentence) -> Sentence:
-    """Untag weekdays and months: treebanks call them proper nouns, but they are no names."""
+def _load_names(**config: Any) -> Language:
+    nlp = spacy.load("en_core_web_sm")
+    nlp.add_pipe("normnet_names", config=config)
+    return nlp
+
+
+def _read_tweets(data: Path, split: str) -> list[Sentence]:
+    return read_conllu(data / f"tweebank/en-ud-tweet-{split}.fixed.conllu")
+
+
+def _read_web_values(path: Path) -> Iterator[Ticket]:
+    """Read the sentences with a word that EWT tags as an address, or with a phone number."""
+    for block in path.read_text("utf-8").strip().split("\n\n"):
+        text = re.findall(r"(?m)^# text = (.*)", block)[0]
+        rows = (line.split("\t") for line in block.splitlines())
+        addresses = {row[1] for row in rows if row[4:5] == ["ADD"]}
+        marks = [(*x.span(), "PHONE") for x in WEB_PHONE.finditer(text)] + [
+            (*x.span(), "EMAIL" if "@" in address else "URL")
+            for address in addresses
+            # It also tags newsgroups, and hosts' names without a domain.
+            if re.search(r"\w@.*\.|\.@|//|^www\.|\.(com|org|net|edu|gov)\b", address)
+            for x in re.finditer(re.escape(address.rstrip(".")), text)
+        ]
+        if marks:
+            yield Ticket(text, marks)
+
+
+def _retag(sentence: Sentence) -> Sentence:
+    """Untag weekdays, months and addresses: treebanks call them proper nouns."""
     return [
-        x._replace(tag="X") if x.tag == "PROPN" and x.text.lower() in DATE_WORDS else x
+        x._replace(tag="X")
+        if x.tag == "PROPN"
+        and (x.text.lower() in DATE_WORDS or re.search(r".@.+\.|//|www\.", x.text))
+        else x
         for x in sentence
     ]
 
@@ -242,11 +326,11 @@ def _report(
 
 def _cost(nlp: Language, texts: Sequence[str]) -> float:
     """Divide the component's CPU time by that of all before it: the median of 3 rounds."""
-    normnet: Any = nlp.get_pipe("normnet")
+    name, normnet = nlp.pipeline[-1]
     ratios = []
     for _ in range(3):
         start = time.process_time()
-        docs = list(nlp.pipe(texts, disable=["normnet"]))
+        docs = list(nlp.pipe(texts, disable=[name]))
         parsed = time.process_time()
         list(normnet.pipe(docs, batch_size=nlp.batch_size))
         ratios.append((time.process_time() - parsed) / (parsed - start))

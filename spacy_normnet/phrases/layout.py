@@ -1,5 +1,6 @@
 """The limits of a text's phrases: its markup, its breaks and its values."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from .values import find_values
 
 # Where a cleaned copy of a doc keeps the text as it was written.
 WRITTEN = "normnet_written"
+_SENTENCE = re.compile(r"(?m)(?:^|[.?] )[A-Z][^.?\n]{0,300}[a-z][.?](?!\S)")
 
 
 class Layout:
@@ -38,6 +40,15 @@ class Layout:
     @cached_property
     def values(self) -> list[Phrase]:
         return find_values(self._unwrapped, self._markup)
+
+    @cached_property
+    def is_casual(self) -> bool:
+        """Whether the text lacks a sentence with a capital and a full stop, or has an "i"."""
+        return not _SENTENCE.search(self.text) or " i " in self.text
+
+    def written(self, token: Token) -> str:
+        """Get a token in the case that it was written in."""
+        return self.text[token.idx : token.idx + len(token)]
 
     def with_markup(self, cleaned: str) -> str:
         """Put the markup back into the text of a cleaned copy."""

@@ -7,18 +7,14 @@ from spacy.tokens import Doc, Span, Token
 from ..text.mentions import TITLES
 from . import word_lists
 from .layout import Layout
-from .name_words import entity_type, is_name_word
+from .name_words import entity_type, find_name_words, is_introduced
 from .truecasing import look_up
 
 
 def find_name_spans(doc: Doc, layout: Layout, taken: Collection[int]) -> Iterator[Span]:
     """Yield the names outside the tokens that are taken, labelled with their types."""
-    free = [token for token in doc if token.i not in taken]
-    words = {token.i for token in free if is_name_word(token)}
-    # A tagger that knows a name in one sentence may miss it in the next.
-    known = {x.orth for x in free if x.i in words and x.is_title and _is_rare(x)}
     runs: list[list[Token]] = []
-    for token in (x for x in free if x.i in words or x.orth in known):
+    for token in find_name_words(doc, layout, taken):
         if runs and _are_joined(runs[-1], token, layout, taken):
             runs[-1].append(token)
         else:
@@ -44,10 +40,6 @@ def _is_title(token: Token) -> bool:
 
 def _is_given(token: Token) -> bool:
     return token.lang_ == "en" and look_up(token.text).kind == "given"
-
-
-def _is_rare(token: Token) -> bool:
-    return token.lang_ != "en" or look_up(token.text).is_name
 
 
 def _is_formula(run: list[Token]) -> bool:
@@ -118,4 +110,6 @@ def _make_span(words: Span, layout: Layout, taken: Collection[int]) -> Span:
     kind = next(filter(None, map(entity_type, reversed(name))), "NAME")
     if len(name) > 1 and name[0].lower_ in ("hurricane", "storm", "typhoon"):
         kind = "EVENT"
+    elif kind != "GROUP" and is_introduced(name[0], layout):
+        kind = "PERSON"
     return Span(doc, start, end, "PERSON" if _is_person(name) else kind)

@@ -1,11 +1,13 @@
 """Decide which words of a parsed text belong to names."""
 
 import re
+from collections.abc import Collection
 
-from spacy.tokens import Token
+from spacy.tokens import Doc, Token
 
 from . import word_lists
-from .truecasing import look_up
+from .layout import Layout
+from .truecasing import is_misspelt, look_up
 
 _LABELS_BY_TYPE = {
     "PERSON": "PER PERS PERSON PERSNAME PS PRS",
@@ -18,6 +20,11 @@ _LABELS_BY_TYPE = {
     "TI TIME TME",
 }
 _TYPES = {x: name for name, row in _LABELS_BY_TYPE.items() for x in row.split()}
+_BEFORE_NOUNS = ("ADJ", "DET", "NUM", "PRON")
+_INTRODUCTION = re.compile(
+    r"(?i)(?:\b(?:dear|hello|hey|hi|name is|name's) "
+    r"|\b(?:best|cheers|regards|sincerely|thank you|thanks|wishes|yours),?\s*\n\s*)\Z"
+)
 
 
 def label_type(label: str) -> str:
@@ -32,9 +39,36 @@ def entity_type(token: Token) -> str:
     return label_type(token.ent_type_)
 
 
-def is_name_word(token: Token) -> bool:
-    if not any(map(str.isalpha, token.text)):
-        return False
+def find_name_words(doc: Doc, layout: Layout, taken: Collection[int]) -> list[Token]:
+    """List the words of names, among the tokens that are not taken."""
+    free = [x for x in doc if x.i not in taken and any(map(str.isalpha, x.text))]
+    found = {token.i for token in free if _is_name_word(token, layout)}
+    if doc.lang_ == "en":
+        found |= {x.i for x in free if _extends_name(x, found, layout)}
+    # A tagger that knows a name in one sentence may miss it in the next.
+    known = {y for x in free if x.i in found for y in _spellings(x)}
+    return [token for token in free if token.i in found or token.text in known]
+
+
+def is_introduced(token: Token, layout: Layout) -> bool:
+    """Check for the place of a person's name: after a greeting, or under a closing."""
+    before = layout.text[max(0, token.idx - 30) : token.idx]
+    return _INTRODUCTION.search(before) is not None
+
+
+def _spellings(token: Token) -> tuple[str, ...]:
+    """List how a name's word may be written elsewhere, and be sure to mean the name."""
+    if not token.is_title or token.is_stop:
+        return ()
+    if token.lang_ != "en":
+        return (token.text,)
+    entry = look_up(token.text)
+    if entry.is_common:
+        return ()
+    return (token.text,) if entry.kind == "either" else (token.text, token.lower_)
+
+
+def _is_name_word(token: Token, layout: Layout) -> bool:
     kind = entity_type(token)
     if token.ent_type and not kind and token.text[0].isdigit():
         return False  # "5PM", "10K"
@@ -45,53 +79,85 @@ def is_name_word(token: Token) -> bool:
         return bool(kind and is_content) or (
             token.pos_ == "PROPN" and not token.ent_type
         )
-    word = token.lower_
-    if word in word_lists.CHAT_WORDS or word.startswith("http") or token.tag_ == "POS":
+    if _is_never_name(token) or (
+        token.lower_.rstrip(".") in word_lists.DATE_WORDS and kind != "PERSON"
+    ):
         return False
-    if word.rstrip(".") in word_lists.DATE_WORDS and kind != "PERSON":
-        return False
-    if word in word_lists.GREETINGS or _labels_field(token):
-        return False
-    return _looks_named(token, bool(kind))
-
-
-def _labels_field(token: Token) -> bool:
-    """Tell "Tel: 555" and "Fax 555" from "Tel Aviv"."""
-    if token.lower_.rstrip(".") not in word_lists.FIELD_LABELS:
-        return False
-    return not token.doc[token.i + 1 : token.i + 2].text.istitle()
-
-
-def _looks_named(token: Token, is_entity: bool) -> bool:
-    """Weigh an English word's tags against what the word list knows of it."""
     if not token.is_alpha and _holds_name(token.text):
         return True
-    entry = look_up(token.text)
-    if entry.is_common:
-        return not token.is_lower and _is_common_word_in_name(token, is_entity)
-    is_proper, is_listed = token.pos_ == "PROPN", entry.kind != "unknown"
-    if token.is_lower:
-        is_located = _word_before(token).lower() in ("at", "from", "in", "to")
-        return is_entity or (is_proper and (is_listed or is_located))
-    is_likely = (is_listed or _may_be_noun(token)) and len(token) > 2
-    return is_entity or is_proper or (is_likely and not token.is_stop)
+    if not look_up(token.text).is_common:
+        return _is_rare_word_in_name(token, bool(kind), layout)
+    # An entity that runs on from the line above says nothing of this one.
+    is_entity = bool(kind) and not (
+        token.ent_iob_ == "I" and layout.is_parted(token.idx - 1, token.idx)
+    )
+    return not token.is_lower and _is_common_word_in_name(token, is_entity, layout)
 
 
-def _is_common_word_in_name(token: Token, is_entity: bool) -> bool:
+def _is_never_name(token: Token) -> bool:
+    word = token.lower_
+    if word.rstrip(".") in word_lists.FIELD_LABELS:  # "Tel: 555", but not "Tel Aviv"
+        return not token.doc[token.i + 1 : token.i + 2].text.istitle()
+    is_listed = word in word_lists.CHAT_WORDS or word in word_lists.GREETINGS
+    return is_listed or word.startswith("htt") or token.tag_ == "POS"
+
+
+def _is_rare_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bool:
+    """Weigh the tags of a word that is listed as a name, or not listed at all."""
+    kind, is_proper = look_up(token.text).kind, token.pos_ == "PROPN"
+    is_listed = kind != "unknown"
+    if len(token) < 3 and layout.written(token).islower():
+        return is_entity and is_listed
+    if not token.is_lower:
+        is_likely = (is_listed or _may_be_noun(token)) and len(token) > 2
+        if is_entity or is_proper or (is_likely and not token.is_stop):
+            return True
+    elif (is_entity and (is_listed or len(token) > 3)) or (is_proper and is_listed):
+        return True
+    if token.is_stop or not token.is_alpha or len(token) < 3:
+        return False
+    if is_introduced(token, layout):
+        return is_listed or not is_misspelt(token.text)
+    before = _word_before(token).lower()
+    if is_proper and before in ("at", "from", "in", "to"):
+        return True
+    # From a writer who does not mind capitals, a noun that is no known word is a name.
+    if not layout.is_casual:
+        return False
+    if is_listed:
+        return token.tag_ == "NN" and not (
+            token.i and token.nbor(-1).pos_ in _BEFORE_NOUNS
+        )
+    return _may_be_noun(token) and len(token) > 3 and not is_misspelt(token.text)
+
+
+def _is_common_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bool:
     """Check whether an ordinary word has its capital because it is part of a name."""
     kind, before = look_up(token.text).kind, _word_before(token)
     is_proper = token.pos_ == "PROPN"
     after = token.doc[token.i + 1 : token.i + 2]
     opens_name = after.text[:1].isupper() and after[0].pos_ == "PROPN"
+    if token.is_title and kind != "verb" and is_introduced(token, layout):
+        return not token.is_stop or token.lower_ == "will"
     if token.is_stop:  # "Will Smith"
         is_placed = before.isalpha() or (is_proper and opens_name)
         return is_entity and token.is_title and is_placed
+    if token.pos_ in ("VERB", "INTJ") or (kind == "adjective" and not is_entity):
+        return False
     if before[-1:].isalnum():
         return is_entity or (_may_be_noun(token) and kind != "verb")
     # At the start of a sentence the capital says nothing, but what follows may.
-    if opens_name or kind == "noun":
+    if opens_name:
         return is_entity or is_proper
     return is_entity and kind != "verb"
+
+
+def _extends_name(token: Token, found: Collection[int], layout: Layout) -> bool:
+    """Check for a noun beside a name that lost its capital to truecasing: "Boston Marathon"."""
+    if not token.is_lower or layout.written(token).islower():
+        return False
+    is_noun = _may_be_noun(token) and not (token.is_stop or _is_never_name(token))
+    return is_noun and (token.i - 1 in found or token.i + 1 in found)
 
 
 def _may_be_noun(token: Token) -> bool:

@@ -4,9 +4,10 @@ import gzip
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import groupby
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import regex
@@ -67,6 +68,17 @@ def look_up(word: str) -> Entry:
     ):
         return Entry(lower, "verb")  # "callin"
     return Entry(word.capitalize(), "unknown")
+
+
+@lru_cache(maxsize=4096)
+def is_misspelt(word: str) -> bool:
+    """Check whether one slip of the keys turns a common word into this one."""
+    entries, word = _read_list(), word.lower()
+    near = {re.sub(r"(.)\1+", r"\1", word)}
+    for left, right in ((word[:i], word[i:]) for i in range(min(len(word), 20) + 1)):
+        near |= {left + right[1:], left + right[1::-1] + right[2:]}
+        near |= {left + letter + right for letter in ascii_lowercase}
+    return any(x in entries and entries[x].is_common for x in near)
 
 
 def truecase(text: str) -> str:
