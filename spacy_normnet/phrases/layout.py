@@ -24,13 +24,16 @@ class Layout:
     """What can be told of a text without a parse. Offsets count characters.
 
     text (str): The text as it was written.
+    plain (str): The same, with whitespace for its markup.
     """
 
     def __init__(self, text: str, pair_gap: Range | None = None) -> None:
         self.text = text
         if pair_gap is not None and 0 < pair_gap[1] < len(text):
             text = splice(text, [(pair_gap[1] - 1, pair_gap[1], "\f")])
-        self._markup = [edit[:2] for edit in find_markup(text)]
+        blanks = list(find_markup(text))
+        self.plain = splice(text, blanks)
+        self._markup = [edit[:2] for edit in blanks]
         breaks, wraps = find_breaks(text)
         self._unwrapped = splice(text, ((a, b, " " * (b - a)) for a, b in wraps))
         self._stops = bytearray(len(text))
@@ -44,7 +47,7 @@ class Layout:
     @cached_property
     def is_casual(self) -> bool:
         """Whether the text lacks a sentence with a capital and a full stop, or has an "i"."""
-        return not _SENTENCE.search(self.text) or " i " in self.text
+        return not _SENTENCE.search(self.plain) or " i " in self.text
 
     def written(self, token: Token) -> str:
         """Get a token in the case that it was written in."""

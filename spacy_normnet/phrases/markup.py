@@ -79,7 +79,8 @@ def _runs_on(line: str, following: str) -> bool:
         {word for word in _LOWER_WORD.findall(x) if word.islower()}
         for x in (line, following)
     )
-    if not before or _ITEM.match(following):
+    is_name_line = line.islower() and len(line.split()) < 3
+    if not before or is_name_line or _ITEM.match(following):
         return False
     is_last_word = " " not in following and not before <= _PARTICLES
     return is_last_word or not after <= _PARTICLES or following.endswith(tuple(".!?"))

@@ -110,6 +110,7 @@ def _make_span(words: Span, layout: Layout, taken: Collection[int]) -> Span:
     kind = next(filter(None, map(entity_type, reversed(name))), "NAME")
     if len(name) > 1 and name[0].lower_ in ("hurricane", "storm", "typhoon"):
         kind = "EVENT"
-    elif kind != "GROUP" and is_introduced(name[0], layout):
-        kind = "PERSON"
+    elif is_introduced(name[0], layout):
+        is_office = len(name) > 1 and look_up(name[-1].text).is_common
+        kind = kind if is_office and kind == "GROUP" else "PERSON"
     return Span(doc, start, end, "PERSON" if _is_person(name) else kind)

@@ -52,7 +52,7 @@ def find_name_words(doc: Doc, layout: Layout, taken: Collection[int]) -> list[To
 
 def is_introduced(token: Token, layout: Layout) -> bool:
     """Check for the place of a person's name: after a greeting, or under a closing."""
-    before = layout.text[max(0, token.idx - 30) : token.idx]
+    before = layout.plain[max(0, token.idx - 40) : token.idx]
     return _INTRODUCTION.search(before) is not None
 
 
@@ -87,6 +87,9 @@ def _is_name_word(token: Token, layout: Layout) -> bool:
         return True
     if not look_up(token.text).is_common:
         return _is_rare_word_in_name(token, bool(kind), layout)
+    if layout.written(token).istitle() and is_introduced(token, layout):
+        is_verb = look_up(token.text).kind == "verb"
+        return not (token.is_stop or is_verb) or token.lower_ == "will"
     # An entity that runs on from the line above says nothing of this one.
     is_entity = bool(kind) and not (
         token.ent_iob_ == "I" and layout.is_parted(token.idx - 1, token.idx)
@@ -137,8 +140,6 @@ def _is_common_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bo
     is_proper = token.pos_ == "PROPN"
     after = token.doc[token.i + 1 : token.i + 2]
     opens_name = after.text[:1].isupper() and after[0].pos_ == "PROPN"
-    if token.is_title and kind != "verb" and is_introduced(token, layout):
-        return not token.is_stop or token.lower_ == "will"
     if token.is_stop:  # "Will Smith"
         is_placed = before.isalpha() or (is_proper and opens_name)
         return is_entity and token.is_title and is_placed
@@ -154,10 +155,19 @@ def _is_common_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bo
 
 def _extends_name(token: Token, found: Collection[int], layout: Layout) -> bool:
     """Check for a noun beside a name that lost its capital to truecasing: "Boston Marathon"."""
-    if not token.is_lower or layout.written(token).islower():
+    is_beside = token.i - 1 in found or token.i + 1 in found
+    if not is_beside or token.is_stop or _is_never_name(token):
         return False
-    is_noun = _may_be_noun(token) and not (token.is_stop or _is_never_name(token))
-    return is_noun and (token.i - 1 in found or token.i + 1 in found)
+    if layout.written(token).islower():  # The surname in "hi grace cook,"
+        end = token.idx + len(token)
+        ends_line = layout.plain[end : end + 1] in ",\r\n"
+        return (
+            token.i - 1 in found
+            and ends_line
+            and layout.is_casual
+            and is_introduced(token.nbor(-1), layout)
+        )
+    return token.is_lower and _may_be_noun(token)
 
 
 def _may_be_noun(token: Token) -> bool:

@@ -147,7 +147,7 @@ def _link(text: str, phrases: list[Phrase]) -> list[Phrase]:
     mentions = {
         x: Mention.at(text, x.start, x.end, x.type)
         for x in phrases
-        if x.type in NAME_TYPES or not re.search(r"[\d@/]", text[x.start : x.end])
+        if x.type in NAME_TYPES
     }
     linker = NameLinker()
     numbers = {
@@ -159,7 +159,7 @@ def _link(text: str, phrases: list[Phrase]) -> list[Phrase]:
     linked = []
     for x in phrases:
         key, kind = x.key or fold_phrase(text[x.start : x.end]), x.type
-        if x in numbers and kind not in VALUE_TYPES:
+        if x in numbers:
             chief = chiefs[numbers[x]]
             is_person = numbers[x] in people and chief.type in ("GROUP", "NAME")
             key, kind = fold_phrase(chief.text), "PERSON" if is_person else chief.type

@@ -70,9 +70,9 @@ _UNIT = _either(
 
 # In this order, each pattern reads what those before it have left.
 DIGIT_PATTERNS = {
-    # Bank accounts, cards, social security numbers and network addresses.
+    # Bank accounts, cards, parcels, social security numbers and network addresses.
     "ID": r"""(?:[A-Z]{2}\d\d(?:\ [A-Z\d]{4}){2,7}(?:\ \d[A-Z\d]{0,2})?(?<=\d\w*)
-        |(?<!\+|\d\ )[1-9]\d{3}(?:(?:\ \d{4}){3}|\ \d{6}\ \d{4,5})
+        |(?<![+\d)][\ -]?)[1-9]\d{3}(?:(?:\ \d{4}){2,6}(?:\ \d\d\d?)?|\ \d{6}\ \d{4,5})
         |\d{3}-\d\d-\d{4}|\d{1,3}(?:\.\d{1,3}){3}(?::\d{2,5})?
         |\p{AHex}{2,4}(?::\p{AHex}{0,4}){4,6}:\p{AHex}{1,4})""",
     "DATE": rf"""(?<!\+\d[\d\ ()]{{0,12}})(?:
@@ -93,11 +93,11 @@ SHAPES = {kind: _compile(f"{_START}{x}{_END}") for kind, x in DIGIT_PATTERNS.ite
 # Groups of digits, of which some in a row may be a phone number.
 DIGIT_GROUPS = _compile(
     rf"""(?<!{W}[_/]?|[A-Z\d]-|\d[.,]|[#@])(?=(?:[^\d\p{{L}}]{{0,3}}\d){{6}})
-    (?:\(?\+\ ?|\()?\d++(?:(?:\)?(?:{_SPACE}|\ ?(?:{_DASH}|/)\ ?|\.)?\(?)\d++)*
+    (?:\((?=\+?\d{{1,5}}\)\ ?-?\d))?(?:\+\ ?)?\d++(?:(?:\)?(?:{_SPACE}|\ ?(?:{_DASH}|/)\ ?|\.)?\(?)\d++)*
     (?P<extension>,?\ ?(?i:x|ext\.?|extension)\ ?\d{{1,5}})?(?!{W}|[-_]{W}|[,:]\d)"""
 )
 PHONE_CUE = _compile(
-    r"""(?<=(?i:\b(?:call(?:ed|ing)?|cell|dial|fax|mob(?:ile)?|(?:tele)?phone|ph|reach(?:ed)?
+    r"""(?<=(?i:\b(?:call(?:ed|ing)?|cell|contact|(?:my|new)\ number|dial|fax|mob(?:ile)?|(?:tele)?phone|ph|reach(?:ed)?
     |ring|sms|tel(?:efon)?|text|whatsapp)\b)[^\d\n]{0,20})"""
 )
 # A written word that holds a digit, with the pieces that hyphens and the like tie to it.
@@ -112,6 +112,7 @@ ID_CUE = _compile(
 )
 NUMBER = _compile(
     rf"""(?<!{W}|[A-Za-z][-_]|[@_]|&\#|\d[.,:/-])(?:(?<![\w.])\.)?
-    \d++(?:(?:[.,:/x'\u2019]|{_DASH})\d++)*+(?:%|{_SCALE}|(?i:{_UNIT}))?(?!{W}|_{W})
+    (?:\d{{1,3}}(?:[\ \xa0\u202f]\d{{3}}(?!\d)){{1,4}}|\d++)(?:(?:[.,:/x'\u2019]|{_DASH})\d++)*+
+    (?:%|{_SCALE}|(?i:{_UNIT}))?(?!{W}|_{W})
     (?!(?<=(?m:^)\ *\d\d?)[.)]\ )"""
 )

@@ -145,14 +145,15 @@ def _rate_phone(number: str, is_cued: bool) -> int:
         return int(
             is_cued or phonenumbers.is_valid_number(phonenumbers.parse(f"+1{digits}"))
         )
-    has_area_code = re.match(r"0[1-9]|\(\d{2,5}\)", number) and 9 <= len(digits) <= 13
-    is_local = re.fullmatch(
-        r"[2-9]\d\d-\d{4}(?<!00)|555-\d{4}|[6-9]\d{4}[ -]\d{5}", number
+    has_area_code = re.match(r"0[1-9]|\(\d{2,5}\)", number) and 8 <= len(digits) <= 13
+    is_grouped = 8 <= len(digits) <= 11 and re.fullmatch(
+        r"\d{2,5}([ -]\d{2,5})+", number
     )
-    is_grouped = (
-        re.fullmatch(r"\d{2,4}([ -]\d{2,4}){2,4}", number) and 8 < len(digits) < 12
+    is_round = re.fullmatch(r"((19|20)\d\d\W?)+|.*000|\d{5}-\d{4}", number)
+    is_local = re.fullmatch(r"[2-9]\d\d-\d{4}(?<!00)|555-\d{4}", number)
+    return int(
+        bool(is_cued or has_area_code or is_local or (is_grouped and not is_round))
     )
-    return int(bool(is_cued or has_area_code or is_local or is_grouped))
 
 
 def _is_identifier(word: str, is_cued: bool) -> bool:
