@@ -46,8 +46,10 @@ class Layout:
 
     @cached_property
     def is_casual(self) -> bool:
-        """Whether the text lacks a sentence with a capital and a full stop, or has an "i"."""
-        return not _SENTENCE.search(self.plain) or " i " in self.text
+        """Whether the writer seems not to mind capitals and full stops."""
+        text = self.plain.rstrip()
+        is_unfinished = len(text) < 200 and "\n" not in text and text[-1:] not in ".?"
+        return is_unfinished or " i " in text or not _SENTENCE.search(text)
 
     def written(self, token: Token) -> str:
         """Get a token in the case that it was written in."""

@@ -131,7 +131,10 @@ def _is_rare_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bool
         return token.tag_ == "NN" and not (
             token.i and token.nbor(-1).pos_ in _BEFORE_NOUNS
         )
-    return _may_be_noun(token) and len(token) > 3 and not is_misspelt(token.text)
+    is_sure = is_proper and len(token) > 4
+    return is_sure or (
+        _may_be_noun(token) and len(token) > 3 and not is_misspelt(token.text)
+    )
 
 
 def _is_common_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bool:
@@ -140,6 +143,8 @@ def _is_common_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bo
     is_proper = token.pos_ == "PROPN"
     after = token.doc[token.i + 1 : token.i + 2]
     opens_name = after.text[:1].isupper() and after[0].pos_ == "PROPN"
+    if token.is_upper and len(token) == 2 and is_proper and is_entity:
+        return True  # "CA", "IT"
     if token.is_stop:  # "Will Smith"
         is_placed = before.isalpha() or (is_proper and opens_name)
         return is_entity and token.is_title and is_placed
@@ -148,25 +153,26 @@ def _is_common_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bo
     if before[-1:].isalnum():
         return is_entity or (_may_be_noun(token) and kind != "verb")
     # At the start of a sentence the capital says nothing, but what follows may.
-    if opens_name:
+    if opens_name or any(
+        layout.written(x).istitle() and _may_be_noun(x) for x in after
+    ):
         return is_entity or is_proper
     return is_entity and kind != "verb"
 
 
 def _extends_name(token: Token, found: Collection[int], layout: Layout) -> bool:
-    """Check for a noun beside a name that lost its capital to truecasing: "Boston Marathon"."""
+    """Check for a common noun that belongs to the name beside it: "Boston Marathon Begins"."""
     is_beside = token.i - 1 in found or token.i + 1 in found
     if not is_beside or token.is_stop or _is_never_name(token):
         return False
-    if layout.written(token).islower():  # The surname in "hi grace cook,"
+    if layout.written(token).islower():  # "washington street", "hi grace cook,"
+        if not (layout.is_casual and token.i - 1 in found):
+            return False
         end = token.idx + len(token)
         ends_line = layout.plain[end : end + 1] in ",\r\n"
-        return (
-            token.i - 1 in found
-            and ends_line
-            and layout.is_casual
-            and is_introduced(token.nbor(-1), layout)
-        )
+        is_surname = ends_line and is_introduced(token.nbor(-1), layout)
+        return is_surname or token.lower_ in word_lists.NAME_CLOSERS
+    # Truecasing has taken the capital that it was written with.
     return token.is_lower and _may_be_noun(token)
 
 
