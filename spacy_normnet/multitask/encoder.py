@@ -13,12 +13,15 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 from spacy_transformers import Transformer
 from thinc.api import Model, Optimizer, set_dropout_rate
+from transformers import AutoModel
 
+from ..encoders.checkpoint import require_safetensors
 from ..encoders.devices import (
     check_settings,
     enter_worker,
@@ -80,6 +83,13 @@ class SharedEncoder(Transformer):
             enter_worker(resolve_device(self.device))
         self.network.eval()
         return super().predict(docs)
+
+    def initialize(
+        self, get_examples: Callable, *, nlp: Language | None = None
+    ) -> None:
+        if self.model.transformer is None:  # type: ignore[attr-defined]
+            require_safetensors(AutoModel, str(self.model.attrs["name"]), None)
+        super().initialize(get_examples, nlp=nlp)
 
     def __reduce__(self) -> Any:
         """Leave the GPU until the next batch: torch cannot send MPS tensors to a process."""

@@ -125,6 +125,8 @@ class Head(BasePipe):
         scores = (
             score_cats(own, self.labels) if is_exclusive else self._inner.score(own)
         )
+        if not scores:
+            return {}
         scores["score"] = scores[KINDS[self._kind].score]
         return {f"{self.name}_{key}": value for key, value in scores.items()}
 

@@ -111,6 +111,9 @@ def test_a_wrong_pipeline_is_refused(make_model, tmp_path):
     headless = save_tiny_model("bert", tmp_path, auto=transformers.AutoModel)
     with pytest.raises(ValueError, match="masked-LM head"):
         make_model(["words"], headless)
+    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
+    with pytest.raises(OSError, match="no safetensors weights"):
+        make_model(["mood"], headless)
 
     nlp = make_model(["mood"])
     head = nlp.add_pipe("task_head", "people", config={"kind": "ner"})
