@@ -163,3 +163,12 @@ def test_mfr_has_its_known_scores():
         assert (
             round(100 * compare(dev, replace_most_frequent(train, dev)).err, 2) == err
         )
+
+
+def test_no_phrase_of_one_post_can_be_read_from_the_counts(known):
+    private, common = ["Greta", "Zbrindle", "has", "diabetes"], ["who", "has", "time"]
+    posts = [Post(x, x) for x in (private, private, common, common[1:])]
+    saved = Counts.from_posts(posts, known.lexicon).to_json()
+    assert saved["bigrams"] == [["has", "time", 2], ["time", "<edge>", 2]]
+    assert [x for x in saved["cases"] if x[0]] == [["has", "time", 2]]
+    assert saved["pairs"] == sorted(saved["pairs"])

@@ -56,9 +56,12 @@ class Counts:
 
     @classmethod
     def from_posts(cls, posts: Iterable[Post], lexicon: Lexicon) -> Self:
+        """Count posts so that none can be read from the counts.
+
+        Two words stay neighbours only if they are in two posts, and all is sorted.
+        """
         pairs: Counter[tuple[str, str]] = Counter()
-        bigrams: Counter[tuple[str, str]] = Counter()
-        cases: Counter[tuple[str, str]] = Counter()
+        lines, inner = [], []
         for post in posts:
             standard = [EDGE]
             for start, end, form in units(post):
@@ -68,10 +71,13 @@ class Counts:
                     continue
                 pairs[lexicon.lower(word), lower] += 1
                 if not standard[-1].endswith((*SENTENCE_ENDS, ADDRESS)):
-                    cases[standard[-1], form] += 1
+                    inner.append((standard[-1], lower.partition(" ")[0], form))
                 standard += lower.split(" ")
-            bigrams.update(pairwise([*standard, EDGE]))
-        return cls(pairs, bigrams, cases)
+            lines.append((*standard, EDGE))
+        spread = Counter(x for line in set(lines) for x in set(pairwise(line)))
+        bigrams = Counter(x for line in lines for x in pairwise(line) if spread[x] > 1)
+        cases = Counter((a if spread[a, b] > 1 else "", form) for a, b, form in inner)
+        return cls(*(dict(sorted(x.items())) for x in (pairs, bigrams, cases)))
 
     def change_rate(self, word: str) -> float:
         """Estimate how often words with this ending were changed in training."""
