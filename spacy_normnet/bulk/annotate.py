@@ -87,9 +87,7 @@ def annotate_corpus(
                     if part.output_format == "spacy":
                         yield _with_doc(row, result)
                     else:
-                        cells = settings.make_cells(row, corpus.columns(row), result)
-                        values = row.values | dict(zip(added, cells, strict=True))
-                        yield row._replace(values=values)
+                        yield _with_cells(row, result, corpus, settings)
                 bar.update(len(part.rows))
 
         stack.enter_context(closing(answers))  # type: ignore[type-var]
@@ -99,6 +97,24 @@ def annotate_corpus(
             with open_output(shard.output) as file:
                 done = finish(chain([first], group))  # noqa: B031
                 write_rows(done, file, first.output_format, columns, first.table.schema)
+
+
+def annotate_rows(corpus: Corpus, settings: Annotator) -> Iterator[Row]:
+    """Yield each row with the columns that `settings` adds. All are held in memory."""
+    from .worker import Worker, make_request, read_answer
+
+    rows, worker = list(corpus.read()), Worker(settings)
+    for row in rows:
+        _check_free(row, settings)
+    sample, _ = draw_sample(rows, _CHECKED_ROWS)
+    settings.check_texts([corpus.item(row).joined for row in sample])
+    with progress(len(rows)) as bar:
+        for batch in corpus.batches(rows):
+            docs = [row.doc for row in batch if row.doc is not None]
+            request = make_request(list(map(corpus.item, batch)), docs, False)
+            for row, result in zip(batch, read_answer(worker(request)), strict=True):
+                yield _with_cells(row, result, corpus, settings)
+            bar.update(len(batch))
 
 
 def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
@@ -153,6 +169,12 @@ def _check_free(row: Row, settings: Annotator) -> None:
                 f"{row.place}: the input already has a column '{name}', which is kept for "
                 "the output. Rename or remove it."
             )
+
+
+def _with_cells(row: Row, result: Any, corpus: Corpus, settings: Annotator) -> Row:
+    cells = settings.make_cells(row, corpus.columns(row), result)
+    added = zip(settings.name_columns(corpus.has_pairs), cells, strict=True)
+    return row._replace(values=row.values | dict(added))
 
 
 def _with_doc(row: Row, processed: Any) -> Row:

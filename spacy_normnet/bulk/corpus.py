@@ -123,7 +123,7 @@ class Corpus:
 
     def sample(self, size: int) -> list[Row]:
         """Read every row, and keep a fixed random sample of them."""
-        kept, seen = draw_sample(self._read(), size)
+        kept, seen = draw_sample(self.read(), size)
         if seen > size:
             logging.getLogger(__name__).warning(
                 "Using a sample of %d of the %d rows; --sample sets its size.",
@@ -132,7 +132,8 @@ class Corpus:
             )
         return kept
 
-    def _read(self) -> Iterator[Row]:
+    def read(self) -> Iterator[Row]:
+        """Yield the checked rows of all shards."""
         for shard in self.shards():
             with shard.open() as table:
                 for row in table.rows:

@@ -31,16 +31,9 @@ def normalize(
     precision: options.Precision = None,
     cache: options.Cache = None,
     margin: options.Margin = None,
-    ray: Annotated[
-        bool, Option("--ray", help="Run on Ray Data, on this machine.")
-    ] = False,
-    ray_address: Annotated[
-        str | None, Option(help="Run on the Ray cluster at this address.")
-    ] = None,
-    workers: Annotated[
-        int | None,
-        Option(min=1, help="Ray's workers. Default: one for each GPU, else core."),
-    ] = None,
+    ray: options.Ray = False,
+    ray_address: options.RayAddress = None,
+    workers: options.Workers = None,
 ) -> None:
     """Add normalized_text and slots to each row of a file or a folder of files.
 

@@ -91,3 +91,11 @@ Margin = Annotated[
     float | None,
     Option(help="One-pass scores this near the threshold are redone by the masked LM."),
 ]
+Ray = Annotated[bool, Option("--ray", help="Run on Ray Data, on this machine.")]
+RayAddress = Annotated[
+    str | None, Option(help="Run on the Ray cluster at this address.")
+]
+Workers = Annotated[
+    int | None,
+    Option(min=1, help="Ray's workers. Default: one for each GPU, else core."),
+]

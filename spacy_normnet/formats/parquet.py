@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from ..system.extras import require
 from ..system.streams import reading
 from .jsonl import to_text
-from .rows import Row, Table
+from .rows import FloatCell, Row, Table
 
 _GROUP_ROWS = 4096
 
@@ -85,7 +85,13 @@ def write_parquet(
     """
     parquet = require("pyarrow.parquet", "Parquet", "parquet")
     arrow = require("pyarrow", "Parquet", "parquet")
-    typed = {field.name: field for field in source_schema or []}
+    top = list(islice(rows, _GROUP_ROWS))
+    rows = chain(top, rows)
+    numbers = {
+        x for row in top for x, cell in row.values.items() if type(cell) is FloatCell
+    }
+    typed = {x: arrow.field(x, arrow.float64()) for x in numbers}
+    typed |= {field.name: field for field in source_schema or []}
     fields = [typed.get(x, arrow.field(x, arrow.string())) for x in columns]
     schema = arrow.schema(fields, source_schema and source_schema.metadata)
 

@@ -60,6 +60,10 @@ class Verbatim(str):
     """A cell as it stood in a CSV or TSV file, to be written back as it is."""
 
 
+class FloatCell(float):
+    """A cell of an added column that holds only numbers, which Parquet stores as such."""
+
+
 def fold(name: str) -> str:
     return name.strip().casefold()
 

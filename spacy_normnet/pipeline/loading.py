@@ -61,6 +61,17 @@ def load_saved(pipeline: str, **options: Any) -> "Language":
         raise ValueError(f"Cannot load '{pipeline}': {str(error).strip()}") from error
 
 
+def override_models(pipeline: str, **settings: str | None) -> dict[str, str]:
+    """Make `spacy.load`'s overrides for each component whose model has such a setting."""
+    components = _read_config(_config_file(pipeline)).get("components", {})
+    return {
+        f"components.{name}.model.{key}": value
+        for name, component in components.items()
+        for key, value in settings.items()
+        if value and isinstance(model := component.get("model"), dict) and key in model
+    }
+
+
 def fingerprint(
     settings: object, pipeline: str | None, model: str | None = None
 ) -> str:
