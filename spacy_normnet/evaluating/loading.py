@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from spacy.util import import_file, is_package, load_config
+from spacy.util import import_file, is_package
 
-from ..pipeline.loading import load_saved
+from ..pipeline.loading import load_saved, override_models
 from ..pipeline.thinc_backend import follow_spacy
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".bin", ".sav")
@@ -22,8 +22,8 @@ def load_classifier(model: str | os.PathLike[str], device: str | None = None) ->
     if match := re.fullmatch(r"(.+\.py):(\w+)", name):
         return _import(*match.groups())
     path = Path(name)
-    if (config := path / "config.cfg").is_file():
-        return load_saved(name, config=_override_devices(config, device))
+    if (path / "config.cfg").is_file():
+        return load_saved(name, config=override_models(name, device=device))
     if is_package(name):
         return load_saved(name)
     if path.suffix.lower() in _PICKLES:
@@ -39,16 +39,6 @@ def load_classifier(model: str | os.PathLike[str], device: str | None = None) ->
         "nor a Hugging Face model, such as owner/name or a folder with config.json, nor a "
         "function, such as model.py:predict."
     )
-
-
-def _override_devices(config: Path, device: str | None) -> dict[str, str]:
-    return {
-        f"components.{name}.model.device": device
-        for name, component in load_config(config).get("components", {}).items()
-        if device
-        and isinstance(model := component.get("model"), dict)
-        and "device" in model
-    }
 
 
 def _import(file: str, attribute: str) -> Any:

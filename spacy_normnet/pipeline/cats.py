@@ -77,11 +77,12 @@ def find_kind(nlp: Language) -> Kind:
     return next((kind for kind in kinds if kind != "text"), "text")
 
 
-def is_multi_label(nlp: Language) -> bool:
-    """Check whether a component says that a text may have several labels, or none."""
+def is_multi_label(nlp: Language, only: str | None = None) -> bool:
+    """Check whether a component, or that one, gives a text any number of labels."""
     return any(
         getattr(component, "multi_label", False)
         # spaCy's own has no such attribute.
         or nlp.get_pipe_meta(name).factory == "textcat_multilabel"
         for name, component in nlp.pipeline
+        if only in (None, name)
     )
