@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from .normnet.shared_slots import SharedSlots
     from .phrases.rules import Replacement, replacement_rules
     from .pipeline.doc_inputs import make_aspect, make_pair
+    from .predicting.run import predict
+    from .predicting.suggest import suggest
     from .training.run import train
 
 __all__ = [
@@ -42,9 +44,11 @@ __all__ = [
     "make_aspect",
     "make_pair",
     "pipe_standard",
+    "predict",
     "register_extensions",
     "render",
     "replacement_rules",
+    "suggest",
     "train",
 ]
 
@@ -57,6 +61,8 @@ _NEED_SPACY = {
     "Report": "auditing.report.formats",
     "SharedSlots": "normnet.shared_slots",
     "train": "training.run",
+    "predict": "predicting.run",
+    "suggest": "predicting.suggest",
     "audit": "auditing.run",
     "Evaluation": "evaluating.report",
     "evaluate": "evaluating.run",

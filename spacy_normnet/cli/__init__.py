@@ -17,8 +17,10 @@ from .distill import distill
 from .evaluate import evaluate
 from .example import example
 from .normalize import normalize
+from .predict import predict
 from .restore import restore
 from .setup import setup
+from .suggest import suggest
 from .train import train
 from .translate import translate
 
@@ -33,6 +35,8 @@ for command in (
     setup,
     example,
     train,
+    predict,
+    suggest,
     evaluate,
     audit,
     normalize,

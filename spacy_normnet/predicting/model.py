@@ -1,0 +1,157 @@
+"""A pipeline that sets `doc.cats`, with what it takes and what its training recorded."""
+
+import logging
+import os
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..pipeline.cats import find_classifiers, is_multi_label
+from ..pipeline.language import count_languages, find_language, show_language
+from ..pipeline.loading import fingerprint, load_saved, override_models
+from ..stats.measures import THRESHOLD
+
+Scores = Mapping[str, float]
+ModelSource = str | os.PathLike[str] | Language
+
+# The share of passages in other languages from which a file counts as mixed.
+_MIXED = 0.1
+
+
+class Model:
+    """One classifier of a pipeline. A pickle holds the pipeline's name, and loads it anew.
+
+    component (str | None): The classifier, in a pipeline that has several.
+    device, precision (str | None): In place of the saved settings.
+    """
+
+    def __init__(
+        self,
+        source: ModelSource,
+        component: str | None = None,
+        device: str | None = None,
+        precision: str | None = None,
+    ) -> None:
+        self.name: str | None = None
+        self._overrides: dict[str, str] = {}
+        if isinstance(source, Language):
+            if device or precision:
+                raise ValueError(
+                    "A loaded pipeline keeps its device and precision. Give its folder."
+                )
+            self.nlp = source
+        else:
+            name = os.fspath(source)
+            self._overrides = override_models(name, device=device, precision=precision)
+            self.name = str(Path(name).resolve()) if Path(name).exists() else name
+        if precision not in (None, "auto") and not self._read_settings("precision"):
+            raise ValueError(
+                "This model has no precision to set. Leave out --precision, which is for "
+                "the embeddings learner."
+            )
+        self.component, self.labels = _choose_classifier(self.nlp, component)
+        self._multi_label = is_multi_label(self.nlp, self.component)
+        self.training: Mapping[str, Any] = self.nlp.meta.get("normnet_training", {})
+
+    @cached_property
+    def nlp(self) -> Language:
+        return load_saved(str(self.name), config=self._overrides)
+
+    @property
+    def device(self) -> str:
+        """The device that the pipeline asks for."""
+        if "int8" in self._read_settings("precision"):
+            return "cpu"
+        return next(iter(self._read_settings("device")), "cpu")
+
+    def score(self, docs: Iterable[Doc]) -> list[Scores]:
+        """Run the pipeline. A doc to which it gives no scores has an empty result."""
+        return [
+            {x: float(doc.cats[x]) for x in self.labels or doc.cats if x in doc.cats}
+            for doc in self.nlp.pipe(docs)
+        ]
+
+    def require_scores(self, docs: Sequence[Doc]) -> list[Scores]:
+        """Run the pipeline, and refuse one that leaves a doc without scores."""
+        found = self.score(docs)
+        for doc, scores in zip(docs, found, strict=True):
+            if not scores:
+                raise ValueError(
+                    f"The model gave no scores for {doc.text[:40]!r}. It must be a "
+                    "pipeline that sets doc.cats, such as one from `spacy-normnet train`."
+                )
+        return found
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether each label is a yes or no of its own."""
+        return self._multi_label or len(self.labels) == 1
+
+    def decide(self, scores: Scores) -> tuple[list[str], float]:
+        """Give the chosen labels, and the probability of the least sure decision."""
+        if self.multi_label or len(scores) <= 1:
+            sureness = min((max(x, 1 - x) for x in scores.values()), default=0.0)
+            return [x for x in scores if scores[x] >= THRESHOLD], sureness
+        best = max(scores, key=scores.__getitem__)
+        return [best], scores[best]
+
+    def check_language(self, texts: Sequence[str], any_language: bool) -> str:
+        """Name the texts' language, and refuse one that the model cannot read."""
+        own = self.nlp.lang or "xx"
+        if any_language or own == "xx" or self.training.get("multilingual"):
+            return find_language(texts, "en" if own == "xx" else own)
+        counts = count_languages(texts, own)
+        foreign = 1 - counts[own] / counts.total() if counts else 0.0
+        if foreign > 0.5:
+            raise ValueError(
+                f"The input is in {show_language(find_language(texts, own))}, but the model "
+                f"is for {show_language(own)}, so its labels would be guesses. Train one on "
+                "text in that language. If this one can read it, give --any-language."
+            )
+        if foreign >= _MIXED:
+            logging.getLogger(__name__).warning(
+                f"About {foreign:.0%} of the input is not in {show_language(own)}, the "
+                "model's language. Give those rows to a model for theirs."
+            )
+        return own
+
+    def fingerprint(self, settings: object) -> str:
+        """Summarize the model and some settings. A loaded pipeline never has the same."""
+        if self.name is None:
+            return uuid.uuid4().hex
+        return fingerprint((settings, self.component, self._overrides), self.name)
+
+    def _read_settings(self, key: str) -> list[str]:
+        models = (x.get("model") for x in self.nlp.config["components"].values())
+        return [x[key] for x in models if isinstance(x, dict) and key in x]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: x for key, x in vars(self).items() if key != "nlp"}
+
+
+def _choose_classifier(
+    nlp: Language, wanted: str | None
+) -> tuple[str | None, tuple[str, ...]]:
+    """Find the classifier and its labels. A function that sets `doc.cats` has neither."""
+    found = {name: labels for name, labels in find_classifiers(nlp).items() if labels}
+    numbers = [x for x in found if len(found[x]) == 1 and not is_multi_label(nlp, x)]
+    numbers = [x for x in numbers if hasattr(nlp.get_pipe(x), "sets_cats")]
+    found = {name: labels for name, labels in found.items() if name not in numbers}
+    if numbers and (wanted in numbers or not found):
+        raise ValueError(
+            f"'{wanted or numbers[0]}' predicts a number, and no labels. Read it from "
+            "doc.cats."
+        )
+    if wanted is None and len(set(map(frozenset, found.values()))) <= 1:
+        return next(reversed(found.items()), (None, ()))
+    if wanted not in found:
+        raise ValueError(
+            f"The model's classifiers are: {', '.join(found) or 'none'}. Name one with "
+            "--component."
+        )
+    return wanted, found[wanted]

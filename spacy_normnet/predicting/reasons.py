@@ -1,0 +1,154 @@
+"""Find the phrases that a prediction rests on, by hiding each and scoring the rest."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from ..hiding.writing import write_hidden
+from ..pipeline.doc_inputs import make_input
+from ..text.inputs import TextInput
+from ..text.mentions import Phrase
+from .model import Model, Scores
+from .phrases import STOP_WORD, WORD, Phrases
+
+# What is hidden at once: all mentions of a name or word, or one run of words.
+Candidate = tuple[Phrase, ...]
+
+_REASONS = 3
+# Up to this many candidates are tried one by one. More are hidden in groups, of which the
+# strongest stay, so the passes grow with the logarithm of a text's length.
+_SINGLY, _GROUPS, _KEPT_GROUPS = 40, 16, 4
+_LONGEST_RUN = 3
+# A reason is left out below this share of the strongest one, or at the level of rounding.
+_WEAK, _NOISE = 0.2, 1e-3
+
+
+def find_reasons(
+    model: Model, item: TextInput, scores: Scores, phrases: Phrases, lang: str
+) -> list[dict[str, Any]]:
+    """List the strongest phrases for each predicted label, with their effects.
+
+    scores (Scores): The model's, for the input as it is.
+    """
+    search = _Search(model, item, scores, phrases, lang)
+    return [x for label in model.decide(scores)[0] for x in search.explain(label)]
+
+
+class _Search:
+    """Hides the phrases of one input, and remembers the scores for its other labels."""
+
+    def __init__(
+        self, model: Model, item: TextInput, scores: Scores, phrases: Phrases, lang: str
+    ) -> None:
+        self._model, self._item, self._text, self._lang = model, item, item.joined, lang
+        self._parts, self._names = phrases.parts, set(phrases.names)
+        self._scores: dict[Candidate, Scores] = {(): scores}
+
+    def explain(self, label: str) -> list[dict[str, Any]]:
+        """Describe the strongest phrases that do not overlap, the largest effect first."""
+        candidates = _group_mentions(self._parts)
+        if len(candidates) > _SINGLY:
+            candidates = [x for x in candidates if x[0].type != STOP_WORD]
+        singles = self._rank(self._narrow(candidates, label), label)
+        runs = [run for x in list(singles)[:_REASONS] for run in self._extend(x[0])]
+        # A run must do more than its best word, or it is only longer.
+        strengths = singles | {
+            run: strength / math.sqrt(len(run))
+            for run, strength in self._rank(runs, label).items()
+        }
+        least = max(_NOISE, _WEAK * max(strengths.values(), default=0.0))
+        chosen: list[Candidate] = []
+        for candidate in sorted(strengths, key=lambda x: -strengths[x]):
+            if strengths[candidate] >= least and all(
+                map({*candidate}.isdisjoint, chosen)
+            ):
+                chosen.append(candidate)
+        reasons = [
+            self._describe(x, label, x not in singles, x is chosen[0])
+            for x in chosen[:_REASONS]
+        ]
+        return sorted(reasons, key=lambda reason: -reason["effect"])
+
+    def _narrow(self, candidates: list[Candidate], label: str) -> list[Candidate]:
+        """Hide groups of candidates, and keep the strongest, until few are left."""
+        while len(candidates) > _SINGLY:
+            cuts = [i * len(candidates) // _GROUPS for i in range(_GROUPS + 1)]
+            parts = (candidates[a:b] for a, b in pairwise(cuts))
+            groups = {tuple(sorted(y for x in part for y in x)): part for part in parts}
+            best = list(self._rank(list(groups), label))[:_KEPT_GROUPS]
+            candidates = [x for group in sorted(best) for x in groups[group]]
+        return candidates
+
+    def _extend(self, word: Phrase) -> Iterator[Candidate]:
+        """Yield the short runs of words that hold this one, within one text and clause."""
+        place = self._parts.index(word)
+        for size in range(2, _LONGEST_RUN + 1):
+            for start in range(max(0, place - size + 1), place + 1):
+                run = tuple(self._parts[start : start + size])
+                if (
+                    len(run) == size
+                    and all(x.type in (WORD, STOP_WORD) for x in run)
+                    and not run[0].start < self._item.second_start <= run[-1].start
+                    and all(
+                        self._text[a.end : b.start] in ("", " ")
+                        for a, b in pairwise(run)
+                    )
+                ):
+                    yield run
+
+    def _rank(
+        self, candidates: Sequence[Candidate], label: str
+    ) -> dict[Candidate, float]:
+        """Order candidates by how far hiding each lowers the label's log-odds."""
+        new = [x for x in dict.fromkeys(candidates) if x not in self._scores]
+        docs = (make_input(self._model.nlp, self._hide(x)) for x in new)
+        self._scores.update(zip(new, self._model.score(docs), strict=True))
+        odds = {
+            x: _log_odds(self._scores[x].get(label, 0.0)) for x in [(), *candidates]
+        }
+        return {x: odds[()] - odds[x] for x in sorted(candidates, key=odds.__getitem__)}
+
+    def _hide(self, phrases: Candidate) -> TextInput:
+        """Write a name as an ordinary word, which keeps the sentence whole. Delete the rest."""
+        if self._lang == "en" and self._names.issuperset(phrases):
+            return write_hidden(self._item, phrases, "words", self._lang)
+        # Each takes its space along, since spaCy makes a token of a second one.
+        first, last = self._item.aspect or (0, 0)
+        spaced = [
+            x._replace(end=x.end + 1)
+            if self._text.startswith(" ", x.end)
+            and not (x.start < last and first <= x.end)
+            else x
+            for x in phrases
+        ]
+        return write_hidden(self._item, spaced, "nothing", self._lang)
+
+    def _describe(
+        self, candidate: Candidate, label: str, is_run: bool, is_strongest: bool
+    ) -> dict[str, Any]:
+        first, hidden = candidate[0], self._scores[candidate]
+        last = candidate[-1] if is_run else first
+        effect = self._scores[()][label] - hidden.get(label, 0.0)
+        reason: dict[str, Any] = {
+            "phrase": self._text[first.start : last.end],
+            "effect": float(f"{effect:.3g}"),
+        }
+        if self._model.multi_label:
+            reason["label"] = label
+        is_decisive = is_strongest and label not in self._model.decide(hidden)[0]
+        if is_decisive and first in self._names:
+            reason["name_decides"] = True
+        return reason
+
+
+def _group_mentions(parts: Sequence[Phrase]) -> list[Candidate]:
+    mentions: dict[tuple[str, str], list[Phrase]] = {}
+    for part in parts:
+        mentions.setdefault((part.key, part.type), []).append(part)
+    return list(map(tuple, mentions.values()))
+
+
+def _log_odds(probability: float) -> float:
+    """Stretch a probability, whose changes are too small to compare near 0 and 1."""
+    return math.log(max(probability, 1e-12) / max(1 - probability, 1e-12))
