@@ -4,6 +4,7 @@ from sklearn.metrics import f1_score
 from spacy.language import Language
 
 from spacy_normnet import audit
+from spacy_normnet.auditing.report.limits import apply_limits
 from spacy_normnet.data.digest import digest_texts
 from spacy_normnet.data.loading import read_labelled
 
@@ -147,10 +148,12 @@ def test_the_command_that_made_a_model_is_not_advised_again(reviews, quick_nlp):
     digest = digest_texts(read_labelled(reviews[::-1]).examples)
     model.meta["normnet_training"] = {"data_digest": digest}
     same, other = (
-        audit(rows, nlp=quick_nlp(), classifiers={"M": model}).to_json()["verdict"]
+        audit(rows, nlp=quick_nlp(), classifiers={"M": model}).to_json()
         for rows in (reviews, reviews[1:])
     )
-    assert same["command"] == f"{other['command']} --new NEW_FILE"
+    assert same["verdict"]["command"] == f"{other['verdict']['command']} --new NEW_FILE"
+    is_met = [apply_limits({"--min-f1": 0.1}, x)[0]["is_met"] for x in (same, other)]
+    assert is_met == [False, True]
 
 
 def test_a_difference_has_an_interval_for_a_new_group(reviews, quick_nlp):

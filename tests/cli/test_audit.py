@@ -124,6 +124,19 @@ def test_one_answer_to_all_meets_no_limit_on_flips(audit):
     assert result.error == 3
 
 
+def test_a_flag_of_normnet_asks_for_its_harm(audit, quick_nlp, monkeypatch):  # noqa: F811
+    speeds = []
+
+    def load(settings):
+        speeds.append(settings.speed)
+        return quick_nlp(replace="core"), None
+
+    monkeypatch.setattr("spacy_normnet.normnet.settings.Settings.load", load)
+    assert "What would hiding names destroy?" in audit("data.jsonl").out
+    assert "would normalization destroy?" in audit("data.jsonl", "--speed", "fast").out
+    assert speeds == ["fast"]
+
+
 def test_a_terminal_gets_the_verdict_without_the_page(audit, monkeypatch):
     monkeypatch.setattr(type(sys.stdout), "isatty", lambda stream: True)
     result = audit("data.jsonl")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -113,6 +115,12 @@ def test_the_device_is_the_one_that_spacy_was_asked_for(folder, monkeypatch):
     )
     with pytest.raises(ValueError, match="'cuda:99' is not available"):
         Predictor("x", folder, LABELS)
+
+
+def test_a_saved_pipeline_runs_on_the_device_that_is_asked_for():
+    saved = Path(__file__).parents[1] / "data" / "released" / "plm_tuning"
+    with pytest.raises(ValueError, match="'cuda:99' is not available"):
+        Predictor("x", saved, LABELS, device="cuda:99")([TextInput("Run!", "Go.")])
 
 
 def test_a_hugging_face_folder_and_pipeline_answer_as_their_model(folder):
