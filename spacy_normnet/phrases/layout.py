@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
+from unicodedata import combining
 
 from spacy.tokens import Doc, Span, Token
 
@@ -17,7 +18,7 @@ from .values import find_values
 
 # Where a cleaned copy of a doc keeps the text as it was written.
 WRITTEN = "normnet_written"
-_SENTENCE = re.compile(r"(?m)(?:^|[.?] )[A-Z][^.?\n]{0,300}[a-z][.?](?!\S)")
+_SENTENCE = re.compile(r"(?m)(?:^|[.?] )[A-Z][^.?]{0,300}[a-z][.?](?!\S)")
 
 
 class Layout:
@@ -42,7 +43,10 @@ class Layout:
 
     @cached_property
     def values(self) -> list[Phrase]:
-        return find_values(self._unwrapped, self._markup)
+        # Shorter markup is mere punctuation, such as the bracket of "Tel(415) 555 0100".
+        return find_values(
+            self._unwrapped, [(a, b) for a, b in self._markup if b - a > 2]
+        )
 
     @cached_property
     def is_casual(self) -> bool:
@@ -91,6 +95,12 @@ class Layout:
                 return start, start
             start = max(start, self._stops.rfind(1, start, words[0]) + 1)
             end = stop if (stop := self._stops.find(1, words[-1], end)) >= 0 else end
+        if (
+            end - start > 1
+            and self.text[end - 1] == "."
+            and combining(self.text[end - 2])
+        ):
+            end -= 1  # The tokenizer splits no full stop from a combining mark.
         for value in self.values_in(start, end):
             start, end = min(start, value.start), max(end, value.end)
         return whole_words(self.text, start, end)

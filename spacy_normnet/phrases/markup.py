@@ -5,20 +5,26 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+import regex
+
 from ..text.edits import Edit, Range
 
-_MARKUP = re.compile(
+_MARKUP = regex.compile(
     r"""
-    <style\b[^<>]*>[^<]*</style> | <!--|--> | <[!?](?i:doctype|xml)[^<>]*>
+    <(?:style\b[^<>]*>[^<]*</style>|!--|[!?](?i:doctype|xml)[^<>]*>) | -->
     # "<Tom Baker>" and "<tom@example.org>" are no tags.
     | </?(?P<tag>[a-zA-Z][\w:-]*+)(?:\s(?=[^<>=]*=)(?:"[^"<]*"|[^<>])*+)?\s*/?>
+    | &(?:\#0?39|\#x27|\#8217|apos|rsquo);(?P<clitic>[smd]|re|ve|ll)\b
     | (?P<reference>&(?:[a-zA-Z]{2,8}|\#\d{2,5}|\#x[\da-fA-F]{2,4});)
     # Markdown: the target of a link, strong emphasis and a table's bars.
-    | \]\((?:[^\s()]|\([^\s()]*\))*+\) | \*{2,3}(?=\w)|(?<=\w)\*{2,3} | \|(?=\w)|(?<=\w)\|
-    # The tokenizer would leave one token of Tom;Ann, "name":"Tom or Tom(Acme).
-    | (?<=[^\W_])(?:[.:,')]{0,2}[";][":,'(\[{]{0,3}|["']?<(?=[\w.+-]+@)|\((?=[A-Z][a-z]))(?=\w)
+    | \](?:\((?:[^\s()]|\([^\s()]*\))*+\)?|\[)
+    | \*{2,3}(?:(?=\w)|(?<=\w\*{2,3})) | \|(?:(?=\w)|(?<=\w.))
+    # The tokenizer would leave one token of Tom;Ann, "name":"Tom, Tom(Acme) or Tom,5550100.
+    | [.:,')]{0,2}(?<=[^\W_]\W{0,2})[";][":,'(\[{]{0,3}(?=\w)
+    | ["']?[<(\[](?<=\p{L}["']?.)(?=\p{Lu}\p{Ll}|http|\+?\d{3}|[\w.+-]{1,64}@)
+    | [,:/](?<=(?<!\S)\p{Lu}\p{Ll}{1,20}.)(?=\+\d|\d{3}|[\w.+-]{1,64}@)
     """,
-    re.VERBOSE,
+    regex.VERBOSE,
 )
 _BLOCK = re.compile(r"(?i)br|p|div|[dou]l|li|h[1-6r]|t[dhr]|table|blockquote|title")
 _GAP = re.compile(r"\s*[^\S \xa0]\s*|\s{3,}")
@@ -40,7 +46,8 @@ def find_markup(text: str) -> Iterator[Edit]:
             blank = "\n"
         if match["reference"] and _is_spelling(text, match):
             continue
-        yield start, end, blank * (end - start)
+        clitic = f"'{match['clitic']}" if match["clitic"] else ""
+        yield start, end, clitic.rjust(end - start, blank)
 
 
 def find_breaks(text: str) -> tuple[list[Range], list[Range]]:
@@ -59,13 +66,13 @@ def find_breaks(text: str) -> tuple[list[Range], list[Range]]:
     return breaks, wraps
 
 
-def _is_speaker(text: str, tag: re.Match[str]) -> bool:
+def _is_speaker(text: str, tag: regex.Match[str]) -> bool:
     """Tell "<Tom> hello", in a chat's log, from an element that is closed."""
     is_closed = text.find(f"</{tag['tag']}>", tag.end(), tag.end() + 2000) >= 0
     return len(tag["tag"]) > 2 and not is_closed
 
 
-def _is_spelling(text: str, reference: re.Match[str]) -> bool:
+def _is_spelling(text: str, reference: regex.Match[str]) -> bool:
     """Check for a reference that is part of a word or name: "M&uuml;ller", "AT&amp;T"."""
     character = html.unescape(reference[0])
     start, end = reference.span()

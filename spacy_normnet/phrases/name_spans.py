@@ -1,6 +1,6 @@
 """Join the words of each name, and give it a type."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from spacy.tokens import Doc, Span, Token
 
@@ -42,18 +42,19 @@ def _is_given(token: Token) -> bool:
     return token.lang_ == "en" and look_up(token.text).kind == "given"
 
 
+def _is_ordinary(words: Iterable[Token]) -> bool:
+    return all(x.lang_ == "en" and look_up(x.text).is_common for x in words)
+
+
 def _is_formula(run: list[Token]) -> bool:
     """Check for what letters capitalize though it is no name: "Sir", "Office Manager"."""
-    *others, last = run
-    if all(_is_title(x) or x.lower_ in word_lists.ADDRESSEES for x in run):
+    words = {token.lower_ for token in run} - word_lists.ADDRESSEES
+    if words <= word_lists.ROLES or all(map(_is_title, run)):
         return True
-    if last.lang_ != "en" or not all(look_up(x.text).is_common for x in others):
-        return False
-    opens_line = run[0].i == 0 or run[0].nbor(-1).is_space
+    first, last = run[0], run[-1]
+    opens_line = first.i == 0 or first.nbor(-1).is_space
     is_label = opens_line and last.doc[last.i + 1 : last.i + 2].text == ":"
-    return last.lower_ in word_lists.ROLES or (
-        is_label and look_up(last.text).is_common
-    )
+    return is_label and _is_ordinary(run)
 
 
 def _are_joined(
@@ -70,15 +71,17 @@ def _are_joined(
     one_entity = all(x.ent_iob_ == "I" for x in (*between, second))
     if _is_title(first) and words in ([], ["."]):
         return True
-    if (
-        "\n" in between.text
-        and len(run) > 1
-        and _is_person(first.doc[run[0].i : second.i - 1])
-    ):
-        # A full name has most likely ended with its line, unless a surname follows.
-        return one_entity and not (_is_given(second) or look_up(second.text).is_common)
+    is_wrapped = not words and "\n" in between.text
+    if is_wrapped and _is_person(first.doc[run[0].i : first.i + 1]):
+        # A person's name ends with its line, unless a surname is still to come.
+        is_surname = not (_is_given(second) or _is_ordinary([second]))
+        return (
+            (is_surname or one_entity) if len(run) == 1 else (is_surname and one_entity)
+        )
     if not words:
         return one_entity or not (first.ent_type and second.ent_type)
+    if words == [","]:
+        return second.lower_.rstrip(".") in word_lists.LEGAL_FORMS
     if words == ["-"] and not (first.whitespace_ or between[0].whitespace_):
         return True
     if len(between) == 1 and between[0].tag_ == "POS":
@@ -113,4 +116,6 @@ def _make_span(words: Span, layout: Layout, taken: Collection[int]) -> Span:
     elif is_introduced(name[0], layout):
         is_office = len(name) > 1 and look_up(name[-1].text).is_common
         kind = kind if is_office and kind == "GROUP" else "PERSON"
+    elif kind == "PERSON" and name[0].pos and _is_ordinary(name):
+        kind = "NAME"  # "Invalid Password"
     return Span(doc, start, end, "PERSON" if _is_person(name) else kind)

@@ -98,9 +98,11 @@ def _is_name_word(token: Token, layout: Layout) -> bool:
 
 
 def _is_never_name(token: Token) -> bool:
-    word = token.lower_
-    if word.rstrip(".") in word_lists.FIELD_LABELS:  # "Tel: 555", but not "Tel Aviv"
-        return not token.doc[token.i + 1 : token.i + 2].text.istitle()
+    word, after = token.lower_.rstrip("."), token.doc[token.i + 1 : token.i + 2]
+    if word in word_lists.FIELD_LABELS:  # "Tel: 555", but not "Tel Aviv"
+        return not after.text.istitle()
+    if len(word) == 1 and after.text == ":":
+        return True
     is_listed = word in word_lists.CHAT_WORDS or word in word_lists.GREETINGS
     return is_listed or word.startswith("htt") or token.tag_ == "POS"
 

@@ -1,4 +1,7 @@
-"""Regular expressions for values. Where one finds only candidates, `values` decides."""
+"""Regular expressions for values. Where one finds only candidates, `values` decides.
+
+Compiling them takes a moment, so this module is imported on first use.
+"""
 
 import regex
 
@@ -29,7 +32,7 @@ ADDRESS = _compile(
     | (?<=\btel:)(?P<PHONE>\+?\d[\d-]{{5,20}}\d)
     | (?<!{W}|[_+%-])(?:
         (?P<EMAIL>(?:{W}|_)(?:{W}|[._%+'\u2019=-]){{0,63}}+@{_HOST})
-        | (?<![@.])(?P<host>{_HOST}|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/])|localhost(?=:\d))
+        | (?<!\.|\w@)(?P<host>{_HOST}|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/])|localhost(?=:\d))
           (?::\d{{2,5}})?(?P<path>(?=/|\?\w+=){_PATH})?
     )"""
 )
@@ -68,8 +71,7 @@ _UNIT = _either(
     "[kmg]?hz [kmg]bps mah kwh? ms secs? mins? hrs? yrs?"
 )
 
-# In this order, each pattern reads what those before it have left.
-DIGIT_PATTERNS = {
+_SHAPES = {
     # Bank accounts, cards, parcels, social security numbers and network addresses.
     "ID": r"""(?:[A-Z]{2}\d\d(?:\ [A-Z\d]{4}){2,7}(?:\ \d[A-Z\d]{0,2})?(?<=\d\w*)
         |(?<![+\d)][\ -]?)[1-9]\d{3}(?:(?:\ \d{4}){2,6}(?:\ \d\d\d?)?|\ \d{6}\ \d{4,5})
@@ -88,17 +90,19 @@ DIGIT_PATTERNS = {
             (?:{_DASH}\p{{Sc}}{_FIGURE}{_SCALE}?)?(?:\ {_CODE})?
         |{_SUM}{_SCALE}?(?:{_SPACE})?(?:\p{{Sc}}|{_CODE}|(?i:{_MONEY})))""",
 }
-SHAPES = {kind: _compile(f"{_START}{x}{_END}") for kind, x in DIGIT_PATTERNS.items()}
+# The values that their shape alone gives away.
+SHAPES = {kind: _compile(f"{_START}{x}{_END}") for kind, x in _SHAPES.items()}
 
 # Groups of digits, of which some in a row may be a phone number.
 DIGIT_GROUPS = _compile(
     rf"""(?<!{W}[_/]?|[A-Z\d]-|\d[.,]|[#@])(?=(?:[^\d\p{{L}}]{{0,3}}\d){{6}})
-    (?:\((?=\+?\d{{1,5}}\)\ ?-?\d))?(?:\+\ ?)?\d++(?:(?:\)?(?:{_SPACE}|\ ?(?:{_DASH}|/)\ ?|\.)?\(?)\d++)*
+    (?:\((?=\+?\d{{1,5}}\)\ ?-?\d))?(?:\+\ ?)?\d++
+    (?:(?:\)?(?:{_SPACE}|\ ?(?:{_DASH}|/)\ ?|\.)?\(?)\d++)*
     (?P<extension>,?\ ?(?i:x|ext\.?|extension)\ ?\d{{1,5}})?(?!{W}|[-_]{W}|[,:]\d)"""
 )
 PHONE_CUE = _compile(
-    r"""(?<=(?i:\b(?:call(?:ed|ing)?|cell|contact|(?:my|new)\ number|dial|fax|mob(?:ile)?|(?:tele)?phone|ph|reach(?:ed)?
-    |ring|sms|tel(?:efon)?|text|whatsapp)\b)[^\d\n]{0,20})"""
+    r"""(?<=(?i:\b(?:call(?:ed|ing)?|cell|contact|(?:my|new)\ number|dial|fax|mob(?:ile)?
+    |(?:tele)?phone|ph|reach(?:ed)?|ring|sms|tel(?:efon)?|text|whatsapp)\b)[^\d\n]{0,20})"""
 )
 # A written word that holds a digit, with the pieces that hyphens and the like tie to it.
 CODE = _compile(
@@ -106,7 +110,7 @@ CODE = _compile(
     {W}++(?:(?:[-_]++|(?<=[A-Z\d])/(?=[A-Z\d])|\.(?=[a-z\d])){W}++)*+"""
 )
 ID_CUE = _compile(
-    r"""(?<=(?i:\b(?:account|acct|booking|case|claim|code|confirmation|customer\ (?=n)|id|invoice
+    r"""(?<=(?i:\b(?:account|acct|booking|case|claim|code|confirmation|customer(?=\ n)|id|invoice
     |order|passport|pin|policy|ref(?:erence)?|serial|sku|ticket|tracking|transaction)
     (?:\ ?(?:number|no|nr))?(?:\ is)?)[.:]{0,2}\ ?)"""
 )

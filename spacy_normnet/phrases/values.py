@@ -1,7 +1,7 @@
 """Find e-mail addresses, phones, links, identifiers, amounts, numbers, dates and times."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 import regex
@@ -28,17 +28,30 @@ def find_values(text: str, markup: Sequence[Range] = ()) -> list[Phrase]:
     markup (Sequence[Range]): Here only links, e-mail addresses and "tel:" count.
     """
     values = list(_find_addresses(text)) if re.search(r"[.:]\S", text) else []
-    if not re.search(r"\d", text):
-        return values
     rest = _fill(_fill(text, markup), (x[:2] for x in values))
-    for kind in ("ID", "DATE", "TIME", "AMOUNT", "PHONE", "CODE", "NUMBER"):
-        if found := list(_find_in_digits(rest, kind)):
-            label = "ID" if kind == "CODE" else kind
-            values += [_make_value(text, *place, label) for place in found]
-            rest = _fill(rest, found)
-            if not re.search(r"\d", rest):
-                break
+    for kind, find in _make_finders():
+        if not re.search(r"\d", rest):
+            break
+        found = list(find(rest))
+        values += [_make_value(text, *place, kind) for place in found]
+        rest = _fill(rest, found)
     return sorted(values)
+
+
+@cache
+def _make_finders() -> list[tuple[str, Callable[[str], Iterable[Range]]]]:
+    """List how values with digits are found. Each way reads what those before have left."""
+    from .value_patterns import NUMBER, SHAPES
+
+    def by_pattern(pattern: regex.Pattern[str]) -> Callable[[str], Iterable[Range]]:
+        return lambda text: (match.span() for match in pattern.finditer(text))
+
+    return [
+        *((kind, by_pattern(pattern)) for kind, pattern in SHAPES.items()),
+        ("PHONE", _find_phones),
+        ("ID", _find_codes),
+        ("NUMBER", by_pattern(NUMBER)),
+    ]
 
 
 def _fill(text: str, ranges: Iterable[Range]) -> str:
@@ -85,28 +98,15 @@ def _read_domains() -> tuple[set[str], set[str]]:
     return set(_GENERIC_DOMAINS.split()), {x.lower() for x in SUPPORTED_REGIONS}
 
 
-def _find_in_digits(text: str, kind: str) -> Iterator[Range]:
-    # Compiling takes a moment, and every `spacy.load` imports this module.
-    from . import value_patterns as patterns
+def _find_phones(text: str) -> Iterator[Range]:
+    from .value_patterns import DIGIT_GROUPS, ID_CUE, PHONE_CUE
 
-    if kind == "PHONE":
-        for match in patterns.DIGIT_GROUPS.finditer(text):
-            start = match.start()
-            if not patterns.ID_CUE.match(text, start) or "+" in match[0]:
-                is_cued = bool(patterns.PHONE_CUE.match(text, start))
-                yield from _find_phones(match, is_cued)
-    elif kind == "CODE":
-        for match in patterns.CODE.finditer(text):
-            if _is_identifier(
-                match[0], bool(patterns.ID_CUE.match(text, match.start()))
-            ):
-                yield match.span()
-    else:
-        pattern = patterns.SHAPES.get(kind, patterns.NUMBER)
-        yield from (match.span() for match in pattern.finditer(text))
+    for run in DIGIT_GROUPS.finditer(text):
+        if "+" in run[0] or not ID_CUE.match(text, run.start()):
+            yield from _split_run(run, bool(PHONE_CUE.match(text, run.start())))
 
 
-def _find_phones(run: regex.Match[str], is_cued: bool) -> Iterator[Range]:
+def _split_run(run: regex.Match[str], is_cued: bool) -> Iterator[Range]:
     """Find the phone numbers in a run of digits, which may hold other numbers too."""
     text, stop = run.string, run.start("extension") if run["extension"] else run.end()
     parts = [
@@ -154,6 +154,14 @@ def _rate_phone(number: str, is_cued: bool) -> int:
     return int(
         bool(is_cued or has_area_code or is_local or (is_grouped and not is_round))
     )
+
+
+def _find_codes(text: str) -> Iterator[Range]:
+    from .value_patterns import CODE, ID_CUE
+
+    for match in CODE.finditer(text):
+        if _is_identifier(match[0], bool(ID_CUE.match(text, match.start()))):
+            yield match.span()
 
 
 def _is_identifier(word: str, is_cued: bool) -> bool:

@@ -59,6 +59,7 @@ NAME_OPENERS = _words(
     "cape east fort hurricane king lady lake las los mount new north president prince princess "
     "queen saint san santa senator south storm typhoon west"
 )
+LEGAL_FORMS = _words("gmbh inc l.p llc llp ltd plc")
 NAME_CLOSERS = _words(
     "airlines airport avenue bay beach city co corp county emirates inc island islands "
     "kingdom ltd nations ocean river road square states street university valley"
@@ -67,21 +68,24 @@ NAME_CLOSERS = _words(
 NAME_HEADS = _words(
     "bank church department gulf institute ministry museum republic university"
 )
-# Letters give these capitals, though they are no names: the first wherever they stand,
-# the second when they stand alone, the third at the end of a job's or an office's title,
-# and the last before a field's value.
+# Letters give these capitals, though they are no names. The first are so wherever they stand.
 GREETINGS = _words(
-    "attn bcc cc cheers cordially dear faithfully fw fwd greetings hiya kindly pps ps re "
-    "regards respectfully rgds sincerely thank"
+    "attn bcc cc cheers cordially dear faithfully fw fwd greetings hiya i.e kindly p.s pps "
+    "ps re regards respectfully rgds sincerely thank"
 )
+# These are so when they stand alone: "Dear Madam", "Kind Regards".
 ADDRESSEES = _words(
     "afternoon all best colleague colleagues customer evening everyone folks friend friends "
     "good kind kindest ma'am madam many morning sirs truly warm warmest warmly wishes yours"
 )
+# A job or an office has only such words: "Office Manager".
 ROLES = _words(
-    "accountant administrator advisor agent analyst assistant associate ceo cfo consultant "
-    "coordinator coo cto desk developer director engineer executive founder helpdesk lead "
-    "manager officer representative sales specialist supervisor support team technician vp"
+    "account accountant accounts administrator advisor agent analyst assistant associate "
+    "billing business care ceo cfo chief consultant coo coordinator cto data desk developer "
+    "director engineer executive finance founder general head help helpdesk hiring it "
+    "junior lead manager marketing office officer operations product program project "
+    "regional representative sales security senior service services software specialist "
+    "store success supervisor support systems team tech technical technician vp"
 )
 FIELD_LABELS = _words(
     "bic cell e-mail email ext fax iban id mob mobile ph phone ref sku subject tel "

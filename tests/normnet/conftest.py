@@ -1,20 +1,13 @@
 import pytest
-from spacy.lang.en import English
 
-from .pipelines import NAMES, add_normnet
+from .pipelines import NAMES, add_normnet, copy_pipeline
 
 
 @pytest.fixture(scope="session")
 def build(parser):
     """Make a pipeline of `parser`'s components, whose normnet replaces every phrase."""
 
-    def make(**config):
-        nlp = English(parser.vocab, create_tokenizer=lambda nlp: parser.tokenizer)
-        for name in parser.pipe_names:
-            nlp.add_pipe(name, source=parser)
-        return add_normnet(nlp, **config)
-
-    return make
+    return lambda **config: add_normnet(copy_pipeline(parser), **config)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,142 @@
+"""Slots in tickets, e-mails and markup."""
+
+import re
+
+import numpy
+import pytest
+import spacy
+from spacy.tokens import DocBin
+
+from spacy_normnet import make_aspect, make_pair
+from spacy_normnet.phrases.ranges import (
+    find_names,
+    find_nouns,
+    find_values,
+    parse_inputs,
+)
+from spacy_normnet.text.inputs import TextInput
+
+from .pipelines import NAMES, add_normnet
+
+
+def hidden(doc):
+    assert doc._.slots.restore(doc._.normalized_text) == doc.text
+    return [x.text for x in doc._.slots.occurrences]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Best regards,\nMaria Okafor\nOffice Manager", "Maria Okafor"),
+        ("Thanks,\r\nMaria Okafor\r\nAcme Support", "Maria Okafor|Acme Support"),
+        ("Attendees:\nNadia Ferro\nTom Baker\n\nHe left.", "Nadia Ferro|Tom Baker"),
+        ("I talked to Tom Baker\nNadia Ferro was late", "Tom Baker|Nadia Ferro"),
+        ("Tom Baker\tNadia Ferro    Ann Lee", "Tom Baker|Nadia Ferro|Ann Lee"),
+        ("I spoke today with Nadia\r\n  Ferro about it.", "Nadia\r\n  Ferro"),
+        ("Cheers,\nWei\nSent from my phone", "Wei"),
+        ("Dear Sir or Madam,\n\nKind Regards\nTel: 555-0100\nM: 555-0101", ""),
+        ("<p>Hi Hope,</p><p>Mr. Best flew to Tel Aviv.</p>", "Hope|Mr. Best|Tel Aviv"),
+        ("See SUP-30551, order #48213-DE and INV-00871.", ""),
+        (
+            '<p>Ask <b>Tom Baker</b> about <a href="/x">Lisbon</a>.</p>',
+            "Tom Baker|Lisbon",
+        ),
+        ("<ul><li>Tom Baker</li><li>Nadia Ferro</li></ul>", "Tom Baker|Nadia Ferro"),
+        ("I&#39;m with J&uuml;rgen M&uuml;ller&nbsp;now.", "J&uuml;rgen M&uuml;ller"),
+        ("<Tom> Ask <Nadia Ferro> now.", "Tom|Nadia Ferro"),
+        ("[Tom Baker](https://example.org)", "Tom Baker"),
+        ('Ask [Nadia Ferro](/team "team") or **Tom Baker**.', "Nadia Ferro|Tom Baker"),
+        ("|Ann Lee|Lisbon|", "Ann Lee|Lisbon"),
+        ('{"name":"Tom Baker","city":"Lisbon"}', "Tom Baker|Lisbon"),
+        ("Ask Nadia Ferro<nadia@example.org> or Tom,5550100.", "Nadia Ferro|Tom"),
+        (
+            "Ask Zoe\u0308 Mu\u0308ller about #\u092d\u093e\u0930\u0924.",
+            "Zoe\u0308 Mu\u0308ller|#\u092d\u093e\u0930\u0924",
+        ),
+    ],
+)
+def test_a_name_is_whole_and_holds_nothing_else(names, parser, text, expected):
+    assert "|".join(hidden(names(text))) == expected
+    (doc,) = parse_inputs(parser, [TextInput(text)], ["parser", "lemmatizer"])
+    assert "|".join(text[x.start : x.end] for x in find_names(doc)) == expected
+
+
+def test_without_a_tagger_no_slot_holds_part_of_a_tag():
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("entity_ruler").add_patterns(
+        [{"label": "PER", "pattern": "Tom Baker"}]
+    )
+    assert hidden(add_normnet(nlp, **NAMES)("Ask <b>Tom Baker</b>.")) == ["Tom Baker"]
+
+
+def test_markup_at_the_end_of_a_pairs_first_text_moves_no_offset(names):
+    pair = names(make_pair(names, "Ask <b>Tom</b>", "Nadia left"))._.normalized_pair
+    assert [side.text for side in pair] == ["Ask <b>PERSON_1</b>", "PERSON_2 left"]
+
+
+@pytest.mark.parametrize("rule", ["core", "noun", "chunk"])
+def test_no_noun_runs_across_markup(build, rule):
+    text = "It was slow.<br /><br />The plot drags.<br />The music is great."
+    normalized = build(replace=rule)(text)._.normalized_text
+    assert re.sub(r'(The )?"[A-Z]"', "X", normalized).endswith(
+        " was slow.<br /><br />X drags.<br />X is great."
+    )
+
+
+def test_ranges_keep_the_offsets_of_the_text_as_written(parser):
+    text = "It was slow.<br /><br />The plot drags.<br />Mail <b>a@b.org</b> by 5pm."
+    (doc,) = parse_inputs(parser, [TextInput(text)])
+    assert [text[x.start : x.end] for x in find_values(doc)] == ["a@b.org", "5pm"]
+    assert {text[x.start : x.end] for x in find_nouns(doc)} <= {
+        "plot",
+        "Mail",
+        "a@b.org",
+    }
+    assert text[slice(*find_nouns(doc)[0][:2])] == "plot"
+
+
+@pytest.mark.parametrize("value", ["5pm", "3 p.m.", "10km", "40 dollars", "3 May 2024"])
+def test_no_slot_takes_part_of_a_time_or_an_amount(core, build, value):
+    text = f"Call me after {value}"
+    assert core(text)._.normalized_text == text
+    entities = build(get_spans={"@misc": "spacy-normnet.Entities.v1"})
+    assert hidden(entities(text)) in ([], [value])
+
+
+@pytest.mark.parametrize(
+    ("text", "repeated"),
+    [
+        ("Order #48213-DE is late. I paid for it (order #48213-DE).", "#48213-DE"),
+        ("Rosa Alvarez called. We refunded Rosa Alvarez's card.", "Rosa Alvarez"),
+    ],
+)
+def test_every_mention_of_a_hidden_name_or_identifier_has_its_slot(
+    core, text, repeated
+):
+    first, second = (x for x in core(text)._.slots.occurrences if x.text == repeated)
+    assert first.name == second.name
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["well you say miramar i say piramar", "Ask <b>Tom</b><br />\n<hr> Now Please"],
+)
+def test_each_of_the_docs_own_chunks_has_a_score(make_nlp, text):
+    nlp = make_nlp()
+    doc = nlp(text)
+    scores = [chunk._.variability for chunk in doc.noun_chunks]
+    assert scores
+    assert None not in scores
+    assert nlp.get_pipe("normnet").predict([doc]) == [scores]
+
+
+def test_a_protected_word_ends_with_its_combining_marks(build):
+    doc = build(protected_phrases=["cafe"])("We like the cafe\u0301.")
+    assert hidden(doc) == ["the cafe\u0301"]
+
+
+def test_an_aspect_may_have_numpy_offsets(parser):
+    doc = make_aspect(parser, "The soup was cold.", *numpy.array([4, 8]))
+    (stored,) = DocBin(docs=[doc], store_user_data=True).get_docs(parser.vocab)
+    assert [type(x) for key in stored.user_data for x in key[2:]] == [int, int]
+    assert [type(x) for key in doc.user_data for x in key[2:]] == [int, int]
