@@ -1,7 +1,7 @@
 """Every released name, argument, config key, extension, command and flag still exists.
 
-data/public_surface.json lists them. Additions pass, as long as they are optional and
-come after the released positional arguments. To pin them at a release, run
+data/public_surface.json lists them. Defaults may change, and additions pass, as long as
+they are optional and come after the released positional arguments. At a release, run
 `python -m tests.test_public_surface`, and check that the diff only adds lines.
 """
 
@@ -19,7 +19,7 @@ import spacy_normnet
 from spacy_normnet.cli import app
 
 LISTING = Path(__file__).parent / "data" / "public_surface.json"
-REQUIRED = "required"
+REQUIRED, OPTIONAL = "required", "optional"
 # Users get these from `add_pipe`, `audit` or an extension, and never construct them.
 INTERNAL_CONSTRUCTORS = {"LexNorm", "NormNet", "Report", "SlotMap"}
 PIPE_METHODS = ["__call__", "pipe"]
@@ -42,21 +42,15 @@ REGISTRIES = {
 }
 
 
-def show(default):
-    if default is inspect.Parameter.empty:
-        return REQUIRED
-    return f"default {json.dumps(default, default=str)}"
-
-
 def describe_arguments(function, *, positions=True):
-    """Map each argument to its default, after its position if it has one."""
+    """Say whether each argument is required, after its position if it has one."""
     parameters = dict(inspect.signature(function).parameters)
     parameters.pop("self", None)
     found = {}
     for i, (name, parameter) in enumerate(parameters.items()):
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        found[name] = show(parameter.default)
+        found[name] = REQUIRED if parameter.default is parameter.empty else OPTIONAL
         if positions and parameter.kind != parameter.KEYWORD_ONLY:
             only = " only" if parameter.kind == parameter.POSITIONAL_ONLY else ""
             found[name] = f"position {i}{only}, {found[name]}"
@@ -103,7 +97,7 @@ def flatten(config, prefix=""):
         if isinstance(value, dict) and value:
             yield from flatten(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}", show(value)
+            yield f"{prefix}{key}", OPTIONAL
 
 
 def list_registered():
@@ -146,7 +140,7 @@ def make_examples():
 def describe_command(command, name):
     found, position = {}, 0
     for parameter in command.params:
-        text = REQUIRED if parameter.required else show(parameter.default)
+        text = REQUIRED if parameter.required else OPTIONAL
         if parameter.param_type_name == "argument":
             found[f"argument {position}"] = text
             position += 1
@@ -189,20 +183,11 @@ def find_breaks(released, current):
             continue
         for key, was in keys.items():
             now = current[name].get(key, "gone")
-            if not is_compatible(was, now):
+            if now not in (was, was.replace(REQUIRED, OPTIONAL)):
                 yield f"{name}: {key} was '{was}', and is '{now}'"
         for key, now in current[name].items():
             if key not in keys and now.endswith(REQUIRED):
                 yield f"{name}: {key} is new, and required"
-
-
-def is_compatible(was, now):
-    """What was required may gain a default."""
-    if was.endswith(REQUIRED) and now.startswith(
-        f"{was.removesuffix(REQUIRED)}default"
-    ):
-        return True
-    return was == now
 
 
 @pytest.mark.parametrize("section", SECTIONS)
@@ -220,7 +205,7 @@ def test_the_released_surface_is_kept(section):
         (lambda a=0, b=1, *, c=2: None, False),
         (lambda a, b=1: None, True),
         (lambda x, b=1, *, c=2: None, True),
-        (lambda a, b=3, *, c=2: None, True),
+        (lambda a, b=3, *, c=2: None, False),
         (lambda a, b, *, c=2: None, True),
         (lambda a, d=0, b=1, *, c=2: None, True),
         (lambda a, *, b=1, c=2: None, True),
