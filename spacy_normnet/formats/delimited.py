@@ -21,6 +21,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # The columns that commands add. In these, an apostrophe is known to be a guard.
 _GUARDED = {"normalized_text", "normalized_pair", "standard_text", "standard_pair"}
 _QUOTING_SAMPLE = 1000
+_MOST_STRAY_PAIRS = 2
 _CSV_FIELD = re.compile(r'[^"]*|"(?:[^"]|"")*+"')
 
 
@@ -94,43 +95,82 @@ def read_records(
             done += 1
             yield f"{name}, line {done}", wrap(next(csv.reader([line], "excel-tab")))
     reader = csv.reader(lines, delimiter=delimiter, **options)
-    first = done + 1
-    seen: set[str] = set()
+    first, quotes = done + 1, _StrayQuotes(name, header)
     try:
         for cells in reader:
-            place, last = f"{name}, line {first}", done + reader.line_num
-            if last > first and _holds_rows(cells, header, seen):
-                raise ValueError(
-                    f"{place}: a quote joins the lines up to {last} into one row, though "
-                    "each looks like a whole row. Write a stray quote twice, within quotes: "
-                    '"a 2"" pipe". If the lines are one text, save the file as .xlsx or .jsonl.'
-                )
-            if len(seen) < _QUOTING_SAMPLE:
-                seen.update(filter(None, cells))
-            yield place, wrap(cells)
+            last = done + reader.line_num
+            quotes.check(cells, first, last)
+            yield f"{name}, line {first}", wrap(cells)
             first = last + 1
     except csv.Error as error:
         raise ValueError(
             f"{name}, line {first}: the quotes in this row do not pair up ({error}). "
             'Inside a quoted text, write each quote twice: "a ""quoted"" word".'
         ) from None
+    quotes.finish()
 
 
-def _holds_rows(cells: Sequence[str], header: Header, seen: set[str]) -> bool:
-    """Check whether a record of several lines is rows that two stray quotes have joined.
+class _StrayQuotes:
+    """Tells rows that two stray quotes have joined from cells with line breaks."""
 
-    seen (set[str]): Cells of earlier rows.
-    """
-    delimiter = header.delimiter
-    joined = delimiter.join(cells)
-    if not header.has_spaces:
-        joined = joined.replace(f"{delimiter} ", " ")  # As in prose.
-    rows = [line.split(delimiter) for line in re.split("[\r\n]+", joined) if line]
-    if len(cells) < 2 or sum(len(x) == len(cells) for x in rows) < 0.8 * len(rows):
-        return False
-    # Two lines may fit by chance, so a cell that the quotes hide must be a known one.
-    hidden = Counter(chain(*rows)) - Counter(cells)
-    return len(rows) > 2 or not (seen | set(cells)).isdisjoint(filter(None, hidden))
+    def __init__(self, name: str, header: Header) -> None:
+        self._name, self._header = name, header
+        self._seen: set[str] = set()
+        # With one column, any line passes for a row, so the rest of the file must tell.
+        self._doubts: list[tuple[int, int]] = []
+        self._quotes_well = False
+
+    def check(self, cells: Sequence[str], first: int, last: int) -> None:
+        """Look at the record that stands on these lines."""
+        if len(self._header.cells) == 1:
+            self._check_text("".join(cells), first, last)
+        elif last > first and self._holds_rows(cells):
+            self._refuse(first, last)
+        elif len(self._seen) < _QUOTING_SAMPLE:
+            self._seen.update(filter(None, cells))
+
+    def finish(self) -> None:
+        if self._doubts and not self._quotes_well:
+            self._refuse(*self._doubts[0])
+
+    def _holds_rows(self, cells: Sequence[str]) -> bool:
+        delimiter = self._header.delimiter
+        joined = delimiter.join(cells)
+        if not self._header.has_spaces:
+            joined = joined.replace(f"{delimiter} ", " ")  # As in prose.
+        rows = [line.split(delimiter) for line in re.split("[\r\n]+", joined) if line]
+        if len(cells) < 2 or not _are_most(len(x) == len(cells) for x in rows):
+            return False
+        # Two lines may fit by chance, so a cell that the quotes hide must be a known one.
+        hidden = Counter(chain(*rows)) - Counter(cells)
+        known = self._seen | set(cells)
+        return len(rows) > 2 or not known.isdisjoint(filter(None, hidden))
+
+    def _check_text(self, text: str, first: int, last: int) -> None:
+        """Doubt a text of several lines, unless others show that its writer quotes well."""
+        delimiter = self._header.delimiter
+        if self._quotes_well or (last == first and delimiter not in text):
+            return
+        is_long = last - first > 1
+        ends_in_inches = last > first and text[-1:].isdigit()
+        lines = (bool(x.strip()) and delimiter not in x for x in text.splitlines())
+        if (is_long or ends_in_inches) and _are_most(lines):
+            self._doubts.append((first, last))
+            self._quotes_well = len(self._doubts) > _MOST_STRAY_PAIRS
+        else:
+            self._quotes_well = True
+
+    def _refuse(self, first: int, last: int) -> None:
+        raise ValueError(
+            f"{self._name}, line {first}: a quote joins the lines up to {last} into one row, "
+            "though each looks like a whole row. Write a stray quote twice, within quotes: "
+            '"a 2"" pipe". If the lines are one text, save the file as .xlsx or .jsonl.'
+        )
+
+
+def _are_most(flags: Iterable[bool]) -> bool:
+    counts = Counter(flags)
+    return counts[True] >= 4 * counts[False]
 
 
 def _quotes_are_literal(sample: Sequence[str], width: int, name: str) -> bool:
@@ -142,6 +182,8 @@ def _quotes_are_literal(sample: Sequence[str], width: int, name: str) -> bool:
     try:
         records = csv.reader(sample, "excel-tab", strict=True)
         if sum(1 for cells in records if "".join(cells).strip()) < len(rows):
+            if width == 1:
+                return False  # Any line is a whole row, so that tells nothing.
             logger.warning(
                 "%s: each line is a whole row, so quotes are read as part of the text. If "
                 "they enclose texts of several lines, save the file as CSV.",

@@ -62,6 +62,36 @@ def test_cells_with_line_breaks_are_read(tmp_path, text):
     assert pairs(tmp_path / "f.csv") == [("Tea", "good"), (text, "bad")]
 
 
+def read_texts(path):
+    with Source(path, "text").open() as table:
+        return [row.values["text"] for row in table.rows]
+
+
+@pytest.mark.parametrize(("first", "last"), [(5, 84), (5, 6), (0, 99)])
+@pytest.mark.parametrize("name", ["f.csv", "f.tsv"])
+def test_stray_quotes_in_one_column_are_refused(tmp_path, name, first, last):
+    texts = [f"pipe {i}" for i in range(100)]
+    texts[first], texts[last] = '"burst', 'a gap of 2"'
+    (tmp_path / name).write_text("\n".join(["text", *texts]))
+    with pytest.raises(ValueError, match=f"line {first + 2}: a quote .* {last + 2} "):
+        read_texts(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("f.csv", ["Tea", "Soup\nand ham"]),
+        ("f.csv", ["Tea", "Hi,\n\nno.\nBye,\nAnn"]),
+        ("f.csv", ["Soup\nand ham\nfor 2", "Tea, hot"]),
+        ("f.csv", ["Ann\nMill Lane\nLeeds"] * 3),
+        ("f.tsv", ["Tea", "Soup\nand ham"]),
+    ],
+)
+def test_one_column_may_have_line_breaks(tmp_path, name, texts):
+    (tmp_path / name).write_text("text\n" + "".join(f'"{x}"\n' for x in texts))
+    assert read_texts(tmp_path / name) == texts
+
+
 @pytest.mark.parametrize("name", ["f.txt", "cooking.train", "f.csv"])
 def test_fasttext(tmp_path, name):
     (tmp_path / name).write_text("__label__a __label__b Tea, hot\n\nSoup\t__label__a\n")
