@@ -10,6 +10,8 @@ import spacy
 import transformers
 from spacy.cli import setup_cli
 
+from spacy_normnet.encoders import checkpoint, sentence_settings
+
 from .conftest import ROOT
 from .lexnorm.corpus import make_posts, to_norm
 
@@ -133,6 +135,13 @@ def tiny_models(tiny, monkeypatch):
             return original(name if Path(name).exists() else folder, *more, **options)
 
         monkeypatch.setattr(auto, "from_pretrained", load)
+    read = sentence_settings._read
+    monkeypatch.setattr(
+        sentence_settings,
+        "_read",
+        lambda name, *more: read(name if Path(name).exists() else str(folder), *more),
+    )
+    monkeypatch.setattr(checkpoint, "require_safetensors", lambda *_, **__: None)
 
 
 @pytest.mark.slow

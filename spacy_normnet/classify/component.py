@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -18,6 +19,7 @@ from ..pipeline.pipe import BasePipe, read_cfg, write_cfg
 from ..text.inputs import TextInput
 from .architectures import get_classifier
 from .features import check_kind, read_features, read_kind
+from .models.protocol import Classifier
 from .paper.stand_ins import check_stand_ins
 from .scorer import score_cats
 from .training_config import check_training_config
@@ -51,6 +53,7 @@ class ClassifierPipe(BasePipe):
         self._needs = self._classifier.task.needs
         self._normalized = normalized
         self._stand_ins = stand_ins if normalized else None
+        self._temperatures: list[float] | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -63,7 +66,7 @@ class ClassifierPipe(BasePipe):
     @property
     def multi_label(self) -> bool:
         """Whether a doc has any number of labels: those with a score of 0.5 or more."""
-        return getattr(self._classifier, "multi_label", False)
+        return self._classifier.multi_label
 
     @property
     def input_kind(self) -> str:
@@ -73,6 +76,11 @@ class ClassifierPipe(BasePipe):
     @property
     def is_trainable(self) -> bool:
         return hasattr(self._classifier, "learn")
+
+    def adopt(self, classifier: Classifier, temperatures: list[float]) -> None:
+        """Take a fitted classifier of the configured kind, and its calibration."""
+        self._classifier = self.model.attrs["classifier"] = classifier
+        self._temperatures = temperatures
 
     def initialize(
         self,
@@ -94,6 +102,7 @@ class ClassifierPipe(BasePipe):
                 f"found {found}. `spacy-normnet convert` makes such examples."
             )
         self._classifier.initialize(found)
+        self._temperatures = None
 
     def update(
         self,
@@ -110,6 +119,7 @@ class ClassifierPipe(BasePipe):
         if not (labelled := self._labelled(examples)):
             return losses
         self._check_references(labelled)
+        self._temperatures = None  # They were fitted to the weights that now change.
         items = [self._read(eg.predicted) for eg in labelled]
         gold = [self._gold(eg.reference) for eg in labelled]
         losses[self.name] += self._trainable.learn(items, gold, drop) / len(items)
@@ -143,7 +153,8 @@ class ClassifierPipe(BasePipe):
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         if self.labels:
             self._classifier.save(folder / "model")
-        write_cfg(folder, FORMAT_VERSION, labels=self.labels, **self._identity)
+        state = {"labels": self.labels, "temperatures": self._temperatures}
+        write_cfg(folder, FORMAT_VERSION, **state, **self._identity)
 
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
         state = read_cfg(folder, FORMAT_VERSION, "classifier")
@@ -153,6 +164,7 @@ class ClassifierPipe(BasePipe):
                     f"The saved classifier's {key} is '{state[key]}', but the config asks "
                     f"for '{wanted}'. Leave its @architectures and task as they were saved."
                 )
+        self._temperatures = state.get("temperatures")
         if state["labels"]:
             self._classifier.initialize(state["labels"], folder / "model")
 
@@ -160,8 +172,14 @@ class ClassifierPipe(BasePipe):
         self._require_labels()
         if self._needs and not all(map(read_kind, docs)) and _is_evaluating():
             docs = list(filter(read_kind, docs))  # `score` sees to the others.
-        items = list(map(self._read, docs))
-        for doc, row in zip(docs, self.model.predict(items), strict=True):
+        rows = self.model.predict(list(map(self._read, docs)))
+        if rows and self._temperatures:
+            from ..stats.calibration import calibrate
+
+            rows = calibrate(
+                np.array(rows), self._temperatures, self.multi_label
+            ).tolist()
+        for doc, row in zip(docs, rows, strict=True):
             doc.cats.update(zip(self.labels, row, strict=True))
 
     @property

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..data.columns import split_names as split_names
 from ..formats.tables import FORMATS
 
 

@@ -3,15 +3,22 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, echo
 
-from ..pipeline.loading import DEFAULT_PIPELINE
 from . import options
 
-Way = Literal["auto", "none", "names", "nouns", "unpredictable", "shortcuts", "random"]
+Way = Literal[
+    "auto", "none", "names", "values", "nouns", "unpredictable", "shortcuts", "random"
+]
 
 
 def train(
     path: Annotated[Path, Argument(metavar="TRAIN", help="A labelled file.")],
     output: options.PipelineOutput,
+    new: Annotated[
+        list[Path] | None,
+        Option(
+            help="Rows from where the model will be used, labelled or not. Repeatable."
+        ),
+    ] = None,
     dev: Annotated[
         Path | None, Option(help="Labelled data like that to come, to judge hiding on.")
     ] = None,
@@ -20,15 +27,16 @@ def train(
     ] = None,
     test: Annotated[Path | None, Option(help="Labelled data to report on.")] = None,
     hide: Annotated[
-        Way, Option(help="What to hide in half of the training rows.")
+        Way,
+        Option(help="What to hide. auto: names, unless the evidence is against it."),
     ] = "auto",
     learner: Annotated[
-        Literal["linear", "transformer"] | None,
-        Option(help="Default: linear, unless --encoder or --steps is given."),
+        Literal["embeddings", "linear", "transformer"] | None,
+        Option(help="Default: embeddings, unless --encoder or --steps is given."),
     ] = None,
     encoder: Annotated[
         str | None,
-        Option(help="The transformer to fine-tune. Default: all-MiniLM-L6-v2."),
+        Option(help="A pretrained encoder, by name or folder. Default: by language."),
     ] = None,
     steps: Annotated[
         int | None, Option(min=1, help="The transformer's steps. Default: two passes.")
@@ -37,29 +45,34 @@ def train(
         int, Option(help="Sets the splits, the order and random words.")
     ] = 0,
     pipeline: Annotated[
-        str,
-        Option(help="The spaCy pipeline that finds phrases, and sets the language."),
-    ] = DEFAULT_PIPELINE,
+        str | None,
+        Option(help="The spaCy pipeline that finds phrases. Default: by language."),
+    ] = None,
     cache: Annotated[
         Path | None,
-        Option(help="A folder in which to keep parses and models for later runs."),
+        Option(help="A folder in which to keep work for later runs."),
     ] = None,
     column: options.FoundColumn = None,
     label_column: options.LabelColumn = None,
     pair_column: options.PairColumn = None,
     aspect_column: options.AspectColumn = None,
+    multi_label: options.MultiLabel = None,
+    label_separator: options.LabelSeparator = None,
+    labels: options.Labels = None,
     missing: options.Missing = None,
+    format: options.Format = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Train a classifier, and hide phrases from it if that helps on new data.
+    """Train a classifier that holds up on new data.
 
-    An interrupted run keeps its parses and finished models, and resumes when repeated.
+    An interrupted run keeps its finished work, and resumes when repeated.
     """
-    from ..training import fitting, run
+    from ..training import results, run
 
     nlp = run.train(
         path,
         output,
+        new=new,
         dev=dev,
         group_column=group_column,
         test=test,
@@ -74,9 +87,13 @@ def train(
         label_column=label_column,
         pair_column=pair_column,
         aspect_column=aspect_column,
-        missing=options.split_names(missing),
+        multi_label=multi_label,
+        label_separator=label_separator,
+        labels=labels,
+        missing=missing,
+        format=format,
         encoding=encoding,
     )
-    result = nlp.meta[fitting.META_KEY]
+    result = nlp.meta[results.META_KEY]
     echo(f"Saved '{output}'.", err=True)
     echo("\n\n".join(filter(None, [result["table"], result["summary"]])))

@@ -91,8 +91,9 @@ class Checkpoint:
             key: value for key, value in config.items() if key not in incidental
         }
         digest = sha256(json.dumps(settings, sort_keys=True, default=str).encode())
-        for tensor in self.model.state_dict().values():
-            digest.update(tensor.contiguous().numpy().data)
+        for key, tensor in self.model.state_dict().items():
+            if "pooler." not in key:  # A checkpoint without one gets a random one.
+                digest.update(tensor.contiguous().numpy().data)
         return digest.hexdigest()
 
     def save(self, folder: Path, variant: str | None = None) -> None:

@@ -1,123 +1,187 @@
-"""Train a classifier, with or without hiding phrases from it."""
+"""Train a classifier: load, try ways of hiding, choose, fit and report."""
 
 import logging
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 
-from ..data.labelled_files import Columns
-from ..hiding.ways import check_way
-from ..pipeline.loading import DEFAULT_PIPELINE, check_pipeline_output, save_pipeline
-from ..system.files import beside, locked, refuse_overwriting
-from .data import Data, read_held_out, read_training_data
-from .fitting import Training
+from ..classify.models.protocol import Classifier
+from ..classify.models.word_features import find_common, split_words
+from ..data.columns import Columns
+from ..data.digest import digest_texts
+from ..data.examples import LabelledData
+from ..data.loading import Data, read_labelled
+from ..hiding.ways import PhraseFinder, Pipeline, check_way
+from ..pipeline.loading import check_pipeline_output, save_pipeline
+from ..stats.calibration import fit_temperatures
+from ..system.files import refuse_overwriting
+from .evidence import gather_evidence
+from .inputs import merge_new, read_held_out, read_new, read_training_data
+from .languages import DataLanguage, identify_language, make_blank
+from .learners import choose_learner, make_learner
+from .learners.base import Settings
+from .lesson import Lesson
+from .report import write_summary, write_tables
+from .results import META_KEY, measure, to_json, to_performance
+from .trials import choose_way
+from .work_folder import work_folder
 
 logger = logging.getLogger(__name__)
+
+_TASKS = {"text": "text", "pair": "inference", "aspect": "aspect"}
 
 
 def train(
     data: Data,
     output: str | os.PathLike[str] | None = None,
     *,
+    new: Data | Sequence[Data] | None = None,
     dev: Data | None = None,
     group_column: str | None = None,
     test: Data | None = None,
     hide: str = "auto",
     learner: str | None = None,
-    encoder: str | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     steps: int | None = None,
     seed: int = 0,
-    pipeline: str | Language = DEFAULT_PIPELINE,
+    pipeline: Pipeline | None = None,
     cache: str | os.PathLike[str] | None = None,
     column: str | None = None,
     label_column: str | None = None,
     pair_column: str | None = None,
     aspect_column: str | None = None,
-    missing: Sequence[str] = (),
+    multi_label: Sequence[str] | None = None,
+    label_separator: str | None = None,
+    labels: Sequence[Any] | None = None,
+    missing: Sequence[Any] | None = None,
+    format: str | None = None,
     encoding: str | None = None,
 ) -> Language:
-    """Train a classifier, and hide phrases from it if that helps on new data.
+    """Train a classifier that holds up on new data.
 
     data (Data): A labelled file, or rows as dicts, a DataFrame or a Dataset.
     output (str | Path | None): A folder to save the pipeline to.
+    new (Data | Sequence[Data] | None): Rows from where the model will be used, with or
+        without labels, or a list of such data.
     dev (Data | None): Labelled data like that to come, on which hiding is judged.
     group_column (str | None): Without `dev`, judge by leaving out these groups.
     test (Data | None): Data that is only reported on.
-    hide (str): "auto", "none", "names", "nouns", "unpredictable", "shortcuts" or "random".
-    learner (str | None): "linear" or "transformer". None is the first, unless `encoder`
-        or `steps` is given.
-    encoder (str | None): The transformer to fine-tune, by name or folder.
-    steps (int | None): Its steps, of 16 rows. None makes two passes.
-    pipeline (str | Language): What finds the phrases. It also sets the language.
-    cache (str | Path | None): A folder in which to keep parses and models for later runs.
+    hide (str): "auto", or a way of hiding such as "none" or "names".
+    learner (str | None): "embeddings", "linear" or "transformer". None is the first,
+        unless `encoder` or `steps` is given, which mean the last.
+    encoder (str | Path | None): A pretrained encoder, by name or folder.
+    steps (int | None): The transformer's steps, of 16 rows. None makes two passes.
+    pipeline (str | Path | Language | None): What finds the phrases. None takes the
+        installed one for the data's language.
+    cache (str | Path | None): A folder in which to keep work for later runs.
     The rest are as for `spacy-normnet convert`.
     RETURNS (Language): The classifier. `meta["normnet_training"]` has the figures.
     """
     check_way(hide, ["auto"])
-    learner = _check_learner(learner, encoder, steps)
-    path = None if output is None else Path(output)
+    encoder, steps = encoder and os.fspath(encoder), steps and int(steps)
+    name = choose_learner(learner, encoder, steps)
+    sources, path = _list_sources(new), None if output is None else Path(output)
     if path is not None:
         check_pipeline_output(path)
-        files = [
-            x
-            for x in (data, dev, test, pipeline, encoder)
-            if isinstance(x, str | os.PathLike)
-        ]
+        inputs = (data, dev, test, pipeline, encoder, *sources)
+        files = [x for x in inputs if isinstance(x, str | os.PathLike)]
         refuse_overwriting([path], files)
-    missing = (missing,) if isinstance(missing, str) else tuple(missing)
-    columns = Columns(column, label_column, pair_column, aspect_column, missing=missing)
-    examples = read_training_data(data, columns, encoding, group_column or None)
-    dev_rows, test_rows = (
-        None if x is None else read_held_out(x, role, examples, columns, encoding)
-        for role, x in (("dev", dev), ("test", test))
+
+    columns = Columns(
+        *(column, label_column, pair_column, aspect_column),
+        group=group_column or None,
+        multi_label=multi_label,
+        separator=label_separator,
+        labels=labels,
+        missing=missing,
     )
-    tests = {} if test_rows is None else {"test": test_rows}
-    training = Training(hide, learner, encoder, steps, seed, pipeline)
-    with _work_folder(path, cache) as folder:
-        nlp = training.run(examples, dev_rows, tests, folder)
+    read = partial(read_labelled, columns=columns, format=format, encoding=encoding)
+    old = read_training_data(read, data)
+    new_files = read_new(read, sources, old)
+    new_rows = merge_new(new_files)
+    held_out = {
+        role: read_held_out(read, source, role, old, new_rows)
+        for role, source in (("dev", dev), ("test", test))
+        if source is not None
+    }
+    language = identify_language(old, new_files, pipeline, hide)
+    way = "none" if hide == "auto" and language.pipeline is None else hide
+
+    with work_folder(path, cache) as folder:
+        settings = Settings(
+            _TASKS[old.kind], language.is_english, encoder, steps, folder
+        )
+        fitter = make_learner(name, settings)
+        finder = PhraseFinder(language.pipeline or "", folder)
+        lesson = Lesson(
+            old.examples,
+            new_rows,
+            old.labels,
+            old.is_multi_label,
+            finder,
+            language.code,
+            int(seed),
+        )
+        fitter.prepare(lesson)
+        evidence = gather_evidence(
+            lesson,
+            held_out.get("dev"),
+            by_group=old.has_groups and way == "auto",
+            one_fold=not fitter.is_cheap,
+        )
+        choice = choose_way(way, fitter, lesson, evidence)
+
+        logger.info("Training on all %s rows ...", f"{len(lesson.labelled):,}")
+        model = fitter.fit(choice.trial.lesson)
+        results = measure(name, hide, fitter, model, choice, evidence, held_out)
+        temperatures = fit_temperatures(choice.trial.same, lesson.encode(evidence.same))
+
+        nlp = make_blank(language.code)
+        config = {"model": fitter.model_config(model)}
+        component: Any = nlp.add_pipe(fitter.factory, "classifier", config=config)
+        component.adopt(model, temperatures)
+        nlp.meta["name"] = "classifier"
+        nlp.meta["performance"] = to_performance(
+            lesson, evidence.same, choice.trial.same
+        )
+        nlp.meta[META_KEY] = {
+            **to_json(results),
+            **_describe_data(old, lesson, language, model),
+            "table": write_tables(results),
+            "summary": write_summary(results),
+        }
         if path is not None:
             save_pipeline(nlp, path)
     return nlp
 
 
-def _check_learner(learner: str | None, encoder: str | None, steps: int | None) -> str:
-    is_tuned = encoder is not None or steps is not None
-    if learner not in (None, "linear", "transformer"):
-        raise ValueError(f"Unknown learner {learner!r}. Use 'linear' or 'transformer'.")
-    if learner == "linear" and is_tuned:
-        raise ValueError("--encoder and --steps are for --learner transformer.")
-    if steps is not None and steps < 1:
-        raise ValueError(f"steps must be positive, but it is {steps}.")
-    return learner or ("transformer" if is_tuned else "linear")
+def _list_sources(new: Any) -> list[Data]:
+    """Tell a list of files or tables from one that holds rows itself."""
+    if isinstance(new, list | tuple) and not any(isinstance(x, Mapping) for x in new):
+        return list(new)
+    return [] if new is None else [new]
 
 
-@contextmanager
-def _work_folder(
-    output: Path | None, cache: str | os.PathLike[str] | None
-) -> Iterator[Path]:
-    """Give the cache, or else a folder that outlives the run only if that is cut short."""
-    if cache is not None:
-        Path(cache).mkdir(parents=True, exist_ok=True)
-        yield Path(cache)
-    elif output is None:
-        # Windows cannot delete weights that are mapped into memory.
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            yield Path(scratch)
-    else:
-        folder = beside(output, "resume")
-        with locked(folder, output):
-            if folder.exists():
-                logger.warning("Resuming an interrupted run.")
-            folder.mkdir(exist_ok=True)
-            is_done = False
-            try:
-                yield folder
-                is_done = True
-            finally:
-                if is_done or not any(folder.iterdir()):
-                    shutil.rmtree(folder, ignore_errors=True)
+def _describe_data(
+    data: LabelledData, lesson: Lesson, language: DataLanguage, model: Classifier
+) -> dict[str, Any]:
+    """Note what `predict` and the audit need to know of the data, but none of its texts."""
+    counts = Counter(label for x in data.examples for label in x.labels or ())
+    fields, pipeline = ("text", "pair", "aspect", "label"), language.pipeline
+    notes = {
+        "data_digest": digest_texts(data.examples),
+        "label_shares": {x: counts[x] / len(data.examples) for x in data.labels},
+        "columns": {x: getattr(data.layout, x) for x in fields},
+        "multilingual": not language.is_english,
+        "pipeline": pipeline if isinstance(pipeline, str) else None,
+    }
+    if not hasattr(model, "words"):
+        notes["common_words"] = find_common(
+            lesson.items, lambda x: split_words(x.joined)
+        )
+    return notes

@@ -1,120 +1,108 @@
-"""Train one model for each way of hiding, and judge them on the evidence."""
+"""Try ways of hiding on held-out rows, and choose one."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..hiding.ways import RANDOM_SHARE, PhraseFinder, share_of_words
-from ..hiding.writing import write_hidden
-from ..phrases.ranges import Phrase
-from ..stats.measures import (
-    Array,
-    Interval,
-    Measure,
-    bootstrap,
-    difference,
-    macro_f1,
-    score,
-)
-from .comparison import Scores, compare
-from .data import Example
+from ..stats.measures import Array, Interval
+from .comparison import Judge, Scores, mask_groups
 from .evidence import Evidence
-from .learners import Learner, Model
+from .learners.base import Learner
+from .lesson import Lesson
 
 logger = logging.getLogger(__name__)
 
-# `unpredictable` is not among them: scoring takes many times as long as training.
-PHRASE_WAYS = ("names", "nouns", "shortcuts")
+DEFAULT_WAY = "names"
+# `unpredictable` is not among them: a masked LM takes many times as long as all the rest.
+_OTHER_WAYS = ("nouns", "shortcuts")
+# The least gain in macro F1 that is worth having, and worth leaving the default for.
+_WORTH_HAVING, _WORTH_CHANGING = 0.005, 0.01
 
 
-@dataclass
-class Trainer:
-    """Fits a learner with a way of hiding.
+class Trial(NamedTuple):
+    """One way's [rows, labels] probabilities for the evidence's same and new rows."""
 
-    random_share (float): The share of words that `random` hides.
-    """
+    lesson: Lesson
+    same: Array
+    new: Array
 
-    learner: Learner
-    finder: PhraseFinder
-    lang: str
-    seed: int
-    random_share: float = RANDOM_SHARE
 
-    def find(self, way: str, examples: Sequence[Example]) -> list[list[Phrase]]:
-        """List what a way hides in each training example."""
-        items, labels = [x.item for x in examples], [x.label for x in examples]
-        shortcuts = (
-            self.finder.learn_shortcuts(items, labels) if way == "shortcuts" else ()
+class WayScores(NamedTuple):
+    """How a way fared. `share` is that of the words which it hides."""
+
+    share: float
+    new: Scores
+    same: Scores
+
+
+class Choice(NamedTuple):
+    """The chosen way's trial and, if there was evidence to choose on, the others'."""
+
+    trial: Trial
+    trials: Mapping[str, Trial] = {}
+    scores: Mapping[str, WayScores] = {}
+    gain_over_random: Interval | None = None
+
+
+def choose_way(
+    hide: str, learner: Learner, lesson: Lesson, evidence: Evidence
+) -> Choice:
+    """Try the way that was asked for. For "auto", let any evidence choose."""
+    if hide != "auto" or evidence.kind is None:
+        way = DEFAULT_WAY if hide == "auto" else hide
+        return Choice(_try(learner, lesson.hiding(way), evidence))
+    ways = ["none", DEFAULT_WAY, *_OTHER_WAYS * learner.is_cheap]
+    trials = {way: _try(learner, lesson.hiding(way), evidence) for way in ways}
+    folds = [fold.new for fold in evidence.folds]
+    groups = mask_groups(folds) if evidence.kind == "groups" else ()
+    new = Judge(evidence.new, lesson.encode(evidence.new), groups)
+    same = Judge(evidence.same, lesson.encode(evidence.same))
+
+    leader = max(ways[1:], key=lambda way: new.score(trials[way].new).f1)
+    trials["random"] = _try(learner, match_control(trials[leader].lesson), evidence)
+    none = trials["none"]
+    scores = {
+        way: WayScores(
+            trial.lesson.hidden_share(),
+            new.score(trial.new, None if trial is none else none.new),
+            same.score(trial.same, None if trial is none else none.same),
         )
-        return self.finder.find(
-            way, items, shortcuts=shortcuts, share=self.random_share, seed=self.seed
-        )
-
-    def fit(self, way: str, examples: Sequence[Example]) -> tuple[Model, float]:
-        """Give the model, and the share of words that its hidden rows lacked."""
-        items, phrases = [x.item for x in examples], self.find(way, examples)
-        hidden = [
-            write_hidden(item, some, self.learner.style, self.lang)
-            for item, some in zip(items, phrases, strict=True)
-        ]
-        model = self.learner.fit(
-            examples, hidden if any(phrases) else (), f"hide {way}"
-        )
-        return model, share_of_words(items, phrases)
+        for way, trial in trials.items()
+    }
+    chosen = trials[choose(scores)]
+    lead = new.score(chosen.new, trials["random"].new).f1_gain
+    return Choice(chosen, trials, scores, lead)
 
 
-@dataclass
-class Trials:
-    """The models tried so far, and their predictions on the evidence.
+def match_control(lesson: Lesson) -> Lesson:
+    """Hide random words in place of a lesson's phrases, and as many of them."""
+    share = lesson.hidden_share() or lesson.random_share
+    return replace(lesson, way="random", random_share=share)
 
-    models (dict[str, Model]): Each way's model from the last fold.
-    shares (dict[str, float]): The share of words that each way hides.
-    """
 
-    trainer: Trainer
-    evidence: Evidence
-    labels: Sequence[str]
-    models: dict[str, Model] = field(default_factory=dict)
-    shares: dict[str, float] = field(default_factory=dict)
-    _predictions: dict[str, dict[str, Array]] = field(default_factory=dict)
+def choose(scores: Mapping[str, WayScores]) -> str:
+    """Hide names if that helps, unless another way surely helps, and helps more."""
+    gains = {}
+    for way, (_, new, same) in scores.items():
+        if new.f1_gain is None or same.f1_gain is None:
+            continue
+        is_worth_it = new.f1_gain.value >= max(_WORTH_HAVING, -same.f1_gain.value)
+        if is_worth_it and (way == DEFAULT_WAY or new.f1_gain.low > 0):
+            gains[way] = new.f1_gain.value + _WORTH_CHANGING * (way == DEFAULT_WAY)
+    return max(gains, key=gains.__getitem__, default="none")
 
-    def run(self, *ways: str) -> None:
-        """Train and predict on every fold."""
-        for way in ways:
-            logger.info("Trying --hide %s ...", way)
-            same, new = [], []
-            for fold in self.evidence.folds:
-                model, self.shares[way] = self.trainer.fit(way, fold.train)
-                same.append(model.predict(fold.same, self.labels))
-                new.append(model.predict(fold.new, self.labels))
-                self.models[way] = model
-            self._predictions[way] = {"same": np.vstack(same), "new": np.vstack(new)}
 
-    def run_control(self, way: str) -> None:
-        """Try random words, as many as a way that has been tried hides."""
-        self.trainer.random_share = self.shares[way] or RANDOM_SHARE
-        self.run("random")
-
-    def score(self, part: str) -> Mapping[str, Scores]:
-        """Score all ways on the folds' "same" or "new" rows."""
-        predictions = {way: x[part] for way, x in self._predictions.items()}
-        return compare(self._rows(part), self.labels, predictions)
-
-    def leader(self) -> str:
-        """Name the way of hiding phrases that has the best macro F1 on new data."""
-        rows = len(self._rows("new"))
-        return max(PHRASE_WAYS, key=lambda way: score(self._f1(way), rows))
-
-    def lead(self, way: str, other: str) -> Interval:
-        """Measure by how much macro F1 one way beats another on new data."""
-        texts = [example.text_key for example in self._rows("new")]
-        return bootstrap(difference(self._f1(way), self._f1(other)), texts)
-
-    def _f1(self, way: str) -> Measure:
-        gold = np.array([self.labels.index(x.label) for x in self._rows("new")])
-        return macro_f1(gold, self._predictions[way]["new"].argmax(1))
-
-    def _rows(self, part: str) -> list[Example]:
-        return [x for fold in self.evidence.folds for x in getattr(fold, part)]
+def _try(learner: Learner, lesson: Lesson, evidence: Evidence) -> Trial:
+    logger.info("Trying --hide %s on held-out rows ...", lesson.way)
+    lesson.hidden_share()  # Parsing all rows at once gives one progress bar.
+    same, new = [], []
+    for fold in evidence.folds:
+        part = replace(lesson, old=fold.lesson.old, new=fold.lesson.new)
+        items = [example.item for example in (*fold.same, *fold.new)]
+        chances = learner.predict(learner.fit(part), items)
+        same.append(chances[: len(fold.same)])
+        new.append(chances[len(fold.same) :])
+    return Trial(lesson, np.vstack(same), np.vstack(new))

@@ -1,73 +1,57 @@
 import pytest
 
+from spacy_normnet.data.examples import Example
 from spacy_normnet.stats.measures import Interval
 from spacy_normnet.text.inputs import TextInput
-from spacy_normnet.training.comparison import Scores, choose
-from spacy_normnet.training.data import Example
+from spacy_normnet.training.comparison import Scores
 from spacy_normnet.training.evidence import gather_evidence
-from spacy_normnet.training.summary import write_sentence
+from spacy_normnet.training.lesson import Lesson
+from spacy_normnet.training.trials import WayScores, choose
 
 
-def scores(gain, spread=0.01, auc=0.02):
-    gains = (Interval(x, x - spread, x + spread) for x in (gain, auc))
-    return Scores(0.7 + gain, 0.8 + auc, *gains)
+def way(gain, doubt=2, cost=0):
+    def scores(points):
+        ends = (x / 100 for x in (points, points - doubt, points + doubt))
+        return Scores(0.7 + points / 100, 0.8, Interval(*ends))
+
+    return WayScores(0.2, scores(gain), scores(-cost))
 
 
 @pytest.mark.parametrize(
-    ("new", "cost", "kind", "expected"),
+    ("ways", "expected"),
     [
-        (scores(0.025), 0.01, "dev", "names"),
-        (scores(0.025, spread=0.03), 0.01, "dev", "none"),
-        (scores(0.005, spread=0.001), 0, "dev", "none"),
-        (scores(0.025), 0.03, "dev", "none"),
-        (scores(0.025, auc=-0.03), 0, "dev", "none"),
-        (scores(0.025), 0.01, "invented names", "none"),
-        (scores(0.05), 0.01, "invented names", "names"),
+        ({"names": way(1)}, "names"),
+        ({"names": way(0.2)}, "none"),
+        ({"names": way(-1)}, "none"),
+        ({"names": way(2, cost=3)}, "none"),
+        ({"names": way(3), "nouns": way(3.5)}, "names"),
+        ({"names": way(3), "nouns": way(5)}, "nouns"),
+        ({"names": way(0), "nouns": way(1.5)}, "none"),
+        ({"names": way(1), "random": way(4)}, "random"),
     ],
 )
-def test_hiding_is_chosen_only_on_clear_evidence(new, cost, kind, expected):
-    none = {"none": Scores(0.7, 0.8)}
-    assert (
-        choose(none | {"names": new}, none | {"names": scores(-cost)}, kind) == expected
-    )
-
-
-def test_random_words_win_where_they_do_best_and_are_called_that():
-    new = {
-        "none": Scores(0.7, 0.8),
-        "names": scores(0.03),
-        "random": scores(0.04, auc=0),
-    }
-    way = choose(new, new, "dev")
-    ways = {x: dict.fromkeys(["new", "same"], y.to_json()) for x, y in new.items()}
-    evidence = {"description": "9 dev rows"}
-    sentence = write_sentence(
-        {
-            "hide": way,
-            "share": 0.2,
-            "requested": "auto",
-            "evidence": evidence,
-            "ways": ways,
-        }
-    )
-    assert sentence.startswith("Hid random words in half of the training rows")
-    assert "macro F1 by +4.0 (+3.0 to +5.0)" in sentence
-    assert "only move the decision boundary; random words did best" in sentence
+def test_names_are_hidden_if_that_helps_and_no_other_way_surely_beats_it(
+    ways, expected
+):
+    none = WayScores(0, Scores(0.7, 0.8), Scores(0.7, 0.8))
+    assert choose({"none": none, **ways}) == expected
 
 
 @pytest.mark.parametrize("has_dev", [True, False])
 def test_no_text_is_on_both_sides_of_a_fold(has_dev):
     examples = [
         Example(
-            TextInput(f"Text {i}", aspect=(j, j + 1)), "ab"[(i + j) % 2], str(i % 7)
+            TextInput(f"text {i // 2}", aspect=(0, 1 + i % 2)), ("ab"[i % 2],), group
         )
-        for i in range(70)
-        for j in range(2)
+        for i, group in enumerate("xyz" * 40)
     ]
-    dev = [Example(TextInput("New"), x) for x in "ab"] if has_dev else None
-    folds = gather_evidence(examples, dev, None, parts=5, seed=0).folds
-    assert len(folds) == 4
-    for train, same, new in folds:
-        assert {x.item.text for x in train}.isdisjoint(x.item.text for x in same + new)
-        assert {x.group for x in train}.isdisjoint(x.group for x in new)
-    assert has_dev or sorted(x for fold in folds for x in fold.new) == sorted(examples)
+    dev = [Example(TextInput(x), (x,)) for x in "ab"] if has_dev else None
+    lesson = Lesson(examples, (), ("a", "b"), False, None, "en", 0)
+    evidence = gather_evidence(lesson, dev, by_group=True, one_fold=False)
+    assert evidence.kind == ("dev" if has_dev else "groups")
+    for fold in evidence.folds:
+        parts = [
+            {x.item.text for x in y} for y in (fold.lesson.old, fold.same, fold.new)
+        ]
+        assert all(parts)
+        assert sum(map(len, parts)) == len(set.union(*parts))

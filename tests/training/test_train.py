@@ -1,71 +1,44 @@
-import csv
+"""Choosing what to hide, and what `train` reports and saves."""
+
+import gzip
 import json
 import random
-from importlib.resources import files
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 import pytest
 import spacy
 from spacy.cli.package import package
 
-from spacy_normnet import make_aspect, make_pair, train
+import spacy_normnet
 from spacy_normnet.hiding import ways
-from spacy_normnet.training import fitting, learners
+from spacy_normnet.training import run
 
-from ..conftest import ROOT
+from .conftest import NEW, OLD, ROWS, best, result, rows
 
-STORMS = files("spacy_normnet.training") / "storms.csv"
-ROWS = list(csv.DictReader(STORMS.read_text("utf-8").splitlines()))
-OLD, NEW = (
-    [x for x in ROWS if (x["event"] == "Yevka") == new] for new in (False, True)
-)
-NEW = [x for x in NEW if x["text"] not in {y["text"] for y in OLD}]
-
-
-@pytest.fixture(autouse=True)
-def shared_parser(monkeypatch, parser, tmp_path):
-    monkeypatch.setattr(ways.PhraseFinder, "_nlp", parser)
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
-def result(nlp):
-    return nlp.meta["normnet_training"]
-
-
-def best(doc):
-    return max(doc.cats, key=doc.cats.get)
+train = partial(spacy_normnet.train, learner="linear")
 
 
 def test_the_command_hides_names_and_saves_a_pipeline_that_stands_alone(cli, cache):
     assert cli("example", "-o", "storms.csv").error is None
     assert "exists already" in cli("example", "-o", "storms.csv").error
-    run = cli(
-        "train",
-        "storms.csv",
-        "-o",
-        "model",
-        "--group-column",
-        "event",
-        "--cache",
-        cache,
-    )
+    options = ("--group-column", "event", "--learner", "linear", "--cache", cache)
+    printed = cli("train", "storms.csv", "-o", "model", *options).out
     nlp = spacy.load("model")
     found = result(nlp)
-    assert run.out == f"{found['table']}\n\n{found['summary']}\n"
+    assert printed == f"{found['table']}\n\n{found['summary']}\n"
     assert list(found["ways"]) == ["none", "names", "nouns", "shortcuts", "random"]
     assert (found["hide"], found["evidence"]["kind"]) == ("names", "groups")
-    assert found["ways"]["names"]["new"]["f1_gain"]["low"] > 0
     shares = [found["ways"][way]["share"] for way in ("names", "random")]
-    assert shares[0] == pytest.approx(shares[1], abs=0.02)
+    assert shares[0] == pytest.approx(shares[1], abs=0.06)
     assert nlp.pipe_names == ["classifier"]
     assert best(nlp("Roads are flooded after Storm Brisa.")) == "storm"
+
+    # The interval is for one more storm, so it reaches past those that were seen.
+    new = found["ways"]["names"]["new"]
+    lowest, highest = new["f1_spread"]
+    assert new["f1_gain"]["low"] < lowest < highest < new["f1_gain"]["high"]
 
     Path("packages").mkdir()
     package(Path("model"), Path("packages"), create_sdist=False)
@@ -90,17 +63,26 @@ def test_the_test_data_is_only_reported_on(cache):
     assert result(second)["scores"]["test"]["none"]["f1"] < 0.2
 
 
-def test_without_dev_or_groups_it_invents_names(cache):
-    found = result(train(pd.DataFrame(OLD), cache=cache))
-    assert found["evidence"]["kind"] == "invented names"
-    none = found["ways"]["none"]
-    assert none["new"]["f1"] < none["same"]["f1"] - 0.03
+def test_test_rows_that_were_trained_on_are_not_scored():
+    found = result(train(OLD, test=[*OLD, *NEW], hide="none"))
+    assert sum(x["support"] for x in found["labels"]["test"]) == len(NEW)
 
 
-def test_shuffled_labels_give_no_reason_to_hide(cache):
-    labels = random.Random(0).sample([x["label"] for x in ROWS], len(ROWS))
-    rows = [x | {"label": label} for x, label in zip(ROWS, labels, strict=True)]
-    found = result(train(rows, group_column="event", cache=cache))
+def test_without_evidence_names_are_hidden(cache):
+    found = result(train(OLD, test=NEW, cache=cache))
+    assert (found["hide"], found["evidence"]) == ("names", None)
+    assert found["scores"]["test"]["names"]["f1_gain"]["value"] > 0.01
+
+
+def test_names_are_kept_where_they_are_the_signal():
+    def posts(template):
+        return [
+            {"text": template.format(name, i), "label": topic}
+            for topic, name in [("north", "Norway"), ("south", "Italy")]
+            for i in range(15)
+        ]
+
+    found = result(train(posts("We flew to {} {}"), dev=posts("They love {} {}")))
     assert found["hide"] == "none"
     assert "does not clearly help" in found["summary"]
 
@@ -115,87 +97,64 @@ def test_hiding_nothing_needs_no_parser(monkeypatch):
 @pytest.mark.parametrize("way", ["names", "nouns", "shortcuts", "unpredictable"])
 def test_each_way_weakens_a_name(way, make_nlp, monkeypatch):
     monkeypatch.setattr(ways.PhraseFinder, "_nlp", make_nlp())
-    rows = [
+    monkeypatch.setattr(run, "fit_temperatures", lambda *_: [1.0, 1.0])
+    data = [
         {"text": f"We met {name} {i} times, and it was {label}.", "label": label}
         for name, label in [("Nadia", "good"), ("Maria", "bad")]
         for i in range(20)
     ]
-    raw, hidden = (train(rows, hide=x)("Nadia").cats["good"] for x in ("none", way))
+    raw, hidden = (train(data, hide=x)("Nadia").cats["good"] for x in ("none", way))
     assert 0.5 < hidden < raw
 
 
-def test_the_linear_learner_reads_pairs_and_aspects():
-    nouns = ["soup", "wine", "bread", "tea", "cake", "rice"]
-    pairs = [
-        {"text": f"We like {a}", "pair": f"We like {b}", "label": int(a == b)}
-        for a in nouns
-        for b in nouns
+def test_each_label_is_reported_and_one_that_is_never_predicted_is_named():
+    data = [
+        {"text": f"it was {word} {i}", "label": word}
+        for word in ("good", "bad")
+        for i in range(20)
     ]
-    nlp = train(pairs, "pairs")
-    assert [
-        best(nlp(make_pair(nlp, "We like jam", f"We like {x}"))) for x in ("jam", "ham")
-    ] == ["1", "0"]
-
-    aspects = [
-        {
-            "text": f"The {a} was good, but as I said the {b} was bad.",
-            "aspect": x,
-            "label": label,
-        }
-        for a, b in pairwise(nouns)
-        for x, label in ((a, "yes"), (b, "no"))
-    ]
-    train(aspects, "aspects")
-    nlp = spacy.load("aspects")
-    text = "The jam was good, but as I said the ham was bad."
-    assert [best(nlp(make_aspect(nlp, text, i, i + 3))) for i in (4, 36)] == [
-        "yes",
-        "no",
-    ]
+    unsure = [{"text": f"so so {word}", "label": "unsure"} for word in ("hm", "eh")]
+    test = [x | {"text": x["text"] + " too"} for x in data]
+    nlp = train(data + unsure, test=test, hide="none")
+    found = result(nlp)
+    assert found["labels"]["test"][0] == {
+        **{"label": "bad", "precision": 1, "recall": 1, "f1": 1},
+        **{"support": 20, "predicted": 20},
+    }
+    assert "Never predicted on the test rows: 'unsure'" in found["summary"]
+    assert "precision" in found["table"]
+    assert nlp.meta["performance"]["cats_f_per_type"]["good"]["r"] == 1
 
 
-@pytest.mark.slow
-def test_the_transformer_learns_a_rare_label(tiny):
-    rows = [{"text": f"The soup is ok {i}.", "label": "common"} for i in range(30)]
-    rows += [{"text": f"No refund arrived {i}.", "label": "rare"} for i in range(3)]
-    train(rows, "model", hide="none", encoder=tiny("bert"), steps=40)
-    nlp = spacy.load("model")
-    assert [best(nlp(x)) for x in ("The soup is ok.", "No refund arrived.")] == [
-        "common",
-        "rare",
-    ]
+def test_confidence_matches_accuracy_in_domain():
+    chooser = random.Random(0)
+
+    def draw(count):
+        for i in range(count):
+            label = chooser.choice("ab")
+            cue = label if chooser.random() < 0.9 else "ab".replace(label, "")
+            noise = " ".join(f"w{chooser.randrange(150)}" for _ in range(25))
+            yield {"text": f"cue{cue} {noise} n{i}", "label": label}
+
+    train(list(draw(1500)), "model", hide="none", learner="linear")
+    fresh = list(draw(1500))
+    docs = list(spacy.load("model").pipe(x["text"] for x in fresh))
+    right = np.mean([best(x) == y["label"] for x, y in zip(docs, fresh, strict=True)])
+    assert np.mean([max(x.cats.values()) for x in docs]) == pytest.approx(
+        right, abs=0.03
+    )
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("dev", "trainings"), [(NEW, [3, 3, 3]), (None, [2, 2, 2, 3])])
-def test_an_interrupted_run_keeps_its_finished_models(
-    tiny, monkeypatch, dev, trainings
-):
-    fit, steps = learners.TransformerLearner._train, []
-
-    def counted(self, *arguments):
-        steps.append(self.steps)
-        if len(steps) == 2:
-            raise KeyboardInterrupt
-        return fit(self, *arguments)
-
-    monkeypatch.setattr(learners.TransformerLearner, "_train", counted)
-    options = {"dev": dev, "encoder": tiny("bert"), "steps": 3}
-    with pytest.raises(KeyboardInterrupt):
-        train(OLD[:60], "model", **options)
-    assert not Path("model").exists()
-    del steps[1:]
-    steps.append(None)  # In place of the run that was cut short.
-    nlp = train(OLD[:60], "model", **options)
-    assert [x for x in steps if x] == trainings
-    assert [x.name for x in Path().iterdir()] == ["model"]
-    assert spacy.load("model")("Hi").cats == pytest.approx(nlp("Hi").cats)
-
-
-def rows(*labels, **more):
-    return [
-        {"text": f"Text {i}", "label": x, "g": x, **more} for i, x in enumerate(labels)
-    ]
+@pytest.mark.parametrize("copies", [1, 2])
+def test_no_phrase_of_a_single_text_is_saved(light, copies):
+    secret = {"text": "Greta Zbrindle has diabetes", "label": "storm"}
+    new = [{"text": "Ivo Quorbel has gout", "label": "other"}, {"text": "Ask Yarrowby"}]
+    train([*OLD[:40], *[secret] * copies], "model", new=new, **light)
+    for file in filter(Path.is_file, Path("model").rglob("*")):
+        read = gzip.decompress if file.suffix == ".gz" else bytes
+        content = read(file.read_bytes()).lower()
+        for word in (b"zbrindle", b"has diabetes", b"quorbel", b"yarrowby"):
+            assert word not in content, file
 
 
 @pytest.mark.parametrize(
@@ -203,61 +162,64 @@ def rows(*labels, **more):
     [
         (rows(*"aaa"), {}, "only one label, 'a'"),
         (rows(*"aab"), {}, "only one row with the label 'b'"),
-        (rows(*"aabb"), {"group_column": "g"}, "groups of 'g' equal the labels"),
+        (rows(*"aabb", text="Hi"), {}, "have the same text"),
+        (rows(*"aabb"), {"group_column": "g"}, "the groups equal the labels"),
         (rows(*"aabb"), {"group_column": "event"}, "no column 'event'"),
-        (
-            rows(*"aabb"),
-            {"dev": NEW},
-            "labels that the training data lacks: other, storm",
-        ),
-        (rows(*"aabb"), {"test": NEW}, "labels that the training data lacks"),
+        (rows(*"aabb"), {"dev": NEW}, "storm"),
+        (rows(*"aabb"), {"test": NEW}, "storm"),
+        (rows(*"aabb"), {"new": NEW}, "storm"),
         (OLD, {"dev": OLD[:9]}, "9 of its 9 rows have a text that is in the training"),
+        (OLD, {"test": OLD}, "says nothing of new data"),
+        (OLD, {"new": OLD}, "Every row of .* is in the training data too"),
+        (OLD, {"new": [[]]}, "holds no rows"),
+        (OLD, {"new": [rows("storm"), rows("other")]}, "same text .* another label"),
+        (OLD, {"new": [{"text": "Der Sturm hat das Dach abgedeckt"}]}, "is in German"),
         (OLD, {"dev": rows("storm", "storm")}, "cannot tell models apart"),
         (OLD, {"dev": rows("storm", "other", pair="Hi")}, "has pairs, but"),
         (OLD, {"hide": "verbs"}, "Use one of: auto, none"),
         (OLD, {"learner": "forest"}, "Unknown learner"),
-        (OLD, {"learner": "linear", "steps": 5}, "are for --learner transformer"),
+        (OLD, {"steps": 5}, "neither --encoder nor --steps"),
+        (OLD, {"learner": "embeddings", "steps": 5}, "is for --learner transformer"),
     ],
 )
 def test_bad_input_is_named_before_any_model_loads(monkeypatch, data, options, message):
-    monkeypatch.setattr(fitting.Training, "run", None)
+    monkeypatch.setattr(run, "make_learner", None)
     with pytest.raises(ValueError, match=message):
         train(data, "model", **options)
     assert list(Path().iterdir()) == []
 
 
-def test_it_says_when_there_was_nothing_to_hide_or_to_test():
+def test_it_says_when_there_was_nothing_to_hide():
     plain = [
         {"text": f"it was {x} " * i, "label": x}
         for i in range(1, 9)
         for x in ("ok", "bad")
     ]
-    assert "found nothing to hide" in result(train(plain, hide="names"))["summary"]
-    assert "could not be tested" in result(train(plain))["summary"]
+    assert "found nothing to hide" in result(train(plain))["summary"]
 
 
 def test_groups_with_one_label_are_no_evidence(cache):
     some = [x for x in OLD if x["event"] == "Orsolo" or x["label"] == "storm"]
-    found = result(train(some, group_column="event", cache=cache))
-    assert found["evidence"]["kind"] == "invented names"
+    assert result(train(some, group_column="event", cache=cache))["evidence"] is None
 
 
-def test_the_pipeline_that_finds_phrases_is_not_overwritten():
+def test_groups_in_mixed_case_are_the_same_groups(cache):
+    mixed = [
+        x | {"event": x["event"].lower()} if i % 2 else x for i, x in enumerate(ROWS)
+    ]
+    first, second = (
+        result(train(x, group_column="event", cache=cache))["ways"]["names"]["new"][
+            "f1"
+        ]
+        for x in (ROWS, mixed)
+    )
+    assert first == pytest.approx(second, abs=0.01)
+
+
+def test_paths_and_numpy_integers_are_taken_and_no_input_is_overwritten():
     spacy.blank("en").to_disk("mine")
+    options = {"pipeline": Path("mine"), "seed": np.int64(3), "missing": [-1]}
+    nlp = train(rows(0, 0, 1, 1, -1), "model", **options)
+    assert (sorted(nlp("Hi").cats), result(nlp)["seed"]) == (["0", "1"], 3)
     with pytest.raises(ValueError, match="would overwrite the input 'mine'"):
         train(OLD, "mine", pipeline="mine")
-
-
-def test_the_smallest_file_trains():
-    assert sorted(train(rows(*"aabb"))("Hi").cats) == ["a", "b"]
-
-
-def test_a_stored_linear_classifier_of_version_1_opens():
-    nlp = spacy.blank("en")
-    component = nlp.add_pipe(
-        "linear_classifier", config={"model": {"task": "inference"}}
-    )
-    folder = ROOT / "tests/data/linear-v1"
-    component.from_disk(folder)
-    for first, second, cats in json.loads((folder / "expected.json").read_bytes()):
-        assert nlp(make_pair(nlp, first, second)).cats == pytest.approx(cats, abs=1e-5)

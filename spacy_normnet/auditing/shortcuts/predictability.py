@@ -70,7 +70,8 @@ def _score_views(folds: Sequence[_Fold], is_shifted: bool) -> dict[str, Figure] 
     for name, view in views.items():
         predicted = []
         for seen, unseen in folds:
-            model = LinearClassifier().fit([*map(view, seen)], [x.label for x in seen])
+            labels, known = np.unique([x.label for x in seen], return_inverse=True)
+            model = LinearClassifier().fit([*map(view, seen)], labels.tolist(), known)
             best = np.argmax(model.predict([*map(view, unseen)]), axis=1)
             predicted += [model.labels[i] for i in best]
         scores[name] = estimate(macro_f1(gold, np.array(predicted)), tested)

@@ -1,0 +1,67 @@
+"""Make a linear head hold up on new text: ignore names, and learn from unlabelled rows.
+
+Nothing here assumes that the labels are as common in the new text as in training.
+"""
+
+import numpy as np
+from scipy.linalg import eigh, solve
+
+from ...classify.models.heads import Head, to_probabilities
+from ...stats.measures import Array
+from ..lesson import Lesson
+
+# How much dearer than other weights are those that hiding a phrase would act on.
+_INVARIANCE = 300.0
+# With so many unlabelled rows, half of the adaptation is applied.
+_HALF_TRUST = 100
+# Self-training: its rounds, the temperature that sharpens the guesses, the logits that a
+# sure guess adds, and the ridge penalty of the regression that spreads them.
+_ROUNDS, _TEMPERATURE, _GAIN, _RIDGE = 3, 0.5, 3.5, 1.0
+
+
+def damp_changes(changes: Array) -> Array:
+    """Find a projection that shrinks the directions in which hiding moves a vector.
+
+    A head that is fitted behind it pays for each logit that a name alone would move.
+    changes (Array): [rows, features] Vectors, less those of the same texts when hidden.
+    RETURNS (Array): [features, features]
+    """
+    variances, directions = eigh(changes.T @ changes / len(changes))
+    return np.asarray(directions / np.sqrt(1 + _INVARIANCE * variances.clip(0)))
+
+
+def trust(lesson: Lesson) -> float:
+    """Say how far to go by the unlabelled rows, whose means are noisy if they are few."""
+    return len(lesson.unlabelled) / (len(lesson.unlabelled) + _HALF_TRUST)
+
+
+def drift_share(lesson: Lesson) -> float:
+    """Say how much of the drift to remove. Labelled new rows have taught the rest."""
+    return trust(lesson) * len(lesson.old) / float(lesson.weights.sum())
+
+
+def self_train(vectors: Array, logits: Array, lesson: Lesson) -> Head:
+    """Fit a correction, by which new rows that are alike pull each other to one label.
+
+    The model's own guesses are regressed on the new rows' vectors, and added to the
+    logits that it started from. So a wrong guess cannot grow from round to round, and a
+    label that the model seldom sees there becomes rarer, not more common.
+    vectors, logits (Array): Of the labelled new rows, and then of the unlabelled ones.
+    """
+    is_multi, labels = lesson.multi_label, len(lesson.labels)
+    known = lesson.gold[len(lesson.old) :]
+    centre = vectors.mean(0)
+    centred = vectors - centre
+    gram = centred.T @ centred + _RIDGE * np.eye(len(centre))
+    regression = solve(gram, centred.T, assume_a="pos")
+    # One logit stands for both a label's yes and its no.
+    gain = _GAIN * trust(lesson) * (2 if is_multi else 1)
+    moved = logits
+    for _ in range(_ROUNDS):
+        guesses = to_probabilities(moved / _TEMPERATURE, is_multi)
+        guesses[: len(known)] = known if is_multi else np.eye(labels)[known]
+        guesses -= 0.5 if is_multi else 1 / labels
+        weights = regression @ guesses
+        correction = Head(weights, guesses.mean(0) - centre @ weights).scale(gain)
+        moved = logits + correction(vectors)
+    return correction

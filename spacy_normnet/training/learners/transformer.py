@@ -1,0 +1,85 @@
+"""The transformer learner: fine-tunes an encoder with a new head."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from ...classify.models.heads import balance
+from ...classify.models.protocol import Classifier
+from ...classify.models.sequence_head import BATCH_ROWS, HeadClassifier
+from ...encoders.checkpoint import load_encoder
+from ...encoders.sentence_settings import MULTILINGUAL_ENCODER, read_sentence_settings
+from ...pipeline.thinc_backend import follow_spacy
+from ...system.cache import digest
+from ...system.files import replacing_folder
+from ..lesson import Lesson
+from .base import Learner, Settings
+
+logger = logging.getLogger(__name__)
+
+# Half as deep as the default encoder of frozen embeddings, since each step costs far more.
+_ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_PASSES, _FEWEST_STEPS = 2, 100
+_MAX_LENGTH = 256
+
+
+class TransformerLearner(Learner):
+    """Each time that a row is drawn, a coin decides whether its phrases are hidden."""
+
+    factory = "plm_tuning"
+    is_cheap = False
+    encoder: str
+    steps: int
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        default = _ENGLISH_ENCODER if settings.is_english else MULTILINGUAL_ENCODER
+        self.encoder = name = settings.encoder or default
+        self._stamp = load_encoder(name).fingerprint(), read_sentence_settings(name)
+
+    def prepare(self, lesson: Lesson) -> None:
+        passes = _PASSES * len(lesson.labelled) // BATCH_ROWS
+        self.steps = self.settings.steps or max(_FEWEST_STEPS, passes)
+        if not lesson.unlabelled:
+            return
+        problem = "--learner transformer cannot learn from unlabelled rows"
+        if len(lesson.labelled) == len(lesson.old):
+            raise ValueError(
+                f"{problem}, and no row of --new has a label. Use --learner embeddings."
+            )
+        logger.warning("%s, so it takes only the labelled rows of --new.", problem)
+
+    def fit(self, lesson: Lesson) -> HeadClassifier:
+        """Fine-tune a model, unless an earlier run has left the same in the folder."""
+        gold, weights = lesson.gold, lesson.weights / lesson.weights.mean()
+        if lesson.multi_label:
+            weights = np.column_stack([balance(x, weights) for x in gold.T])
+        else:
+            gold, weights = np.eye(len(lesson.labels))[gold], balance(gold, weights)
+        variants = lesson.variants("words" if lesson.lang == "en" else "letters")
+        model = HeadClassifier(
+            self.encoder,
+            device=follow_spacy("auto"),
+            max_length=_MAX_LENGTH,
+            task=self.settings.task,
+            multi_label=lesson.multi_label,
+        )
+        data = lesson.items, lesson.labels, gold.tolist(), weights.tolist(), variants
+        key = digest(self._stamp, _MAX_LENGTH, self.steps, lesson.seed, data)
+        folder = self.settings.folder / key.hex()
+        if folder.exists():
+            model.initialize(lesson.labels, folder)
+        else:
+            title = f"hide {lesson.way}"
+            model.fit(*data, steps=self.steps, seed=lesson.seed, title=title)
+            with replacing_folder(folder) as scratch:
+                model.save(scratch)
+        return model
+
+    def model_config(self, model: Classifier) -> dict[str, Any]:
+        return super().model_config(model) | {
+            "name": self.encoder,
+            "max_length": _MAX_LENGTH,
+            "multi_label": model.multi_label,
+        }

@@ -1,0 +1,127 @@
+"""Put the results of `train` into tables and a few sentences."""
+
+from collections.abc import Iterator
+
+from ..stats.measures import Interval
+from ..stats.tables import points, printable, write_label_table, write_table
+from .comparison import Scores
+from .results import Results
+from .trials import WayScores
+
+_WHAT = {
+    "names": "names",
+    "values": "names and values",
+    "nouns": "names and nouns",
+    "unpredictable": "unpredictable phrases",
+    "shortcuts": "the phrases that predict a label",
+    "random": "random words",
+}
+_PARTS = {
+    "same": "held-out rows of the training data",
+    "dev": "the dev rows",
+    "test": "the test rows",
+}
+
+
+def write_tables(results: Results) -> str:
+    """Lay out each label's scores, and each model's with the saved one starred."""
+    tables = [
+        f"On {_PARTS[part]}:\n{write_label_table(scores)}"
+        for part, scores in results.labels.items()
+    ]
+    if results.ways:
+        header = ["hide", "words", "new F1", "gain", "new AUC", "in-domain F1", "gain"]
+        rows = [
+            [
+                _star(way, results),
+                f"{x.share:.0%}",
+                *_cells(x.new)[:3],
+                *_cells(x.same)[:2],
+            ]
+            for way, x in results.ways.items()
+        ]
+        tables.append(write_table(header, rows))
+    for part, scores in results.scores.items():
+        header = ["hide", f"{part} F1", "gain", f"{part} AUC", "gain"]
+        rows = [[_star(way, results), *_cells(x)] for way, x in scores.items()]
+        tables.append(write_table(header, rows))
+    return "\n\n".join(tables)
+
+
+def write_summary(results: Results) -> str:
+    """Say what was hidden and why, what the new rows did, and what is never predicted."""
+    return " ".join([_explain_hiding(results), *_remarks(results)])
+
+
+def _explain_hiding(results: Results) -> str:
+    way, ways = results.hide, results.ways
+    if way != "none" and not results.share:
+        return f"Hid nothing: --hide {way} found nothing to hide."
+    done = "Hid nothing" if way == "none" else f"Hid {_WHAT[way]} in training"
+    if results.requested != "auto":
+        return f"{done}, as asked."
+    if not ways and way == "none":
+        return f"{done}, for lack of a pipeline that finds names."
+    if not ways:
+        return f"{done}. To measure whether that helps, give --dev or --group-column."
+    if way == "none":
+        best = max(ways.keys() - {way}, key=lambda x: (ways[x].new.f1, x))
+        return (
+            f"{done}, since hiding does not clearly help here: at best, hiding "
+            f"{_WHAT[best]} {_describe_changes(ways[best], results)}."
+        )
+    parts = [f"{done}, which {_describe_changes(ways[way], results)}"]
+    if not _is_sure(ways[way].new.auc_gain):
+        parts.append(
+            "AUC did not clearly rise, so the gain may only move the decision boundary"
+        )
+    if way == "random":
+        parts.append("the gain is that of word dropout")
+    else:
+        lead, share = results.gain_over_random, ways["random"].share
+        verb = "beat" if _is_sure(lead) else "did not clearly beat"
+        parts.append(
+            f"it {verb} hiding {share:.0%} of the words at random, by {_gain(lead)}"
+        )
+    return "; ".join(parts) + "."
+
+
+def _describe_changes(scores: WayScores, results: Results) -> str:
+    new, where = scores.new, (results.evidence or {})["description"]
+    if new.f1_spread is not None:
+        low, high = (points(x, signed=True) for x in new.f1_spread)
+        where += (
+            f" (groups ran from {low} to {high}; the interval is for one more group)"
+        )
+    return (
+        f"changed macro F1 by {_gain(new.f1_gain)} and AUC by {_gain(new.auc_gain)} on "
+        f"{where}, and macro F1 in domain by {_gain(scores.same.f1_gain)}"
+    )
+
+
+def _remarks(results: Results) -> Iterator[str]:
+    if labelled := results.labelled_new_rows:
+        yield f"Trained on {labelled:,} labelled new rows too."
+    if (rest := results.new_rows - labelled) and results.learner != "transformer":
+        yield f"Adapted to {rest:,} unlabelled new rows."
+    for part, scores in results.labels.items():
+        if never := [repr(printable(x.label)) for x in scores if not x.predicted]:
+            more = f" and {len(never) - 8:,} more labels" * (len(never) > 8)
+            yield f"Never predicted on {_PARTS[part]}: {', '.join(never[:8])}{more}."
+
+
+def _cells(scores: Scores) -> list[str]:
+    f1, auc = points(scores.f1), points(scores.auc)
+    return [f1, _gain(scores.f1_gain), auc, _gain(scores.auc_gain)]
+
+
+def _gain(gain: Interval | None) -> str:
+    return "" if gain is None else points(gain, signed=True)
+
+
+def _is_sure(gain: Interval | None) -> bool:
+    return gain is not None and gain.low > 0
+
+
+def _star(way: str, results: Results) -> str:
+    return f"{way} *" if way == results.hide else way
