@@ -19,8 +19,8 @@ from ..text.inputs import TextInput, fold_text
 from ..text.mentions import Phrase
 from ..text.words import WORD_CHARACTER
 
-# The types of a word that is no name or value: any other, and a stop word.
-WORD, STOP_WORD = "WORD", "STOP_WORD"
+# The types of a word that is no name or value. "!" and "?" count as stop words.
+WORD, STOP_WORD, NEGATION = WORD_TYPES = "WORD", "STOP_WORD", "NEGATION"
 
 # Also an emoji, and one character of a script without spaces.
 _WORD = regex.compile(
@@ -71,12 +71,13 @@ class PhraseFinder:
 
 
 def _find_words(doc: Doc) -> Iterator[Phrase]:
-    content = {
-        i
+    kinds = {
+        i: NEGATION if is_negation(token) else WORD
         for token in doc
-        if not token.is_stop or is_negation(token)
+        if is_negation(token) or not (token.is_stop or token.is_punct)
         for i in range(token.idx, token.idx + len(token))
     }
     for match in _WORD.finditer(doc.text):
-        kind = STOP_WORD if content.isdisjoint(range(*match.span())) else WORD
+        own = set(map(kinds.get, range(*match.span())))
+        kind = next((x for x in (NEGATION, WORD) if x in own), STOP_WORD)
         yield Phrase(*match.span(), fold_text(match[0]), kind)

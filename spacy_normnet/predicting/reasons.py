@@ -10,7 +10,7 @@ from ..pipeline.doc_inputs import make_input
 from ..text.inputs import TextInput
 from ..text.mentions import Phrase
 from .model import Model, Scores
-from .phrases import STOP_WORD, WORD, Phrases
+from .phrases import NEGATION, STOP_WORD, WORD, WORD_TYPES, Phrases
 
 # What is hidden at once: all mentions of a name or word, or one run of words.
 Candidate = tuple[Phrase, ...]
@@ -22,6 +22,9 @@ _SINGLY, _GROUPS, _KEPT_GROUPS = 40, 16, 4
 _LONGEST_RUN = 3
 # A reason is left out below this share of the strongest one, or at the level of rounding.
 _WEAK, _NOISE = 0.2, 1e-3
+# The least effect of a reason. It is a step higher for all but the first, and another for
+# a stop word, whose loss breaks the grammar and so moves any score a little.
+_LEAST_EFFECTS = (0.0, 0.01, 0.1)
 
 
 def find_reasons(
@@ -42,7 +45,8 @@ class _Search:
         self, model: Model, item: TextInput, scores: Scores, phrases: Phrases, lang: str
     ) -> None:
         self._model, self._item, self._text, self._lang = model, item, item.joined, lang
-        self._parts, self._names = phrases.parts, set(phrases.names)
+        self._parts = list(self._join_negations(phrases.parts))
+        self._names = set(phrases.names)
         self._scores: dict[Candidate, Scores] = {(): scores}
 
     def explain(self, label: str) -> list[dict[str, Any]]:
@@ -60,8 +64,11 @@ class _Search:
         least = max(_NOISE, _WEAK * max(strengths.values(), default=0.0))
         chosen: list[Candidate] = []
         for candidate in sorted(strengths, key=lambda x: -strengths[x]):
-            if strengths[candidate] >= least and all(
-                map({*candidate}.isdisjoint, chosen)
+            step = bool(chosen) + (candidate[-1].type == STOP_WORD)
+            if (
+                strengths[candidate] >= least
+                and self._effect(candidate, label) >= _LEAST_EFFECTS[step]
+                and all(map({*candidate}.isdisjoint, chosen))
             ):
                 chosen.append(candidate)
         reasons = [
@@ -69,6 +76,18 @@ class _Search:
             for x in chosen[:_REASONS]
         ]
         return sorted(reasons, key=lambda reason: -reason["effect"])
+
+    def _join_negations(self, parts: Sequence[Phrase]) -> Iterator[Phrase]:
+        """Make one phrase of "no delays", or "delays" would seem to speak for praise."""
+        start = 0
+        while start < len(parts):
+            run = parts[
+                start : start + (_LONGEST_RUN if parts[start].type == NEGATION else 1)
+            ]
+            size = next((i + 1 for i, x in enumerate(run) if x.type == WORD), 1)
+            run = run[: size if self._is_run(run[:size]) else 1]
+            yield run[0]._replace(end=run[-1].end, key=" ".join(x.key for x in run))
+            start += len(run)
 
     def _narrow(self, candidates: list[Candidate], label: str) -> list[Candidate]:
         """Hide groups of candidates, and keep the strongest, until few are left."""
@@ -81,28 +100,34 @@ class _Search:
         return candidates
 
     def _extend(self, word: Phrase) -> Iterator[Candidate]:
-        """Yield the short runs of words that hold this one, within one text and clause."""
+        """Yield the short runs that hold this word, and do not trail off in a stop word."""
         place = self._parts.index(word)
         for size in range(2, _LONGEST_RUN + 1):
             for start in range(max(0, place - size + 1), place + 1):
                 run = tuple(self._parts[start : start + size])
-                if (
-                    len(run) == size
-                    and all(x.type in (WORD, STOP_WORD) for x in run)
-                    and not run[0].start < self._item.second_start <= run[-1].start
-                    and all(
-                        self._text[a.end : b.start] in ("", " ")
-                        for a, b in pairwise(run)
-                    )
-                ):
+                if len(run) == size and run[-1].type != STOP_WORD and self._is_run(run):
                     yield run
+
+    def _is_run(self, parts: Sequence[Phrase]) -> bool:
+        """Check for words that follow each other within one text and clause."""
+        return (
+            all(x.type in WORD_TYPES and x.key.strip("!?") for x in parts)
+            and not parts[0].start < self._item.second_start <= parts[-1].start
+            and all(
+                self._text[a.end : b.start] in ("", " ") for a, b in pairwise(parts)
+            )
+        )
+
+    def _effect(self, candidate: Candidate, label: str) -> float:
+        """Say how far hiding a candidate lowers the label's probability."""
+        return self._scores[()][label] - self._scores[candidate].get(label, 0.0)
 
     def _rank(
         self, candidates: Sequence[Candidate], label: str
     ) -> dict[Candidate, float]:
         """Order candidates by how far hiding each lowers the label's log-odds."""
         new = [x for x in dict.fromkeys(candidates) if x not in self._scores]
-        docs = (make_input(self._model.nlp, self._hide(x)) for x in new)
+        docs = (make_input(self._model.reader, self._hide(x)) for x in new)
         self._scores.update(zip(new, self._model.score(docs), strict=True))
         odds = {
             x: _log_odds(self._scores[x].get(label, 0.0)) for x in [(), *candidates]
@@ -129,10 +154,9 @@ class _Search:
     ) -> dict[str, Any]:
         first, hidden = candidate[0], self._scores[candidate]
         last = candidate[-1] if is_run else first
-        effect = self._scores[()][label] - hidden.get(label, 0.0)
         reason: dict[str, Any] = {
             "phrase": self._text[first.start : last.end],
-            "effect": float(f"{effect:.3g}"),
+            "effect": float(f"{self._effect(candidate, label):.3g}"),
         }
         if self._model.multi_label:
             reason["label"] = label

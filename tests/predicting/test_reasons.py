@@ -84,3 +84,23 @@ def test_texts_without_words_have_no_reasons(model):
         [],
         [{"phrase": "Lovely", "effect": 0.453}],
     ]
+
+
+def test_a_negation_and_its_word_are_one_reason():
+    nlp = make_model({"good": {"no": 4, "delays": -1}})
+    assert explain(nlp, "We had no further delays.") == [
+        {"phrase": "no further delays", "effect": 0.453}
+    ]
+    pair = {"text": "We said no", "pair": "delays came"}
+    assert explain(nlp, pair, pair_column="pair")[0]["phrase"] in ("no", "said no")
+
+
+@pytest.mark.parametrize(("weight", "phrases"), [(0.3, ["tea"]), (2, ["why", "tea"])])
+def test_a_stop_word_is_a_reason_only_if_it_matters_much(weight, phrases):
+    nlp = make_model({"good": {"why": weight, "tea": 0.5}})
+    assert [x["phrase"] for x in explain(nlp, "why, tea")] == phrases
+
+
+def test_a_sure_prediction_gets_one_slight_reason_and_no_more():
+    nlp = make_model({"good": {"": 6, "tea": 1, "soup": 0.9}})
+    assert [x["phrase"] for x in explain(nlp, "tea, soup")] == ["tea"]
