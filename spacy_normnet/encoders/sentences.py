@@ -36,7 +36,8 @@ from .tokenizer import PieceTokenizer
 
 _SETTINGS_FILE = "sentence_settings.json"
 # Pieces in a batch: enough to fill the matrix units, few enough for the CPU's cache.
-_BATCH_PIECES = {"cpu": 1024, "mps": 8192, "cuda": 65536}
+# int8 cuts a batch into small calls itself, and shares out a large one more evenly.
+_BATCH_PIECES = {"cpu": 1024, "int8": 16384, "mps": 8192, "cuda": 65536}
 # For a model that states no limit. Attention takes the square of the length.
 _MOST_PIECES = 512
 
@@ -117,7 +118,9 @@ class _Engine:
         self._prompt_size = len(pieces.encode(settings.prompt.rstrip())[0])
         frame = len(pieces.prefix) + self._prompt_size + len(pieces.suffix)
         self._room = max(1, length - frame)
-        self._budget = PieceBudget(_BATCH_PIECES[place.type])
+        self._budget = PieceBudget(
+            _BATCH_PIECES.get(precision) or _BATCH_PIECES[place.type]
+        )
         self._lock = threading.Lock()  # The packed pass reuses its buffers.
         self._encode: Callable[[Batch], Tensor]
         if has_fast_path(checkpoint.model):
@@ -148,9 +151,10 @@ class _Engine:
         pieces, settings = self._pieces, self._settings
         ids = pieces.encode(settings.prompt + text)[0]
         start = pieces.prefix + ids[: self._prompt_size]
-        body = np.array(ids[self._prompt_size :], np.int64)
+        body = ids[self._prompt_size :]
+        count = math.ceil(len(body) / self._room)
         windows = []
-        for part in np.array_split(body, math.ceil(len(body) / self._room) or 1):
+        for part in np.array_split(body, count) if count > 1 else [body]:
             # Without special pieces, an empty text would be no input at all.
             window = np.array([*start, *part, *pieces.suffix] or [0], np.int64)
             pooled = np.arange(1 if settings.pooling == "cls" else len(window))

@@ -22,7 +22,7 @@ class Predictor:
 
     def __init__(self, model: Model, explain: bool, any_language: bool) -> None:
         self.model, self._explain, self._any_language = model, explain, any_language
-        self.summary = Summary()
+        self.summary = Summary(())
         self.finder = PhraseFinder("xx")
 
     def name_columns(self, is_pair: bool) -> Sequence[str]:
@@ -31,9 +31,10 @@ class Predictor:
     def check_texts(self, texts: Sequence[str]) -> None:
         lang = self.model.check_language(texts, self._any_language)
         self.finder = PhraseFinder(lang, self.model.training.get("pipeline"))
+        self.summary = Summary(texts)
 
     def load_pipeline(self) -> Language:
-        return self.model.nlp
+        return self.model.reader
 
     def describe(self, nlp: Language, docs: Sequence[Doc], is_pair: bool) -> list[Any]:
         """Give each doc's labels, confidence and reasons, or None if it has no text."""
@@ -58,8 +59,7 @@ class Predictor:
             self.summary.add_empty()
             return [None] * len(self.name_columns(False))
         labels, confidence, reasons = description
-        text = row.doc.text if row.doc else "\n".join(row.get(x) or "" for x in columns)
-        self.summary.add(text, labels, any("name_decides" in x for x in reasons))
+        self.summary.add(labels, any("name_decides" in x for x in reasons))
         is_list = self.model.multi_label or not labels
         prediction = list(labels) if is_list else as_text(labels[0])
         return [prediction, FloatCell(round(confidence, 4)), *[reasons] * self._explain]

@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
+from ..classify.component import ClassifierPipe
+from ..classify.models.word_features import split_words
 from ..pipeline.cats import find_classifiers, is_multi_label
 from ..pipeline.language import count_languages, find_language, show_language
 from ..pipeline.loading import fingerprint, load_saved, override_models
@@ -62,6 +66,22 @@ class Model:
     def nlp(self) -> Language:
         return load_saved(str(self.name), config=self._overrides)
 
+    @cached_property
+    def reader(self) -> Language:
+        """What makes the docs for `score`.
+
+        The classifiers of `train` read only a doc's text. Splitting it into tokens would
+        take longer than the linear one does, so each of their docs is one token.
+        """
+        steps = [self.nlp.tokenizer, *(x for _, x in self.nlp.pipeline)]
+        if list(map(type, steps)) != [Tokenizer, ClassifierPipe]:
+            return self.nlp
+        reader = Language(vocab := Vocab())
+        reader.tokenizer = lambda text: (
+            Doc(vocab, [text], [False]) if text else Doc(vocab)
+        )
+        return reader
+
     @property
     def device(self) -> str:
         """The device that the pipeline asks for."""
@@ -100,6 +120,15 @@ class Model:
         best = max(scores, key=scores.__getitem__)
         return [best], scores[best]
 
+    def is_new(self, phrase: str) -> bool | None:
+        """Check whether a word of a phrase was in at most one training text, if that is known."""
+        if (common := self.training.get("common_words")) is not None:
+            return not {*split_words(phrase)}.issubset(common)
+        component = self.component and self.nlp.get_pipe(self.component)
+        attrs = getattr(getattr(component, "model", None), "attrs", {})
+        words = getattr(attrs.get("classifier"), "words", None)
+        return None if words is None else not words.knows(phrase)
+
     def check_language(self, texts: Sequence[str], any_language: bool) -> str:
         """Name the texts' language, and refuse one that the model cannot read."""
         own = self.nlp.lang or "xx"
@@ -131,7 +160,7 @@ class Model:
         return [x[key] for x in models if isinstance(x, dict) and key in x]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: x for key, x in vars(self).items() if key != "nlp"}
+        return {key: x for key, x in vars(self).items() if key not in ("nlp", "reader")}
 
 
 def _choose_classifier(

@@ -117,9 +117,10 @@ class _LeastSure:
             return []
         model = self._model
         new = {key: row for key, row in rows.items() if key not in self._scores}
-        with model.nlp.memory_zone():
+        with model.reader.memory_zone():
             docs = [
-                make_doc(model.nlp, self._corpus.item(x), x.doc) for x in new.values()
+                make_doc(model.reader, self._corpus.item(x), x.doc)
+                for x in new.values()
             ]
             self._scores.update(zip(new, model.require_scores(docs), strict=True))
         self._scores = {key: self._scores[key] for key in keys}

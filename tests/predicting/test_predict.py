@@ -159,10 +159,11 @@ def test_the_summary_lists_frequent_names_that_training_lacked(caplog):
     words = SimpleNamespace(knows=lambda phrase: phrase == "London")
     classifier = {"classifier": SimpleNamespace(words=words)}
     nlp.get_pipe("keywords").model = SimpleNamespace(attrs=classifier)
-    texts = ["We flew from London to Oklahoma."] * 3 + ["We flew to Paris."]
+    texts = ["We flew from London to Oklahoma."] * 2
+    texts += ["Pray for #oklahoma", "We flew to Paris."]
     with caplog.at_level(logging.INFO, "spacy_normnet"):
         predict(nlp, as_rows(*texts))
-    assert caplog.text.endswith("by their share of 4 rows:\n  Oklahoma 75%\n")
+    assert caplog.text.endswith("their share of 4 rows:\n  Oklahoma 75%\n")
 
 
 def test_an_interrupted_run_resumes_and_counts_every_row(cli, saved, monkeypatch):
