@@ -8,15 +8,13 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..formats.rows import Row, check_text
-from .labels import clean_label, fold_label
+from .labels import clean_label, find_placeholders, fold_label, is_number
 
 # None is a row that nobody has labelled.
 Labels = tuple[str, ...] | None
 
 _FLAGS = dict.fromkeys(("", "0", "false", "no", "n"), False)
 _FLAGS |= dict.fromkeys(("1", "true", "yes", "y", "x"), True)
-# A comma before three digits may group thousands, so it is not taken for a point.
-_NUMBER = re.compile(r"[-+]?(\d+|\d*\.\d+|\d+,(?!\d{3}$)\d+)([eE][-+]?\d+)?")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 # As JSON, Python and numpy print a list. "[bug]" alone may be a label.
 _LIST = re.compile(rf"[\[({{]\s*((?:{_QUOTED.pattern})[\s,]*+)*+[\])}}]|\[.*,.*\]")
@@ -24,11 +22,10 @@ _SEPARATORS = (";", "|", ",", "\n", "/", "+", " ")
 
 
 def read_score(row: Row, name: str) -> float | None:
-    if not (cell := clean_label(row.get(name))):
+    cell = fold_label(row.get(name)).replace("\u2212", "-")
+    if not cell or find_placeholders([cell]):
         return None
-    if not _NUMBER.fullmatch(cell) or math.isinf(
-        score := float(cell.replace(",", "."))
-    ):
+    if not is_number(cell) or math.isinf(score := float(cell.replace(",", "."))):
         raise ValueError(f"{row.place}: the score {cell!r:.40} is not a number.")
     return score
 

@@ -15,7 +15,13 @@ from .label_cells import (
     refuse_combinations,
     split_known,
 )
-from .labels import choose_spellings, clean_label, find_placeholders, fold_label
+from .labels import (
+    choose_spellings,
+    clean_label,
+    find_placeholders,
+    fold_label,
+    is_number,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +83,7 @@ def label_rows(
     else:
         spellings = choose_spellings(x for labels in found for x in labels or ())
         _check_labels(set(spellings.values()), len(rows), name, layout)
+        _refuse_word_among_numbers(rows, found)
         if not is_multi_label and columns.separator is None:
             refuse_combinations(spellings, name)
     for label, spelling in spellings.items():
@@ -149,6 +156,19 @@ def _check_labels(labels: set[str], rows: int, name: str, layout: Layout) -> Non
             f"{name}: '{label}' is read as a label. If it is a missing value, give "
             f"--missing {label}."
         )
+
+
+def _refuse_word_among_numbers(rows: Sequence[Row], found: Sequence[Labels]) -> None:
+    """Refuse a lone cell such as "about 2", which would become a class of its own."""
+    words = {x for x in _distinct(found) if not is_number(x)}
+    if len(words) == 1 and len(_distinct(found)) > 2:
+        (row, label), *more = (x for x in _each_label(rows, found) if x[1] in words)
+        if not more:
+            raise ValueError(
+                f"{row.place}: the label {label!r:.40} comes once, and all others are "
+                "numbers. Correct it, leave it out with --missing, or give all labels "
+                "with --labels."
+            )
 
 
 def _check_single(

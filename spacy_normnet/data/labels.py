@@ -17,6 +17,7 @@ _MISSING = re.compile(
 # What people type for one.
 _PLACEHOLDER = re.compile(r"\?+|[-\u2010-\u2015_]+|\.+")
 # A comma before three digits may group thousands, so it is not taken for a point.
+_NUMBER = re.compile(r"[-+]?(\d+|\d*\.\d+|\d+,(?!\d{3}$)\d+)([eE][-+]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(\.0+|,00?)?")
 # As numpy saves one.
 _EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
@@ -42,6 +43,10 @@ def _clean(label: str) -> str:
 def fold_label(label: object) -> str:
     """Fold the spellings of a label to one key: "Good", "good " and "good."."""
     return re.sub(r"(?<=[^\W\d])\.$", "", fold_text(clean_label(label)))
+
+
+def is_number(label: str) -> bool:
+    return bool(_NUMBER.fullmatch(label))
 
 
 def choose_spellings(labels: Iterable[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,10 +23,12 @@ from .examples import Example, LabelledData
 from .inputs import read_item
 from .label_cells import read_score
 from .labelling import Labelling, label_rows
-from .labels import choose_spellings, clean_label, fold_label
+from .labels import choose_spellings, clean_label, fold_label, is_number
 from .objects import name_classes, read_objects
 
 Data = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def read_labelled(
@@ -79,7 +82,25 @@ def read_rows(
         if table.format == "parquet":
             classes = read_class_names(table.schema)
             return [name_classes(row, classes) for row in table.rows]
-        return list(table.rows)
+        rows = list(table.rows)
+    if table.columns and rows and _is_total(rows):
+        report_left_out({"the columns' totals": [rows.pop().place]})
+    return rows
+
+
+def _is_total(rows: Sequence[Row]) -> bool:
+    """Check whether the last row is a spreadsheet's: "Total", and then only sums."""
+    cells = [x for x in map(clean_label, rows[-1].values.values()) if x]
+    if not (
+        cells[1:] and _TOTAL.fullmatch(cells[0]) and all(map(is_number, cells[1:]))
+    ):
+        return False
+    # Unlike a sum, the label of a text that reads "Total" is that of other rows too.
+    return any(
+        all(row.values[column] != cell for row in rows[:-1])
+        for column, cell in rows[-1].values.items()
+        if is_number(clean_label(cell))
+    )
 
 
 def _join(rows: Iterator[Row], gold: Path, encoding: str | None) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ logger = logging.getLogger(__name__)
 
 HEADER_WITHIN = 20
 _DELIMITERS = ",;\t|"
+_QUOTED = re.compile(r'^"(?:[^"]|"")*+"?', re.MULTILINE)
 
 # Sets of column names. A line that has all of one set is a header.
 Wanted = Sequence[Sequence[str]]
@@ -58,7 +60,18 @@ def choose_header(
             f"--column. If line {len(header.above) + 1} is the header, remove the lines "
             "above it: they are as wide as the table, and so pass for a part of it."
         )
+    is_csv_column = len(header.cells) == 1 and delimiter == ","
+    if is_csv_column and _has_bare_commas(top[header.line :]):
+        return header._replace(delimiter=";")
     return header
+
+
+def _has_bare_commas(lines: Sequence[str]) -> bool:
+    """Check for prose with unquoted commas, as in one column saved with semicolons."""
+    bare = [line for line in _QUOTED.sub("", "".join(lines)).splitlines() if line]
+    commas = [line.count(",") for line in bare]
+    is_table = len(commas) > 1 and min(commas) == max(commas)
+    return not is_table and 2 * sum(line.count(", ") for line in bare) > sum(commas)
 
 
 def _split(top: Sequence[str], delimiter: str, i: int = 0) -> Header:

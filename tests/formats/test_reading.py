@@ -102,6 +102,15 @@ def test_tables_as_people_save_them(read, content):
     assert read(content) == ROWS
 
 
+def test_one_column_saved_with_semicolons_has_bare_commas(read):
+    texts = [["Tea, hot"], ["a; b"], ["Soup"]]
+    assert read('text\nTea, hot\n"a; b"\nSoup\n') == texts
+    assert read('text\n"Tea,\nhot, sweet"\na; b\n')[1] == ["a; b"]
+    for rows in ("Tea,good\nSoup\n", "Tea, good\nSoup, bad\n"):
+        with pytest.raises(ValueError, match="line 2: this row has 2 field"):
+            read(f"text\n{rows}")
+
+
 def test_one_column_keeps_its_empty_cells(read):
     assert read('text\na; b\n\n""\nc\n\n') == [["a; b"], [""], [""], ["c"]]
 

@@ -56,6 +56,26 @@ def test_honest_labels_keep_their_spelling(read, cells):
     assert (data.labels, data.is_multi_label) == (tuple(cells), False)
 
 
+def test_a_lone_word_among_numbers_is_refused(read):
+    with pytest.raises(ValueError, match="line 4: the label 'about 1' comes once"):
+        read(["0", "1", "about 1", "1"])
+    assert read(["1", "2", "3+", "3+"]).labels == ("1", "2", "3+")
+
+
+@pytest.mark.parametrize(("last", "count"), [("Total,2", 3), ("Total,1", 4)])
+def test_a_row_of_totals_is_left_out(tmp_path, caplog, last, count):
+    (tmp_path / "a.csv").write_text(f"text,label\nTea,1\nHam,0\nJam,1\n{last}\n")
+    data = read_labelled(tmp_path / "a.csv")
+    assert (data.labels, len(data.examples)) == (("0", "1"), count)
+    assert ("totals are left out" in caplog.text) == (count == 3)
+
+
+def test_scores_as_people_type_them():
+    cells = ["\uff10.\uff15", "\u22121,5", "-", "?"]
+    data = read_labelled([{"text": "Tea", "x": x} for x in cells], Columns(score="x"))
+    assert [example.score for example in data.examples] == [0.5, -1.5]
+
+
 def test_a_listed_label_is_no_placeholder(read):
     assert read(["?", "yes"], labels="?,yes").labels == ("?", "yes")
 
