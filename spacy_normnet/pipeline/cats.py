@@ -1,43 +1,11 @@
-"""Get probabilities from any spaCy pipeline that sets `doc.cats`."""
+"""Find the classifiers of any spaCy pipeline, and get their `doc.cats`."""
 
-import os
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import NamedTuple
 
-import numpy as np
 from spacy.language import Language
 
-from ..stats.measures import Array
 from ..text.inputs import Kind, TextInput
 from .doc_inputs import make_input
-from .loading import load_parser
-
-
-class Cats(NamedTuple):
-    """A pipeline's scores for some inputs.
-
-    probabilities (Array): [rows, labels] A label that a doc lacks has 0.
-    multi_label (bool): Whether each label is a yes or no of its own.
-    """
-
-    labels: tuple[str, ...]
-    probabilities: Array
-    multi_label: bool
-
-
-def load_model(model: str | os.PathLike[str] | Language) -> Language:
-    """Load a pipeline by its name or folder, unless it is loaded."""
-    return model if isinstance(model, Language) else load_parser(os.fspath(model))
-
-
-def predict_cats(nlp: Language, items: Iterable[TextInput]) -> Cats:
-    """Score some inputs. The labels are in the order of `doc.cats`."""
-    rows = list(stream_cats(nlp, items))
-    labels = tuple(dict.fromkeys(label for cats in rows for label in cats))
-    values = [[cats.get(label, 0.0) for label in labels] for cats in rows]
-    probabilities = np.array(values, dtype=float).reshape(len(rows), len(labels))
-    return Cats(labels, probabilities, is_multi_label(nlp) or len(labels) == 1)
 
 
 def stream_cats(
@@ -64,11 +32,6 @@ def find_classifiers(nlp: Language) -> dict[str, tuple[str, ...]]:
             component, "sets_cats", "doc.cats" in nlp.get_pipe_meta(name).assigns
         )
     }
-
-
-def find_labels(nlp: Language) -> tuple[str, ...]:
-    """List the labels of all those components."""
-    return tuple(dict.fromkeys(chain(*find_classifiers(nlp).values())))
 
 
 def find_kind(nlp: Language) -> Kind:

@@ -11,7 +11,7 @@ from spacy.vocab import Vocab
 from ..system.versions import check_version
 from ..text.edits import Edit, Range
 from ..text.inputs import TextInput
-from .user_data import clear_records, find_records, put_record, user_data
+from .user_data import find_records, put_record, user_data
 
 FORMAT_VERSION = 1
 
@@ -39,7 +39,8 @@ def make_pair(nlp: Language, first: str, second: str) -> Doc:
             token.norm_ = original.norm_
     if first and second:
         doc[len(parts[0])].is_sent_start = True
-    store_pair_gap(doc, len(first), len(doc.text) - len(second))
+    gap = [len(first), len(doc.text) - len(second)]
+    put_record(doc, _PAIR, 0, len(doc.text), {"version": FORMAT_VERSION, "gap": gap})
     return doc
 
 
@@ -59,7 +60,8 @@ def make_aspect(nlp: Language, text: str, start: int, end: int) -> Doc:
             f"but it has {start} and {end}."
         )
     doc = nlp.make_doc(text)
-    store_aspect(doc, start, end)
+    value = {"version": FORMAT_VERSION, "text": doc.text[start:end]}
+    put_record(doc, _ASPECT, start, end, value)
     return doc
 
 
@@ -90,11 +92,6 @@ def edit_input(doc: Doc, aspect: Range | None, edits: Iterable[Edit]) -> TextInp
     return read_input(doc)._replace(aspect=aspect).edit(edits)
 
 
-def store_pair_gap(doc: Doc, first_end: int, second_start: int) -> None:
-    value = {"version": FORMAT_VERSION, "gap": [first_end, second_start]}
-    put_record(doc, _PAIR, 0, len(doc.text), value)
-
-
 def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
     """Get the offsets of the gap between a pair's texts, or None if it is no pair."""
     length = doc[-1].idx + len(doc[-1].text_with_ws) if len(doc) else 0
@@ -103,12 +100,6 @@ def read_pair_gap(doc: Doc) -> tuple[int, int] | None:
         return None
     check_version(value["version"], FORMAT_VERSION, "Doc's pair")
     return tuple(value["gap"])
-
-
-def store_aspect(doc: Doc, start: int, end: int) -> None:
-    clear_records(doc, _ASPECT)
-    value = {"version": FORMAT_VERSION, "text": doc.text[start:end]}
-    put_record(doc, _ASPECT, start, end, value)
 
 
 def read_aspect(doc: Doc) -> tuple[int, int] | None:
