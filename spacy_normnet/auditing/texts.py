@@ -19,7 +19,7 @@ from ..text.mentions import NOUN
 Words = tuple[str, ...]
 
 
-class Occurrence(NamedTuple):
+class ParsedPhrase(NamedTuple):
     """A name or noun in a text.
 
     words (Words): Its tokens.
@@ -42,14 +42,14 @@ class Text:
 
     offsets (Sequence[int]): The start and the end of each word, in turn.
     tagged (tuple[Words, ...]): Each single noun, and each head noun with its compounds.
-    occurrences (list[Occurrence]): Its names, and the nouns outside them, in order.
+    occurrences (list[ParsedPhrase]): Its names, and the nouns outside them, in order.
     """
 
     item: TextInput
     words: Words
     offsets: Sequence[int]
     tagged: tuple[Words, ...]
-    occurrences: list[Occurrence]
+    occurrences: list[ParsedPhrase]
 
     def locate(self, first: int, size: int) -> Range:
         """Get the characters of some words, given the index of the first."""
@@ -71,7 +71,7 @@ def read_text(item: TextInput, doc: Doc) -> Text:
         if end - start > 1 or doc[start].pos_ not in NOUN_TAGS:
             tagged.append(to_words(doc[start:end]))
     occurrences = [
-        Occurrence(phrase, to_words(span), _frame(span))
+        ParsedPhrase(phrase, to_words(span), _frame(span))
         for phrase in combine(find_names(doc), find_nouns(doc))
         if (span := doc.char_span(phrase.start, phrase.end, alignment_mode="expand"))
     ]

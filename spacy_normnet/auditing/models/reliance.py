@@ -11,7 +11,7 @@ from ...text.edits import Edit
 from ...text.mentions import NOUN
 from ..cases import Case, group_by_text
 from ..shortcuts.search import Association, concerned
-from ..texts import Occurrence
+from ..texts import ParsedPhrase
 from .swap_pool import SwapPool
 from .swaps import Swap, apply_swap, replace
 
@@ -58,9 +58,9 @@ def draw_challenges(
     return challenges
 
 
-def _mentions(case: Case, suspect: Association) -> list[list[Occurrence]]:
+def _mentions(case: Case, suspect: Association) -> list[list[ParsedPhrase]]:
     """Find a shortcut's mentions in a row. A part of a name stands for all of it."""
-    found: dict[str, list[Occurrence]] = defaultdict(list)
+    found: dict[str, list[ParsedPhrase]] = defaultdict(list)
     for start, end in suspect.places[case.text]:
         for x in case.text.occurrences:
             is_within = x.phrase.start <= start and end <= x.phrase.end
@@ -72,6 +72,6 @@ def _mentions(case: Case, suspect: Association) -> list[list[Occurrence]]:
             is_plural = kind == NOUN and words[-1].endswith("s")
             phrase = Phrase(start, end, "", kind)
             found[""].append(
-                Occurrence(phrase, words, "plural" if is_plural else "bare")
+                ParsedPhrase(phrase, words, "plural" if is_plural else "bare")
             )
     return list(found.values())

@@ -10,7 +10,7 @@ from spacy.lang.en.stop_words import STOP_WORDS
 from ...phrases import word_lists
 from ...phrases.truecasing import look_up
 from ...text.mentions import NOUN, TITLES
-from ..texts import Occurrence, Text, Words
+from ..texts import ParsedPhrase, Text, Words
 
 _DRAWS = 20
 # A word is a noun, or a name, if the parser takes it for one this often.
@@ -85,7 +85,7 @@ class SwapPool:
             keys = [(kind,)]
         return [*keys, (number,)] if self._mixes_names else keys
 
-    def _clean(self, found: Occurrence, written: str, count: int) -> str | None:
+    def _clean(self, found: ParsedPhrase, written: str, count: int) -> str | None:
         """Give the form in which a phrase is swapped in, or None if it is unfit."""
         if _ABUSE.search(written):
             return None
@@ -108,7 +108,7 @@ class SwapPool:
         return word if is_noun and len(word) > 2 and word not in _NOT_NOUNS else None
 
 
-def can_be_swapped(found: Occurrence, text: str, lang: str | None) -> bool:
+def can_be_swapped(found: ParsedPhrase, text: str, lang: str | None) -> bool:
     """Check that a phrase is what the parser took it for, as far as the word list knows."""
     start, end, _, kind, _ = found.phrase
     if kind in _TAGS:
@@ -136,7 +136,7 @@ def can_be_swapped(found: Occurrence, text: str, lang: str | None) -> bool:
     )
 
 
-def _is_english_name(written: str, found: Occurrence, count: int) -> bool:
+def _is_english_name(written: str, found: ParsedPhrase, count: int) -> bool:
     """Check for listed names, or for unlisted words that were capitalized more than once."""
     words = written.split()
     entries = [look_up(word) for word in words]

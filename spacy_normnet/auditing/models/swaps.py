@@ -11,7 +11,7 @@ from ...text.edits import Edit, OffsetMap, Range, place_edits
 from ...text.inputs import TextInput
 from ...text.mentions import NOUN, TITLES
 from ..cases import Case, group_by_text
-from ..texts import Occurrence
+from ..texts import ParsedPhrase
 from .swap_pool import SwapPool, can_be_swapped
 
 _TITLE = re.compile(rf"(?i)(?:(?:{'|'.join(TITLES)})\.?\s+)+(?=\w)")
@@ -57,9 +57,9 @@ def draw_swaps(cases: Sequence[Case], lang: str | None) -> list[RowSwaps]:
     return drawn
 
 
-def find_swappable(case: Case, lang: str | None) -> list[list[Occurrence]]:
+def find_swappable(case: Case, lang: str | None) -> list[list[ParsedPhrase]]:
     """List the mentions of each name and noun of a row."""
-    phrases: dict[tuple[bool, str], list[Occurrence]] = defaultdict(list)
+    phrases: dict[tuple[bool, str], list[ParsedPhrase]] = defaultdict(list)
     for x in case.text.occurrences:
         phrases[x.is_name, x.phrase.key].append(x)
     text = case.text.item.joined
@@ -71,7 +71,7 @@ def find_swappable(case: Case, lang: str | None) -> list[list[Occurrence]]:
 
 
 def replace(
-    case: Case, mentions: Sequence[Occurrence], pool: SwapPool, chooser: random.Random
+    case: Case, mentions: Sequence[ParsedPhrase], pool: SwapPool, chooser: random.Random
 ) -> list[Edit]:
     """Replace all mentions of one phrase with another, if the pool has one that fits."""
     text = case.text.item.joined
@@ -104,7 +104,7 @@ def apply_swap(case: Case, edits: Collection[Edit], lang: str | None) -> Swap:
     return Swap(ordered, item.edit(mended), [move(a, b) for a, b, _ in ordered])
 
 
-def _without_title(text: str, mention: Occurrence) -> Range:
+def _without_title(text: str, mention: ParsedPhrase) -> Range:
     start, end = mention.phrase[:2]
     title = _TITLE.match(text, start, end) if mention.phrase.type == "PERSON" else None
     return title.end() if title else start, end

@@ -8,7 +8,7 @@ from ...phrases.truecasing import look_up
 from ...phrases.word_lists import CHAT_WORDS
 from ...text.edits import Range
 from ...text.mentions import NOUN, Mention, NameLinker, count_words
-from ..texts import Occurrence, Text, Words
+from ..texts import ParsedPhrase, Text, Words
 
 Places = dict[Text, list[Range]]
 
@@ -35,7 +35,7 @@ def find_candidates(
     for a noun now and then, so a word must be one, or a name, half of the time.
     """
     as_noun = Counter(words for text in texts for words in text.tagged if words)
-    as_name: dict[Words, list[Occurrence]] = defaultdict(list)
+    as_name: dict[Words, list[ParsedPhrase]] = defaultdict(list)
     in_longer: Counter[Words] = Counter()
     for name in (
         x for text in texts for x in text.occurrences if x.is_name and x.words
@@ -99,7 +99,7 @@ def _match(
 
 
 def _link(
-    names: Mapping[Words, list[Occurrence]], lang: str | None
+    names: Mapping[Words, list[ParsedPhrase]], lang: str | None
 ) -> Iterator[Candidate]:
     """Join the spellings of each name: "Sandy", "Hurricane Sandy" and "#sandy"."""
     mentions = {
@@ -131,5 +131,5 @@ def _link(
         yield Candidate(tuple(forms), mentions[forms[0]].type)
 
 
-def _commonest_type(found: Iterable[Occurrence]) -> str:
+def _commonest_type(found: Iterable[ParsedPhrase]) -> str:
     return Counter(x.phrase.type for x in found).most_common(1)[0][0]

@@ -21,7 +21,8 @@ logger = logging.getLogger(__name__)
 
 # For each word that was asked about, by its place: forms and their probabilities.
 Generated = dict[int, dict[str, float]]
-Example = tuple[str, str]
+# An input, and the output to learn.
+_Pair = tuple[str, str]
 
 _WORDS_AROUND, _WORDS_IN_A_PART, _LONGEST_WORD = 4, 24, 40
 _BEAMS = 3
@@ -52,7 +53,7 @@ class Seq2SeqGenerator:
     def fit(self, posts: Sequence[Post], steps: int) -> None:
         model = self._model().train().requires_grad_(True)
 
-        def backward(batch: list[Example]) -> None:
+        def backward(batch: list[_Pair]) -> None:
             sources, targets = map(self._encode, zip(*batch, strict=True))
             labels = targets["input_ids"].where(targets["attention_mask"] > 0, -100)
             model(**sources, labels=labels, use_cache=False).loss.backward()
@@ -126,7 +127,7 @@ class Seq2SeqGenerator:
                     outputs[batch[j // _BEAMS]][text] += probability
         return outputs
 
-    def _batches(self, posts: Sequence[Post]) -> Iterator[list[Example]]:
+    def _batches(self, posts: Sequence[Post]) -> Iterator[list[_Pair]]:
         rng, size = Random(0), _BATCH[self.unit]
         while examples := self._examples(posts, rng):
             rng.shuffle(examples)
@@ -136,9 +137,9 @@ class Seq2SeqGenerator:
                 batches = [some[i : i + size] for i in range(0, len(some), size)]
                 yield from rng.sample(batches, len(batches))
 
-    def _examples(self, posts: Sequence[Post], rng: Random) -> list[Example]:
-        examples: list[Example] = []
-        unchanged: list[Example] = []
+    def _examples(self, posts: Sequence[Post], rng: Random) -> list[_Pair]:
+        examples: list[_Pair] = []
+        unchanged: list[_Pair] = []
         for words, forms in ((x.words, x.forms or x.words) for x in posts):
             if self.unit == "post":
                 for i in range(0, len(words), _WORDS_IN_A_PART):
