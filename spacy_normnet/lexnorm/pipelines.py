@@ -4,21 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
 from typing import Any
 
-import spacy
 from spacy.language import Language
 
 from ..formats.multilexnorm import Post
+from ..pipeline.loading import make_blank
 from .data.word_lists import split_languages
 from .evaluation import make_post
 
 
 def make_pipeline(lang: str, **config: Any) -> Language:
     """Add `lexnorm` to a blank pipeline of the first language, or else of "xx"."""
-    first = split_languages(lang)[0]
-    try:
-        nlp = spacy.blank(first)
-    except ImportError:  # spaCy lacks the language, or its tokenizer's library.
-        nlp = spacy.blank("xx")
+    nlp = make_blank(split_languages(lang)[0])
     nlp.add_pipe("lexnorm", config={"lang": lang, **config})
     return nlp
 

@@ -61,6 +61,16 @@ def load_saved(pipeline: str, **options: Any) -> "Language":
         raise ValueError(f"Cannot load '{pipeline}': {str(error).strip()}") from error
 
 
+def make_blank(lang: str) -> "Language":
+    """Make an empty pipeline for a language, or for any if spaCy cannot tokenize it."""
+    import spacy
+
+    try:
+        return spacy.blank(lang)
+    except ImportError:  # spaCy lacks the language, or its tokenizer's library.
+        return spacy.blank("xx")
+
+
 def override_models(pipeline: str, **settings: str | None) -> dict[str, str]:
     """Make `spacy.load`'s overrides for each component whose model has such a setting."""
     components = _read_config(_config_file(pipeline)).get("components", {})

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 
+from ...hiding.writing import choose_stand_ins
 from ...normnet.component import NormNet
 from ...normnet.extensions import get_slots
 from ...phrases.rules import get_rule
@@ -50,10 +51,8 @@ class Normalizer:
         edits = {}
         for text in texts:
             names = [x.phrase for x in text.occurrences if x.is_name]
-            slots = {
-                x: f'"{i}"' for i, x in enumerate(dict.fromkeys(x.key for x in names))
-            }
-            edits[text] = [(x.start, x.end, slots[x.key]) for x in names]
+            slots = zip(names, choose_stand_ins(names, "letters"), strict=True)
+            edits[text] = [(x.start, x.end, slot) for x, slot in slots]
         return edits
 
     def _find_reach(self, text: Text, doc: Doc) -> tuple[list[Range], int]:

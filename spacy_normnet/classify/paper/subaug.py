@@ -17,6 +17,7 @@ from ...pipeline.doc_inputs import (
     read_input,
     read_pair_gap,
 )
+from ...pipeline.pipe import run_components
 from ...pipeline.thinc_backend import follow_spacy
 from ...slots.mapping import Occurrence, SlotMap
 from ...text.edits import Edit
@@ -75,27 +76,22 @@ class SubAug:
             )
 
     def _find(self, nlp: Language, original: Doc) -> Iterator[list[Edit]]:
-        *parsing, normnet = up_to_normnet(nlp)
-
-        def parse(doc: Doc) -> Doc:
-            for component in parsing:
-                doc = component(doc)
-            return doc
-
-        text = original.text
-        slots: SlotMap = normnet(parse(make_input(nlp, read_input(original))))._.slots
+        components, text = up_to_normnet(nlp), original.text
+        (doc,) = run_components(components, [make_input(nlp, read_input(original))])
+        slots: SlotMap = doc._.slots
         for name in slots:
             occurrences = [o for o in slots.occurrences if o.name == name]
             for fill in self._infiller(_around(text, occurrences)):
                 if fill.casefold() == slots[name].casefold():
                     continue
                 edits = [(o.start, o.end, fill) for o in occurrences]
-                doc = make_input(nlp, edit_input(original, None, edits))
+                new = make_input(nlp, edit_input(original, None, edits))
+                (doc,) = run_components(components[:-1], [new])
                 start, end = occurrences[0].start, occurrences[0].start + len(fill)
                 # A head noun is only the end of its chunk, so a fill need only end one.
                 if any(
                     chunk.start_char <= start and chunk.end_char == end
-                    for chunk in parse(doc).noun_chunks
+                    for chunk in doc.noun_chunks
                 ):
                     yield edits
 
