@@ -119,6 +119,22 @@ def test_the_next_command_survives_a_shell(audit, reviews, name):
     assert "\n" in name or shlex.split(command) == expected
 
 
+@pytest.mark.parametrize(
+    "flags", [("--test", "data.jsonl"), ("--group-column", "part")]
+)
+def test_the_next_command_runs_and_its_model_is_known_again(audit, cli, reviews, flags):
+    # The test repeats the data, and each label has one group: train can use neither.
+    rows = [{"text": x["text"], "label": x["text"].split()[-1]} for x in reviews]
+    rows += [{"text": f"The tea at {i} was cold.", "label": "cold."} for i in range(9)]
+    rows = [x | {"part": x["label"] < "g"} for x in rows]
+    Path("data.jsonl").write_text(to_jsonl(rows))
+    command = audit("data.jsonl", "-o", "a.html", *flags).err.splitlines()[-1]
+    _, *arguments = shlex.split(command)
+    assert cli(*arguments, "--learner", "linear", "--hide", "none").error is None
+    again = audit("data.jsonl", "-o", "a.html", "--classifier", "classifier")
+    assert "It was trained on these rows" in again.err
+
+
 def test_one_answer_to_all_meets_no_limit_on_flips(audit):
     result = audit("data.jsonl", "--classifier", "models.py:good", "--max-flips", 0.5)
     assert result.error == 3

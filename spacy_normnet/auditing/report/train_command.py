@@ -18,6 +18,7 @@ def write_train_command(
 ) -> str:
     """Write a command for a POSIX shell that reads the data as the audit did.
 
+    test (LabelledData | None): The test's new rows.
     is_trained (bool): Whether that has been done, so that only new text can change much.
     to_share (bool): Leave out the folders above the working directory, since a report
         is passed around.
@@ -32,7 +33,11 @@ def write_train_command(
         return f"./{path}" if str(path).startswith("-") else str(path)
 
     columns, pipeline = request.columns, request.settings.pipeline
-    has_groups = len({example.group for example in data.examples}) > 1
+    # `train` refuses groups that it cannot leave out, and a test without two labels.
+    labelled = {(x.group, x.label) for x in data.examples}
+    has_groups = len(labelled) > len({label for _, label in labelled})
+    if test and len({x.label for x in test.examples}) < 2:
+        test = None
     flags = {
         "-o": "classifier",
         "--new": "NEW_FILE" if is_trained else None,
