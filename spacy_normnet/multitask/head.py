@@ -156,6 +156,10 @@ class Head(BasePipe):
     def _has_gold(self, doc: Doc) -> bool:
         if self._kind == "translation":
             return translation_of(doc) is not None
+        if (
+            self._kind == "textcat"
+        ):  # spaCy would learn from all zeros that no label fits.
+            return any(doc.cats.values())
         if self.sets_cats:
             return bool(doc.cats)
         if self._sets == ("ents",):

@@ -90,11 +90,12 @@ def test_in_a_mixed_batch_the_gradients_add_up(warm, monkeypatch):
     )
 
 
-def test_an_example_without_gold_teaches_nothing(warm):
+@pytest.mark.parametrize("cats", [{}, {"a": 0, "b": 0}])
+def test_an_example_without_gold_teaches_nothing(warm, cats):
     nlp, _ = warm
     examples = mix(nlp, ["mood"])
     for example in examples:
-        example.reference.cats = {}
+        example.reference.cats = cats
     assert encoder_gradient(nlp, examples).abs().sum() == 0
 
 

@@ -146,6 +146,13 @@ def test_a_head_is_not_scored_on_another_heads_labels(trained):
     assert nlp.evaluate([unseen])["people_ents_r"] == 0.5
 
 
+@pytest.mark.parametrize("cats", [{"a": 0, "b": 0}, {"a": 0, "b": 0, "x": 1}])
+def test_a_head_without_a_true_label_of_its_own_has_no_score(trained, cats):
+    nlp = trained[1]
+    example = Example.from_dict(nlp.make_doc("Tom sent soup"), {"cats": cats})
+    assert "mood_score" not in nlp.evaluate([example])
+
+
 def test_a_head_adds_its_entities_to_those_of_a_ruler(trained):
     doc = trained[1].make_doc("Tom sent soup")
     doc.ents = [Span(doc, 1, 2, "VERB")]
