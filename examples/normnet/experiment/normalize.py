@@ -78,5 +78,5 @@ def _load(plan: Plan, value: float | None = None) -> Language:
     """Load a pipeline with the paper's rule, so that SubAug substitutes whole chunks."""
     nlp = spacy.load("en_core_web_sm", exclude=["lemmatizer"])
     config = {"threshold": value, "replace": "chunk", "model": plan.scorer_settings}
-    nlp.add_pipe("normnet", config=config)
+    nlp.add_pipe("normnet", config=config | {"speed": "exact"})
     return nlp

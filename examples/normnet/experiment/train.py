@@ -64,7 +64,7 @@ def make_config(plan: Plan, run: Run) -> Config:
     config = spacy.util.load_config(CONFIG, overrides)
     if run.is_normalized:
         config["components"]["normnet"].update(
-            threshold=threshold(plan, run), replace=run.method
+            threshold=threshold(plan, run), replace=run.method, speed="exact"
         )
         config["components"]["normnet"]["model"].update(plan.scorer_settings)
     else:
