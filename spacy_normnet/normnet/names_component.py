@@ -6,15 +6,19 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..phrases.clean_parse import parse_cleaned
 from ..phrases.names import Names
 from ..phrases.rules import replace_chunk
 from ..pipeline.pipe import BasePipe, read_cfg, write_cfg
 from ..pipeline.protection import Protection
 from .extensions import ASSIGNS, register_slots
-from .finder import Finder
+from .finder import Found, components_before, find_matches
 from .replacer import Replacer
 
 FORMAT_VERSION = 1
+
+# Names need no parse. Nor do these, so beside them alone a cleaned copy gets none.
+_PARSER_FREE = {"tok2vec", "tagger", "attribute_ruler", "lemmatizer", "ner"}
 
 
 @Language.factory(
@@ -37,9 +41,9 @@ def make_normnet_names(
     protected_phrases: list[str],
     protected_spans_key: str,
 ) -> "NormNetNames":
-    finder = Finder(nlp, Names(values=True, types=types), truecase)
     protection = Protection(protected_phrases, protected_spans_key)
-    return NormNetNames(name, finder, Replacer(replace_chunk, slot_format, protection))
+    replacer = Replacer(replace_chunk, slot_format, protection)
+    return NormNetNames(nlp, name, Names(values=True, types=types), replacer, truecase)
 
 
 class NormNetNames(BasePipe):
@@ -48,17 +52,24 @@ class NormNetNames(BasePipe):
     Create it with `nlp.add_pipe("normnet_names")`; the constructor is internal.
     """
 
-    def __init__(self, name: str, finder: Finder, replacer: Replacer) -> None:
+    def __init__(
+        self, nlp: Language, name: str, names: Names, replacer: Replacer, truecase: bool
+    ) -> None:
         register_slots()
         self.name = name
-        self.get_spans = finder.get_spans
-        self._find = finder
-        self._replacer = replacer
+        self._nlp, self._names = nlp, names
+        self._replacer, self._truecase = replacer, truecase
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        for found in self._find(docs, self):
+        nlp, before = self._nlp, components_before(self._nlp, self)
+        factories = {name: nlp.get_pipe_meta(name).factory for name in before}
+        if set(factories.values()) <= _PARSER_FREE | {"parser"}:
+            before = [name for name in before if factories[name] != "parser"]
+        copies = parse_cleaned(nlp, before, docs, self._truecase)
+        for doc, copy in zip(docs, copies, strict=True):
+            spans = self._names(copy, find_matches(nlp, before, copy, doc))
             # The score and the threshold of `ConstantScorer.v1`.
-            self._replacer.store(found, [1.0] * len(found.scored), 0.0)
+            self._replacer.store(Found(copy, spans, doc, []), [1.0] * len(spans), 0.0)
 
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         write_cfg(folder, FORMAT_VERSION)

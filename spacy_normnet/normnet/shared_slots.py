@@ -133,7 +133,7 @@ class SharedSlots(Restorer):
 
     def _keep(self, slots: SlotMap) -> None:
         self._maps.append(slots)
-        self._extend(slots)
+        self._add_text(slots._text)
 
 
 def _is_value(mention: Mention) -> bool:

@@ -5,12 +5,12 @@ from itertools import takewhile
 from spacy.tokens import Span, Token
 
 from ..pipeline.doc_inputs import read_pair_gap
+from ..text.mentions import IDENTIFYING_TYPES
 from . import word_lists
 from .layout import read_layout
 from .name_words import entity_type
 from .names import name_key
 from .truecasing import look_up
-from .values import IDENTIFYING_TYPES
 
 NOUN_TAGS = ("NOUN", "PROPN")
 

@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
-from unicodedata import combining
 
+import regex
 from spacy.tokens import Doc, Span, Token
 
 from ..pipeline.doc_inputs import read_pair_gap
@@ -14,11 +14,13 @@ from ..text.edits import Range, splice
 from ..text.mentions import Phrase
 from ..text.words import whole_words
 from .markup import find_breaks, find_markup
-from .values import find_values
 
 # Where a cleaned copy of a doc keeps the text as it was written.
 WRITTEN = "normnet_written"
 _SENTENCE = re.compile(r"(?m)(?:^|[.?] )[A-Z][^.?]{0,300}[a-z][.?](?!\S)")
+
+# The tokenizer leaves the sentence's full stop on a combining mark, and on "AT&amp;T".
+_GLUED_STOP = regex.compile(r"(?:\p{M}|;\p{Lu})\.\Z")
 
 
 class Layout:
@@ -35,18 +37,23 @@ class Layout:
         blanks = list(find_markup(text))
         self.plain = splice(text, blanks)
         self._markup = [edit[:2] for edit in blanks]
+        # "&nbsp;" parts no name or value, and nor does a line that merely wraps.
+        spaces = [edit for edit in blanks if edit[2][0] == "\xa0"]
+        self._barriers = [edit[:2] for edit in blanks if edit[2][0] != "\xa0"]
         breaks, wraps = find_breaks(text)
-        self._unwrapped = splice(text, ((a, b, " " * (b - a)) for a, b in wraps))
+        unwrapped = splice(text, ((a, b, " " * (b - a)) for a, b in wraps))
+        self._spaced = splice(unwrapped, spaces)
         self._stops = bytearray(len(text))
-        for start, end in self._markup + breaks:
+        for start, end in self._barriers + breaks:
             mark(self._stops, start, end)
 
     @cached_property
     def values(self) -> list[Phrase]:
+        from .values import find_values  # Its patterns take a moment to compile.
+
         # Shorter markup is mere punctuation, such as the bracket of "Tel(415) 555 0100".
-        return find_values(
-            self._unwrapped, [(a, b) for a, b in self._markup if b - a > 2]
-        )
+        tags = [(a, b) for a, b in self._barriers if b - a > 2]
+        return find_values(self._spaced, tags)
 
     @cached_property
     def is_casual(self) -> bool:
@@ -95,12 +102,8 @@ class Layout:
                 return start, start
             start = max(start, self._stops.rfind(1, start, words[0]) + 1)
             end = stop if (stop := self._stops.find(1, words[-1], end)) >= 0 else end
-        if (
-            end - start > 1
-            and self.text[end - 1] == "."
-            and combining(self.text[end - 2])
-        ):
-            end -= 1  # The tokenizer splits no full stop from a combining mark.
+        if _GLUED_STOP.search(self.text, start, end):
+            end -= 1
         for value in self.values_in(start, end):
             start, end = min(start, value.start), max(end, value.end)
         return whole_words(self.text, start, end)

@@ -9,22 +9,28 @@ import regex
 
 from ..text.edits import Edit, Range
 
+_BARE_ATTRIBUTES = (
+    "async autofocus autoplay checked controls defer disabled hidden multiple noshade "
+    "nowrap open readonly required reversed selected"
+)
 _MARKUP = regex.compile(
     r"""
     <(?:style\b[^<>]*>[^<]*</style>|!--|[!?](?i:doctype|xml)[^<>]*>) | -->
     # "<Tom Baker>" and "<tom@example.org>" are no tags.
-    | </?(?P<tag>[a-zA-Z][\w:-]*+)(?:\s(?=[^<>=]*=)(?:"[^"<]*"|[^<>])*+)?\s*/?>
+    | </?(?P<tag>[a-zA-Z][\w:-]*+)
+      (?:\s(?=[^<>=]*=|\L<bare>\b)(?:"[^"<]*"|[^<>])*+)?\s*/?>
     | &(?:\#0?39|\#x27|\#8217|apos|rsquo);(?P<clitic>[smd]|re|ve|ll)\b
     | (?P<reference>&(?:[a-zA-Z]{2,8}|\#\d{2,5}|\#x[\da-fA-F]{2,4});)
-    # Markdown: the target of a link, strong emphasis and a table's bars.
+    # Markdown: the target of a link, strong emphasis, deletion and a table's bars.
     | \](?:\((?:[^\s()]|\([^\s()]*\))*+\)?|\[)
-    | \*{2,3}(?:(?=\w)|(?<=\w\*{2,3})) | \|(?:(?=\w)|(?<=\w.))
+    | (?:\*{2,3}|~~)(?:(?=\w)|(?<=\w[*~]{2,3})) | \|(?:(?=\w)|(?<=\w.))
     # The tokenizer would leave one token of Tom;Ann, "name":"Tom, Tom(Acme) or Tom,5550100.
     | [.:,')]{0,2}(?<=[^\W_]\W{0,2})[";][":,'(\[{]{0,3}(?=\w)
-    | ["']?[<(\[](?<=\p{L}["']?.)(?=\p{Lu}\p{Ll}|http|\+?\d{3}|[\w.+-]{1,64}@)
+    | ["']?[<(\[](?<=\p{L}["']?.)(?=\p{Lu}\p{L}|http|\+?\d{3}|[\w.+-]{1,64}@)
     | [,:/](?<=(?<!\S)\p{Lu}\p{Ll}{1,20}.)(?=\+\d|\d{3}|[\w.+-]{1,64}@)
     """,
     regex.VERBOSE,
+    bare=_BARE_ATTRIBUTES.split(),
 )
 _BLOCK = re.compile(r"(?i)br|p|div|[dou]l|li|h[1-6r]|t[dhr]|table|blockquote|title")
 _GAP = re.compile(r"\s*[^\S \xa0]\s*|\s{3,}")
@@ -44,6 +50,8 @@ def find_markup(text: str) -> Iterator[Edit]:
             continue
         if tag and _BLOCK.fullmatch(tag):
             blank = "\n"
+        if match[0] in ("&nbsp;", "&#160;", "&#xa0;"):
+            blank = "\xa0"
         if match["reference"] and _is_spelling(text, match):
             continue
         clitic = f"'{match['clitic']}" if match["clitic"] else ""

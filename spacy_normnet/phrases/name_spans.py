@@ -52,6 +52,8 @@ def _is_formula(run: list[Token]) -> bool:
     if words <= word_lists.ROLES or all(map(_is_title, run)):
         return True
     first, last = run[0], run[-1]
+    if len(run) > 1 and last.lower_ in word_lists.JOBS:
+        return _is_ordinary(x for x in run[:-1] if x.lower_ not in word_lists.ROLES)
     opens_line = first.i == 0 or first.nbor(-1).is_space
     is_label = opens_line and last.doc[last.i + 1 : last.i + 2].text == ":"
     return is_label and _is_ordinary(run)
@@ -79,7 +81,8 @@ def _are_joined(
             (is_surname or one_entity) if len(run) == 1 else (is_surname and one_entity)
         )
     if not words:
-        return one_entity or not (first.ent_type and second.ent_type)
+        is_tied = "\xa0" in between.text  # A no-break space
+        return one_entity or is_tied or not (first.ent_type and second.ent_type)
     if words == [","]:
         return second.lower_.rstrip(".") in word_lists.LEGAL_FORMS
     if words == ["-"] and not (first.whitespace_ or between[0].whitespace_):
@@ -101,21 +104,32 @@ def _make_span(words: Span, layout: Layout, taken: Collection[int]) -> Span:
         return not (is_parted or first in taken or last in taken)
 
     for token in doc[end:]:
-        is_number = token.is_digit and token.ent_iob_ == "I" and entity_type(token)
-        if not (is_number and is_open(end - 1, end)):
+        is_number = token.is_digit and len(token) < 5 and token.ent_iob_ == "I"
+        if not (is_number and entity_type(token) and is_open(end - 1, end)):
             break
         end += 1
     for first in (start - 1, start - 2):
         if first >= 0 and doc[first:start].text.lower().rstrip(".") in TITLES:
             start = first if doc[first].is_title and is_open(first, start) else start
             break
-    name = doc[start:end]
+    return Span(doc, start, end, _choose_type(doc[start:end], layout))
+
+
+def _choose_type(name: Span, layout: Layout) -> str:
+    """Go by the recognizer's label, unless the words or their place say otherwise."""
+    if _is_person(name):
+        return "PERSON"
     kind = next(filter(None, map(entity_type, reversed(name))), "NAME")
-    if len(name) > 1 and name[0].lower_ in ("hurricane", "storm", "typhoon"):
-        kind = "EVENT"
-    elif is_introduced(name[0], layout):
-        is_office = len(name) > 1 and look_up(name[-1].text).is_common
-        kind = kind if is_office and kind == "GROUP" else "PERSON"
-    elif kind == "PERSON" and name[0].pos and _is_ordinary(name):
-        kind = "NAME"  # "Invalid Password"
-    return Span(doc, start, end, "PERSON" if _is_person(name) else kind)
+    is_long, last = len(name) > 1, name[-1].lower_.rstrip(".")
+    if is_long and name[0].lower_ in ("hurricane", "storm", "typhoon"):
+        return "EVENT"
+    if is_long and last in word_lists.GROUP_CLOSERS | word_lists.LEGAL_FORMS:
+        return "GROUP"
+    if is_long and last in word_lists.PLACE_CLOSERS:
+        return "PLACE"
+    if is_introduced(name[0], layout):
+        is_office = is_long and kind == "GROUP" and look_up(last).is_common
+        return kind if is_office else "PERSON"
+    if kind == "PERSON" and name[0].pos and _is_ordinary(name):
+        return "NAME"  # "Invalid Password"
+    return kind

@@ -44,6 +44,7 @@ def find_name_words(doc: Doc, layout: Layout, taken: Collection[int]) -> list[To
     free = [x for x in doc if x.i not in taken and any(map(str.isalpha, x.text))]
     found = {token.i for token in free if _is_name_word(token, layout)}
     if doc.lang_ == "en":
+        found |= {x.i for x in free if _is_abbreviation(x, found, layout)}
         found |= {x.i for x in free if _extends_name(x, found, layout)}
     # A tagger that knows a name in one sentence may miss it in the next.
     known = {y for x in free if x.i in found for y in _spellings(x)}
@@ -79,17 +80,18 @@ def _is_name_word(token: Token, layout: Layout) -> bool:
         return bool(kind and is_content) or (
             token.pos_ == "PROPN" and not token.ent_type
         )
-    if _is_never_name(token) or (
-        token.lower_.rstrip(".") in word_lists.DATE_WORDS and kind != "PERSON"
-    ):
+    entry, is_title = look_up(token.text), layout.written(token).istitle()
+    if entry.is_common and token.is_lower and not is_title:
+        return False
+    is_date = token.lower_.rstrip(".") in word_lists.DATE_WORDS and kind != "PERSON"
+    if is_date or _is_never_name(token):
         return False
     if not token.is_alpha and _holds_name(token.text):
         return True
-    if not look_up(token.text).is_common:
+    if not entry.is_common:
         return _is_rare_word_in_name(token, bool(kind), layout)
-    if layout.written(token).istitle() and is_introduced(token, layout):
-        is_verb = look_up(token.text).kind == "verb"
-        return not (token.is_stop or is_verb) or token.lower_ == "will"
+    if is_title and is_introduced(token, layout):
+        return not (token.is_stop or entry.kind == "verb") or token.lower_ == "will"
     # An entity that runs on from the line above says nothing of this one.
     is_entity = bool(kind) and not (
         token.ent_iob_ == "I" and layout.is_parted(token.idx - 1, token.idx)
@@ -103,6 +105,9 @@ def _is_never_name(token: Token) -> bool:
         return not after.text.istitle()
     if len(word) == 1 and after.text == ":":
         return True
+    if word in ("good", "morning", "afternoon", "evening"):
+        pairs = f"{_word_before(token)} {word} {after.text}".lower()
+        return re.search("good (morning|afternoon|evening)", pairs) is not None
     is_listed = word in word_lists.CHAT_WORDS or word in word_lists.GREETINGS
     return is_listed or word.startswith("htt") or token.tag_ == "POS"
 
@@ -162,14 +167,27 @@ def _is_common_word_in_name(token: Token, is_entity: bool, layout: Layout) -> bo
     return is_entity and kind != "verb"
 
 
+def _is_abbreviation(token: Token, found: Collection[int], layout: Layout) -> bool:
+    """Check for an initial after a name's word, or a state: "Ann K", "Portland, OR"."""
+    if token.i - 1 in found:
+        is_initial = re.fullmatch(r"[B-HJ-Z]|[A-Za-z]\.", layout.written(token))
+        return bool(is_initial) and not _is_never_name(token)
+    if token.i - 2 not in found or _word_before(token) != ",":
+        return False
+    is_code = re.fullmatch("[A-Z]{2}", layout.written(token))
+    return bool(is_code) and entity_type(token.nbor(-2)) == "PLACE"
+
+
 def _extends_name(token: Token, found: Collection[int], layout: Layout) -> bool:
     """Check for a common noun that belongs to the name beside it: "Boston Marathon Begins"."""
     is_beside = token.i - 1 in found or token.i + 1 in found
     if not is_beside or token.is_stop or _is_never_name(token):
         return False
     if layout.written(token).islower():  # "washington street", "hi grace cook,"
-        if not (layout.is_casual and token.i - 1 in found):
+        if not layout.is_casual:
             return False
+        if token.pos_ == "PROPN" or token.i - 1 not in found:
+            return token.pos_ == "PROPN"
         end = token.idx + len(token)
         ends_line = layout.plain[end : end + 1] in ",\r\n"
         is_surname = ends_line and is_introduced(token.nbor(-1), layout)

@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span
 from ..text.mentions import (
     NAME_TYPES,
     TITLES,
+    VALUE_TYPES,
     Mention,
     NameLinker,
     Phrase,
@@ -19,9 +20,8 @@ from .layout import Layout, make_span, read_layout
 from .name_spans import find_name_spans
 from .name_words import label_type
 from .truecasing import look_up
-from .values import VALUE_TYPES
 
-_TAG = regex.compile(r"(?<![\w&/])[#@](?=\w*[^\W\d_])\w+")
+_TAG = regex.compile(r"(?<![\w&/])(?=.\w*[^\W\d_])(?:#\w+|@\w+(?:[.-][a-z]\w*)*)")
 _KEY_PREFIX = "normnet-name:"
 
 

@@ -1,17 +1,15 @@
-"""Regular expressions for values. Where one finds only candidates, `values` decides.
-
-Compiling them takes a moment, so this module is imported on first use.
-"""
+"""Regular expressions for values. Where one finds only candidates, `values` decides."""
 
 import regex
 
+from ..text.words import UNSPACED
 from ..text.words import WORD_CHARACTER as W
 
 # A value starts and ends with a written word, and is no part of a longer code.
 _START = rf"(?<!{W}[-_/]?|\d[.,:]|\#)"
 _END = rf"(?!{W}|[.,:/_-]\d)"
-_SPACE = r"[ \xa0\u202f]{1,2}"
-_DASH = r"[-\u2010-\u2013]"
+_SPACE = r"(?:\xa0{6}|[ \xa0\u202f]{1,2})"  # The first stands for "&nbsp;".
+_DASH = r"[-\u2010-\u2013\uff0d]"
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:
@@ -22,7 +20,12 @@ def _either(words: str) -> str:
     return f"(?:{'|'.join(sorted(words.split(), key=len, reverse=True))})"
 
 
-_HOST = rf"(?:{W}(?:{W}|-){{0,62}}+\.){{1,8}}(?P<tld>[{W}&&\p{{L}}]{{2,24}})(?!{W})"
+_HOST = rf"(?:{W}(?:{W}|-){{0,62}}+\.){{1,8}}(?P<tld>[{W}--\p{{N}}]{{2,24}})(?!{W})"
+_MAILBOX = rf"""(?:(?:{W}|_)(?:{W}|[._%+'\u2019=-]){{0,63}}+
+    |{UNSPACED}{{1,16}}+|"[\w\ .]{{1,64}}")"""
+_MAIL_HOST = (
+    rf"(?:{_HOST}|{UNSPACED}{{1,63}}\.(?:[a-z]+(?:\.[a-z]+)?|{UNSPACED}{{2,4}}))"
+)
 # Brackets count only in pairs, and the sentence's punctuation stays outside.
 _PATH = r"""(?:[^\s<>"“”«»`()\[\]\u3000-\u303f\uff00-\uff1f]|\([^\s()<>]*+\)|\[\w*+\])+
     (?<![.,;:!?'\u2019*~…|])"""
@@ -31,7 +34,7 @@ ADDRESS = _compile(
     (?P<URL>(?i:(?:https?|s?ftps?|wss?|file|s3|ssh)://|(?<!{W}|[.@-])www\d?\.(?![\w.-]*@)){_PATH})
     | (?<=\btel:)(?P<PHONE>\+?\d[\d-]{{5,20}}\d)
     | (?<!{W}|[_+%-])(?:
-        (?P<EMAIL>(?:{W}|_)(?:{W}|[._%+'\u2019=-]){{0,63}}+@{_HOST})
+        (?P<EMAIL>{_MAILBOX}(?:@|\ ?[(\[]at[)\]]\ ?){_MAIL_HOST})
         | (?<!\.|\w@)(?P<host>{_HOST}|\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/])|localhost(?=:\d))
           (?::\d{{2,5}})?(?P<path>(?=/|\?\w+=){_PATH})?
     )"""
@@ -64,7 +67,7 @@ _CODE = _either(
     r"PLN RMB RUB SEK SGD USD ZAR Rs\.? eur gbp usd"
 )
 _MONEY = _either(
-    "bucks cents? dollars? euros? francs? pence pounds? quid rupees? yen kr"
+    "bucks cents? dollars? euros? francs? pence pounds? quid rupees? yen kr zł"
 )
 _UNIT = _either(
     "st nd rd th s x k p g l m v w h d cm mm km kg mg ml oz ft lbs? mph kb mb gb tb "
@@ -95,7 +98,7 @@ SHAPES = {kind: _compile(f"{_START}{x}{_END}") for kind, x in _SHAPES.items()}
 
 # Groups of digits, of which some in a row may be a phone number.
 DIGIT_GROUPS = _compile(
-    rf"""(?<!{W}[_/]?|[A-Z\d]-|\d[.,]|[#@])(?=(?:[^\d\p{{L}}]{{0,3}}\d){{6}})
+    rf"""(?<!{W}[_/]?|[A-Z\d]-|\d[.,]|[#@])(?=(?:[^\d\p{{L}}]{{0,7}}\d){{6}})
     (?:\((?=\+?\d{{1,5}}\)\ ?-?\d))?(?:\+\ ?)?\d++
     (?:(?:\)?(?:{_SPACE}|\ ?(?:{_DASH}|/)\ ?|\.)?\(?)\d++)*
     (?P<extension>,?\ ?(?i:x|ext\.?|extension)\ ?\d{{1,5}})?(?!{W}|[-_]{W}|[,:]\d)"""
@@ -106,7 +109,7 @@ PHONE_CUE = _compile(
 )
 # A written word that holds a digit, with the pieces that hyphens and the like tie to it.
 CODE = _compile(
-    rf"""(?<!{W}[-_]?|[#@&]|@\w+)\#?(?=(?:{W}|[-_/]){{0,60}}?\d)
+    rf"""(?<![#@&]|@\w+)(?:\#|(?<!{W}[-_]?))(?=(?:{W}|[-_/]){{0,60}}?\d)
     {W}++(?:(?:[-_]++|(?<=[A-Z\d])/(?=[A-Z\d])|\.(?=[a-z\d])){W}++)*+"""
 )
 ID_CUE = _compile(

@@ -1,24 +1,34 @@
 """Find e-mail addresses, phones, links, identifiers, amounts, numbers, dates and times."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
+import phonenumbers
 import regex
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from ..text.edits import Range, splice
 from ..text.mentions import Phrase, fold_phrase
-
-IDENTIFYING_TYPES = ("EMAIL", "PHONE", "URL", "ID")
-VALUE_TYPES = (*IDENTIFYING_TYPES, "AMOUNT", "NUMBER", "DATE", "TIME")
-
-_GENERIC_DOMAINS = (
-    "app biz blog cloud com dev edu eu example gov info int mil net online org shop site "
-    "store tech uk xyz"
+from .value_patterns import (
+    ADDRESS,
+    CODE,
+    DIGIT_GROUPS,
+    ID_CUE,
+    NUMBER,
+    PHONE_CUE,
+    SHAPES,
 )
+from .word_lists import words
+
+_GENERIC_DOMAINS = words(
+    "app biz blog cloud com dev edu eu example gov info int mil net online org shop site "
+    "store tech uk xyz \u0440\u0444"
+)
+_COUNTRY_DOMAINS = {x.lower() for x in phonenumbers.SUPPORTED_REGIONS}
 # Countries' domains that more often end a file's name, or follow a missing space.
-_UNLIKELY_DOMAINS = "ad cc gg id im md ml mm pl pm ps py rs sh st"
+_UNLIKELY_DOMAINS = words("ad cc gg id im md ml mm pl pm ps py rs sh st")
 _FILLER = "\0"
 
 
@@ -29,7 +39,13 @@ def find_values(text: str, markup: Sequence[Range] = ()) -> list[Phrase]:
     """
     values = list(_find_addresses(text)) if re.search(r"[.:]\S", text) else []
     rest = _fill(_fill(text, markup), (x[:2] for x in values))
-    for kind, find in _make_finders():
+    # Each way of finding reads what those before it have left.
+    for kind, find in [
+        *((kind, partial(_find_all, pattern)) for kind, pattern in SHAPES.items()),
+        ("PHONE", _find_phones),
+        ("ID", _find_codes),
+        ("NUMBER", partial(_find_all, NUMBER)),
+    ]:
         if not re.search(r"\d", rest):
             break
         found = list(find(rest))
@@ -38,20 +54,8 @@ def find_values(text: str, markup: Sequence[Range] = ()) -> list[Phrase]:
     return sorted(values)
 
 
-@cache
-def _make_finders() -> list[tuple[str, Callable[[str], Iterable[Range]]]]:
-    """List how values with digits are found. Each way reads what those before have left."""
-    from .value_patterns import NUMBER, SHAPES
-
-    def by_pattern(pattern: regex.Pattern[str]) -> Callable[[str], Iterable[Range]]:
-        return lambda text: (match.span() for match in pattern.finditer(text))
-
-    return [
-        *((kind, by_pattern(pattern)) for kind, pattern in SHAPES.items()),
-        ("PHONE", _find_phones),
-        ("ID", _find_codes),
-        ("NUMBER", by_pattern(NUMBER)),
-    ]
+def _find_all(pattern: regex.Pattern[str], text: str) -> Iterator[Range]:
+    return (match.span() for match in pattern.finditer(text))
 
 
 def _fill(text: str, ranges: Iterable[Range]) -> str:
@@ -68,8 +72,6 @@ def _make_value(text: str, start: int, end: int, kind: str) -> Phrase:
 
 
 def _find_addresses(text: str) -> Iterator[Phrase]:
-    from .value_patterns import ADDRESS
-
     for match in ADDRESS.finditer(text):
         kind = next((x for x in ("EMAIL", "PHONE") if match[x]), "URL")
         if not match["host"] or _is_link(match):
@@ -81,26 +83,16 @@ def _is_link(match: regex.Match[str]) -> bool:
     domain = match["tld"]
     if domain is None:
         return True
-    generic, countries = _read_domains()
     is_long = match["host"].count(".") > 1 or len(match["path"] or "") > 1
-    if domain.lower() in generic:
+    if domain.lower() in _GENERIC_DOMAINS:
         return is_long or not domain.istitle() or domain == "Com"
-    if domain.lower() not in countries or domain.istitle():
+    if domain.lower() not in _COUNTRY_DOMAINS or domain.istitle():
         return domain.islower() and len(match["path"] or "") > 1
-    is_likely = domain not in STOP_WORDS and domain not in _UNLIKELY_DOMAINS.split()
+    is_likely = domain not in STOP_WORDS and domain not in _UNLIKELY_DOMAINS
     return is_long or (is_likely and domain.islower() and len(match["host"]) > 4)
 
 
-@cache
-def _read_domains() -> tuple[set[str], set[str]]:
-    from phonenumbers import SUPPORTED_REGIONS
-
-    return set(_GENERIC_DOMAINS.split()), {x.lower() for x in SUPPORTED_REGIONS}
-
-
 def _find_phones(text: str) -> Iterator[Range]:
-    from .value_patterns import DIGIT_GROUPS, ID_CUE, PHONE_CUE
-
     for run in DIGIT_GROUPS.finditer(text):
         if "+" in run[0] or not ID_CUE.match(text, run.start()):
             yield from _split_run(run, bool(PHONE_CUE.match(text, run.start())))
@@ -127,8 +119,7 @@ def _split_run(run: regex.Match[str], is_cued: bool) -> Iterator[Range]:
 
 def _rate_phone(number: str, is_cued: bool) -> int:
     """Give 2 for the exact form of a phone number, 1 for a plausible one, and else 0."""
-    import phonenumbers
-
+    number = " ".join(unicodedata.normalize("NFKC", number).split())
     digits = re.sub(r"\D", "", number)
     if not 6 <= len(digits) <= 16 or re.fullmatch(r"\d+\.\d{1,2}", number):
         return 0
@@ -141,24 +132,17 @@ def _rate_phone(number: str, is_cued: bool) -> int:
     # Without a country, nearly any digits are some country's number: go by their form.
     if re.fullmatch(r"(1\W*)?\(?\d{3}\W+\d{3}\W+\d{4}|\(\d{3}\) ?\d{7}", number):
         return 2
-    if number.isdigit() and len(digits) == 10 and number[0] != "0":
-        return int(
-            is_cued or phonenumbers.is_valid_number(phonenumbers.parse(f"+1{digits}"))
-        )
+    if re.fullmatch(r"[1-9]\d{9}", number) and not is_cued:
+        return int(phonenumbers.is_valid_number(phonenumbers.parse(f"+1{digits}")))
     has_area_code = re.match(r"0[1-9]|\(\d{2,5}\)", number) and 8 <= len(digits) <= 13
-    is_grouped = 8 <= len(digits) <= 11 and re.fullmatch(
-        r"\d{2,5}([ -]\d{2,5})+", number
-    )
+    is_grouped = re.fullmatch(r"\d{2,5}([ -]\d{2,5})+", number)
     is_round = re.fullmatch(r"((19|20)\d\d\W?)+|.*000|\d{5}-\d{4}", number)
     is_local = re.fullmatch(r"[2-9]\d\d-\d{4}(?<!00)|555-\d{4}", number)
-    return int(
-        bool(is_cued or has_area_code or is_local or (is_grouped and not is_round))
-    )
+    is_full = is_grouped and 8 <= len(digits) <= 11 and not is_round
+    return int(bool(is_cued or has_area_code or is_local or is_full))
 
 
 def _find_codes(text: str) -> Iterator[Range]:
-    from .value_patterns import CODE, ID_CUE
-
     for match in CODE.finditer(text):
         if _is_identifier(match[0], bool(ID_CUE.match(text, match.start()))):
             yield match.span()

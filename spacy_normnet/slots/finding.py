@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import regex
@@ -89,8 +90,7 @@ class MarkerFinder:
 
     def find_any(self, text: str) -> list[Marker]:
         """Find the markers of all types, overlaps too, in order."""
-        pattern = compile_marker(self._format, None, _ANY_LETTERS)
-        return [self._read(x) for x in pattern.finditer(text, overlapped=True)]
+        return [self._read(match) for match in _match_any(self._format, text)]
 
     def is_clearly_slot(self, marker: Marker) -> bool:
         """Check whether a marker passes for a slot even if its name is not in use."""
@@ -135,6 +135,12 @@ def is_label(text: str, marker: Marker) -> bool:
     """Check whether the words before a doubtful marker show that it is no slot."""
     cue = _PROSE_CUE if marker.respelling else _LABEL_CUE
     return bool(cue.search(text, max(0, marker.start - 12), marker.start))
+
+
+@lru_cache(maxsize=1)  # A text is searched to name its slots, and again to write them.
+def _match_any(slot_format: str, text: str) -> list[regex.Match[str]]:
+    pattern = compile_marker(slot_format, None, _ANY_LETTERS)
+    return list(pattern.finditer(text, overlapped=True))
 
 
 def _unescape(text: str) -> str:

@@ -100,10 +100,6 @@ class Restorer(Mapping[str, str]):
     def _make_filler(self) -> Filler:
         return Filler(self._table, self._lookalikes)
 
-    def _extend(self, other: "Restorer") -> None:
-        for text in other._texts:
-            self._add_text(text)
-
     def _add_text(self, text: KnownText) -> None:
         self._texts.append(text)
         for change in text.changes:

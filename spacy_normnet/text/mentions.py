@@ -19,9 +19,11 @@ NAME_TYPES = (
     "HANDLE",
     "HASHTAG",
 )
+IDENTIFYING_TYPES = ("EMAIL", "PHONE", "URL", "ID")
+VALUE_TYPES = (*IDENTIFYING_TYPES, "AMOUNT", "NUMBER", "DATE", "TIME")
 
 _TITLES_BY_GENDER = {
-    "female": "frau lady madame miss mme mrs ms señora signora",
+    "female": "frau lady madam madame miss mme mrs ms señora signora",
     "male": "herr herrn lord monsieur mr señor signor sir",
     "": "dr gen gov mx prof rep rev sen",
 }
@@ -140,8 +142,9 @@ def _shortens(short: _Name, full: _Name) -> bool:
     """Check whether one name can be a short form of another."""
     if len(short.words) >= len(full.words) or short.is_place or full.is_place:
         return False
-    # Recognizers mistype a lone first name, but "York" is not "New York".
-    if "PLACE" in (short.type, full.type) and "PERSON" not in (short.type, full.type):
+    # Recognizers mistype a lone first name, but "York" is not "New York", nor "Pro" "Pro Max".
+    types = {short.type, full.type}
+    if types & {"PLACE", "PRODUCT"} and "PERSON" not in types:
         return False
     if len(short.words) == 1:
         return short.words[0] in (full.words[0], full.words[-1])

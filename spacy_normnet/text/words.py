@@ -5,9 +5,9 @@ import regex
 from .edits import Range
 
 # These scripts put no space between words, or none before a particle.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\u30fc"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\u30fc]"
 # A letter, digit or combining mark that continues a word. It needs `regex.V1`.
-WORD_CHARACTER = rf"[\p{{L}}\p{{M}}\p{{N}}--[{_UNSPACED}]]"
+WORD_CHARACTER = rf"[\p{{L}}\p{{M}}\p{{N}}--{UNSPACED}]"
 
 # The second part is the end of a letter that HTML writes as "&eacute;".
 _INSIDE = regex.compile(

@@ -32,6 +32,7 @@ def with_ruler(patterns, lang="en"):
         ("Stay safe #RiverFlood @cityalerts", "Stay safe HASHTAG_1 HANDLE_1"),
         ("Nadia Ferro won. #NadiaFerro", "PERSON_1 won. PERSON_1"),
         ("Hurricane Katrina hit New Orleans.", "EVENT_1 hit PLACE_1."),
+        ("Acme Ltd is in Baker Street.", "GROUP_1 is in PLACE_1."),
         ("April Jones came in May.", "PERSON_1 came in May."),
         ("Will Smith said that he will pay.", "PERSON_1 said that he will pay."),
         (

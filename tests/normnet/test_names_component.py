@@ -35,8 +35,7 @@ def test_names_and_values_get_typed_slots(make):
     doc = nlp(TICKET)
     assert doc._.normalized_text == HIDDEN
     assert doc._.slots.restore(HIDDEN) == TICKET
-    spans = nlp.get_pipe("normnet_names").get_spans(doc)
-    assert [span._.slot for span in spans] == list(doc._.slots)
+    assert [span._.slot for span in doc._.slot_spans] == list(doc._.slots)
     assert nlp(TICKET, disable=["parser"])._.normalized_text == HIDDEN
 
 
@@ -85,6 +84,23 @@ def test_every_match_of_a_ruler_gets_a_slot(parser, factory, place):
     assert nlp(text)._.normalized_text == expected
     nlp.remove_pipe("normnet_names")
     assert add_normnet(nlp, **NAMES)(text)._.normalized_text == expected
+
+
+def test_a_products_name_is_no_short_form_of_another(parser):
+    nlp = copy_pipeline(parser)
+    patterns = [{"label": "PRODUCT", "pattern": x} for x in ("Pro", "Pro Max")]
+    nlp.add_pipe("entity_ruler", before="ner").add_patterns(patterns)
+    nlp.add_pipe("normnet_names")
+    doc = nlp("I paid for the Pro Max, but got the Pro.")
+    assert doc._.slots == {"PRODUCT_1": "Pro Max", "PRODUCT_2": "Pro"}
+
+
+def test_a_pattern_that_reads_the_parse_has_it_in_cleaned_text(parser):
+    nlp = copy_pipeline(parser)
+    patterns = [{"label": "THING", "pattern": [{"DEP": "dobj"}]}]
+    nlp.add_pipe("entity_ruler").add_patterns(patterns)
+    nlp.add_pipe("normnet_names")
+    assert nlp("<p>We broke the lamp today.</p>")._.slots["THING_1"] == "lamp"
 
 
 def test_values_need_no_annotation_in_any_language():

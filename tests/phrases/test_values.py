@@ -5,14 +5,16 @@ from hypothesis import strategies as st
 from spacy_normnet.phrases.layout import Layout
 
 VALUES = {
-    "EMAIL": "o'brien+x@a-b.co.uk|müller@bücher.de|TOM_1@EXAMPLE.ORG",
+    "EMAIL": "o'brien+x@a-b.co.uk|müller@bücher.de|TOM_1@EXAMPLE.ORG|tom(at)b.de"
+    '|"tom b"@c.org|info@例え.jp|\u0930\u093e\u092e@\u092e\u0947\u0932.\u092d\u093e\u0930\u0924',
     "URL": "https://en.wikipedia.org/wiki/A_(b)|www.x.co.uk|bit.ly/aB|example.de"
     "|http://tom@example.com:8080/a?b=1&c=2#d",
     "PHONE": "+1 (415) 555-0100 x23|(713) 853-3242|713.837.1638|555-0100|07700 900123"
-    "|+44 (0)20 7946 0958|01.23.45.67.89|+49 30 12-34-56|030/1234567|+14155550100",
+    "|+44 (0)20 7946 0958|01.23.45.67.89|+49 30 12-34-56|030/1234567|+14155550100"
+    "|415&nbsp;555&nbsp;0132|03\uff0d1234\uff0d5678",
     "ID": "#48213-DE|INV-2024-03-05|AB12CD|JIRA-42|1Z999AA10123456784|192.168.0.1"
     "|550e8400-e29b-41d4-a716-446655440000|DE89 3704 0044 0532 0130 00|4111 1111 1111 1111",
-    "AMOUNT": "$49.99|1 299,00 €|EUR 40|£3.5 million|$10-$20|40 dollars",
+    "AMOUNT": "$49.99|1 299,00 €|EUR 40|£3.5 million|$10-$20|40 dollars|40&nbsp;EUR",
     "NUMBER": "42|3.14|1,234,567|10 000 000|50%|10km|3rd",
     "DATE": "3 May 2024|March 3rd, 2024|2024-03-05T10:00:00Z|03/05/24|3. Mai 2024",
     "TIME": "5pm|10am-5pm|03:14:14 PM|17:30 UTC|14h30",
@@ -45,6 +47,7 @@ def test_words_files_and_list_markers_are_no_values():
         ("713-664-7478 713-664-7479", ["PHONE", "PHONE"]),
         ("+44 20 7946 0958 9am", ["PHONE", "TIME"]),
         ("order 4155550100, or call 4155550100", ["ID", "PHONE"]),
+        ("RMA#99812 for 用户@例子.广告", ["ID", "EMAIL"]),
         ("2024-03-05 14:30", ["DATE", "TIME"]),
         ("we can talk on +44 20\n7946 0958 this week", ["PHONE"]),
         (
