@@ -58,20 +58,20 @@ CLOSINGS = (
 )
 
 
-class Ticket(NamedTuple):
-    """A text, with the start, end and type of what should get a slot."""
+class Marked(NamedTuple):
+    """A text, with the start, end and type of some of its parts."""
 
     text: str
     marks: list[tuple[int, int, str]]
 
 
-def make_tickets(count: int, seed: str) -> list[Ticket]:
+def make_tickets(count: int, seed: str) -> list[Marked]:
     """Make tickets of about 110 words. One in five is HTML, and one in ten in lower case."""
     chooser = random.Random(seed)
     return [_make_ticket(chooser) for _ in range(count)]
 
 
-def _make_ticket(chooser: random.Random) -> Ticket:
+def _make_ticket(chooser: random.Random) -> Marked:
     body = " ".join(chooser.sample(SENTENCES, 7))
     template = f"{chooser.choice(OPENINGS)}\n\n{body}\n\n{chooser.choice(CLOSINGS)}"
     style = chooser.random()
@@ -85,7 +85,7 @@ def _make_ticket(chooser: random.Random) -> Ticket:
             value = _make_value(part, chooser)
             marks.append((len(text), len(text) + len(value), part))
         text += value if i % 2 else part
-    return Ticket(text.lower() if style > 0.9 else text, marks)
+    return Marked(text.lower() if style > 0.9 else text, marks)
 
 
 def _make_value(kind: str, chooser: random.Random) -> str:

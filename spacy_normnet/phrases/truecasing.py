@@ -17,9 +17,11 @@ from ..text.edits import Edit, splice
 from ..text.mentions import TITLES
 from . import word_lists
 
-# Handles, hashtags, addresses, files and codes match the first part, and keep their case.
+# Handles, hashtags, addresses, files, times and codes come before the last part, and
+# keep their case.
 _WORD = regex.compile(
-    r"[@#]\w+|\bhttps?\b\S*|\bwww\.\S+|\w++(?:@|\.(?=[a-z]{2,4}\b))[\w.]+|\w*[\d_]\w*"
+    r"[@#]\w+|\bhttps?\b\S*|\bwww\.\S+|\w[\w.+'-]{0,63}+@[\w.-]*\w|\w++\.(?=[a-z]{2,4}\b)[\w.]+"
+    r"|\d+ [AP]M\b|\w*[\d_]\w*(?:-[A-Z]{1,3}\b)?"
     r"|(?P<word>(?P<stem>[^\W\d_]+)(?:['\u2019][^\W\d_]+)?)|\w+"
 )
 _SENTENCE_END = re.compile(r"[.!?:;|\n\u2026\u2013\u2014]|\s-")
