@@ -53,7 +53,7 @@ class ClassifierPipe(BasePipe):
         self._needs = self._classifier.task.needs
         self._normalized = normalized
         self._stand_ins = stand_ins if normalized else None
-        self._temperatures: list[float] | None = None
+        self.temperatures: list[float] | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -80,7 +80,7 @@ class ClassifierPipe(BasePipe):
     def adopt(self, classifier: Classifier, temperatures: list[float]) -> None:
         """Take a fitted classifier of the configured kind, and its calibration."""
         self._classifier = self.model.attrs["classifier"] = classifier
-        self._temperatures = temperatures
+        self.temperatures = temperatures
 
     def initialize(
         self,
@@ -102,7 +102,7 @@ class ClassifierPipe(BasePipe):
                 f"found {found}. `spacy-normnet convert` makes such examples."
             )
         self._classifier.initialize(found)
-        self._temperatures = None
+        self.temperatures = None
 
     def update(
         self,
@@ -119,7 +119,7 @@ class ClassifierPipe(BasePipe):
         if not (labelled := self._labelled(examples)):
             return losses
         self._check_references(labelled)
-        self._temperatures = None  # They were fitted to the weights that now change.
+        self.temperatures = None  # They were fitted to the weights that now change.
         items = [self._read(eg.predicted) for eg in labelled]
         gold = [self._gold(eg.reference) for eg in labelled]
         losses[self.name] += self._trainable.learn(items, gold, drop) / len(items)
@@ -153,7 +153,7 @@ class ClassifierPipe(BasePipe):
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         if self.labels:
             self._classifier.save(folder / "model")
-        state = {"labels": self.labels, "temperatures": self._temperatures}
+        state = {"labels": self.labels, "temperatures": self.temperatures}
         write_cfg(folder, FORMAT_VERSION, **state, **self._identity)
 
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
@@ -164,7 +164,7 @@ class ClassifierPipe(BasePipe):
                     f"The saved classifier's {key} is '{state[key]}', but the config asks "
                     f"for '{wanted}'. Leave its @architectures and task as they were saved."
                 )
-        self._temperatures = state.get("temperatures")
+        self.temperatures = state.get("temperatures")
         if state["labels"]:
             self._classifier.initialize(state["labels"], folder / "model")
 
@@ -173,11 +173,11 @@ class ClassifierPipe(BasePipe):
         if self._needs and not all(map(read_kind, docs)) and _is_evaluating():
             docs = list(filter(read_kind, docs))  # `score` sees to the others.
         rows = self.model.predict(list(map(self._read, docs)))
-        if rows and self._temperatures:
+        if rows and self.temperatures:
             from ..stats.calibration import calibrate
 
             rows = calibrate(
-                np.array(rows), self._temperatures, self.multi_label
+                np.array(rows), self.temperatures, self.multi_label
             ).tolist()
         for doc, row in zip(docs, rows, strict=True):
             doc.cats.update(zip(self.labels, row, strict=True))

@@ -1,4 +1,4 @@
-"""`spacy-normnet train` on six natural shifts."""
+"""`spacy-normnet train` and its peers on natural shifts."""
 
 import sys
 from pathlib import Path

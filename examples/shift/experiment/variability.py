@@ -1,126 +1,100 @@
-"""Does the masked LM choose better phrases to hide than simpler ways do?
+"""Does a masked LM choose better phrases for the drift than a tagger does?
 
-Every way hides as many words as the names have. The learner is the linear one, and the
-figures are from the dev files.
+A choice of phrases shapes the head on the vectors: which directions it ignores, and what
+drift it removes. The head on the words has the names hidden throughout.
 """
 
-import math
+import json
 import random
-from collections import Counter
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from statistics import mean
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cache, partial
+from typing import Any
 
-import harness
 import spacy
 
-from spacy_normnet.hiding.ways import PhraseFinder, share_of_words
 from spacy_normnet.hiding.writing import write_hidden
 from spacy_normnet.normnet.records import read_records
-from spacy_normnet.phrases.ranges import Phrase, parse_inputs
+from spacy_normnet.phrases.ranges import parse_inputs
 from spacy_normnet.pipeline.loading import DEFAULT_PIPELINE
+from spacy_normnet.system.cache import DiskCache, digest
 from spacy_normnet.text.inputs import TextInput
-from spacy_normnet.training.comparison import compare
-from spacy_normnet.training.learners import LinearLearner
+from spacy_normnet.text.mentions import Phrase
+from spacy_normnet.training.lesson import Lesson
+from spacy_normnet.training.trials import match_control
 
-from .plans import SEEDS, Plan, read_part, read_training
-from .train import CACHE
+from .plans import CACHE, Plan, draw
+from .train import Bench, unlabel
 
-ROWS = 1500
 SCORER = {"name": "distilbert/distilbert-base-uncased", "precision": "int8"}
 
-Scored = list[list[tuple[Phrase, float]]]
+Find = Callable[[Sequence[TextInput]], Sequence[Sequence[Phrase]]]
 
 
-def score_phrases(items: Sequence[TextInput], file: Path) -> Scored:
-    """Give the variability of every head noun, from the file if an earlier run wrote it."""
-    if not file.exists():
-        nlp = spacy.load(DEFAULT_PIPELINE)
-        normnet = nlp.create_pipe(
-            "normnet", config={"threshold": -1.0, "model": SCORER}
-        )
-        docs = normnet.pipe(parse_inputs(nlp, items))
-        scores = [
-            {x.cut: x.variability or 0 for x in read_records(doc) if x.cut}
-            for doc in docs
-        ]
-        harness.write_json(file, [list(x.items()) for x in scores])
-    return [
-        [(Phrase(*x), score) for x, score in row] for row in harness.read_json(file)
-    ]
+@dataclass(frozen=True, kw_only=True)
+class OtherPhrases(Lesson):
+    """Hides other phrases from the encoder, which alone is shown stand-in words."""
 
+    find: Find
 
-def take(
-    items: Sequence[TextInput],
-    scored: Scored,
-    share: float,
-    priority: Callable[[Phrase, float], float],
-) -> list[list[Phrase]]:
-    """Take phrases by priority until they hold a share of all words."""
-    ranked = [(priority(*x), i, x[0]) for i, row in enumerate(scored) for x in row]
-    chosen: list[list[Phrase]] = [[] for _ in items]
-    left = share * sum(len(item.joined.split()) for item in items)
-    for _, i, phrase in sorted(ranked, reverse=True):
-        if left > 0:
-            chosen[i].append(phrase)
-            left -= len(items[i].joined[phrase.start : phrase.end].split())
-    return [sorted(row) for row in chosen]
-
-
-def choose_phrases(
-    items: Sequence[TextInput], scored: Scored, finder: PhraseFinder, seed: int
-) -> dict[str, list[list[Phrase]]]:
-    names = finder.find("names", items)
-    share, chooser = share_of_words(items, names), random.Random(seed)
-    counts = Counter(phrase.key for row in scored for phrase, _ in row)
-    priorities: dict[str, Callable[[Phrase, float], float]] = {
-        "Random nouns": lambda phrase, score: chooser.random(),
-        "The most variable nouns": lambda phrase, score: score,
-        # Sorting by this key draws with a chance in proportion to the score.
-        "Nouns drawn by variability": lambda _, score: (
-            chooser.random() ** (1 / (score + 0.01))
-        ),
-        "Variable and frequent nouns": lambda x, score: (
-            score * math.log1p(counts[x.key])
-        ),
-        "The least variable nouns": lambda phrase, score: -score,
-    }
-    return {
-        "Names": names,
-        "Random words": finder.find("random", items, share=share, seed=seed),
-        **{name: take(items, scored, share, x) for name, x in priorities.items()},
-    }
+    def hide(self, items: Sequence[TextInput], style: str) -> list[TextInput]:
+        if style != "words":
+            return super().hide(items, style)
+        pairs = zip(items, self.find(items), strict=True)
+        return [write_hidden(*pair, style, self.lang) for pair in pairs]
 
 
 def study(plan: Plan) -> None:
-    CACHE.mkdir(parents=True, exist_ok=True)
     for run in plan.pending():
-        everything = read_training(plan, run)
-        examples = random.Random(0).sample(everything, min(ROWS, len(everything)))
-        dev = read_part(plan, run, "ood_dev", everything)
-        items, labels = [x.item for x in examples], sorted({x.label for x in examples})
-        scored = score_phrases(items, plan.work / f"{run.setting}.json")
-        learner, finder = (
-            LinearLearner("en", "text"),
-            PhraseFinder(DEFAULT_PIPELINE, CACHE),
-        )
-        variants = {"none": [()]}
-        shares = {}
-        for seed in SEEDS:
-            for way, phrases in choose_phrases(items, scored, finder, seed).items():
-                pairs = zip(items, phrases, strict=True)
-                hidden = [write_hidden(*pair, learner.style, "en") for pair in pairs]
-                variants.setdefault(way, []).append(hidden)
-                shares[way] = share_of_words(items, phrases)
-        result = {}
-        for way, forms in variants.items():
-            predictions = (
-                learner.fit(examples, x, way).predict(dev, labels) for x in forms
-            )
-            scores = [compare(dev, labels, {way: x})[way] for x in predictions]
-            result[way] = {
-                "share": shares.get(way, 0),
-                "f1": mean(x.f1 for x in scores),
-                "auc": mean(x.auc for x in scores),
-            }
-        plan.save(run.name, result)
+        sample = draw(plan, run)
+        bench = Bench(run, sample)
+        lesson, share = bench.lesson, match_control(bench.lesson).random_share
+        choices: dict[str, Find] = {
+            "Nothing": partial(lesson.finder.find, "none"),
+            "Random words": partial(lesson.finder.find, "random", share=share),
+            "Names": partial(lesson.finder.find, "names"),
+            "Names and nouns": partial(lesson.finder.find, "nouns"),
+            "Unpredictable phrases": partial(_choose, lambda ratio: ratio > 1),
+            "Phrases drawn by variability": partial(_choose, _draw),
+        }
+        settings = {x.name: getattr(lesson, x.name) for x in fields(lesson)}
+        models = {
+            name: bench.fit(OtherPhrases(**settings, find=find), unlabel(sample.new))
+            for name, find in choices.items()
+        }
+        plan.save(run.name, {k: bench.score(x, sample.scored) for k, x in models.items()})
+
+
+def _draw(ratio: float) -> bool:
+    """Take a phrase at the threshold with a chance of a half, and others in proportion."""
+    return random.Random(ratio).random() < ratio / 2
+
+
+def _choose(
+    is_taken: Callable[[float], bool], items: Sequence[TextInput]
+) -> list[list[Phrase]]:
+    """Choose among the head nouns by their variability, as a multiple of the threshold."""
+    keys = [digest(SCORER, item) for item in items]
+    known = DiskCache(CACHE / "variability.sqlite", "ratios").get_or_compute(
+        dict(zip(keys, items, strict=True)), _score
+    )
+    return [
+        [Phrase(*x) for x, ratio in json.loads(known[key]) if is_taken(ratio)]
+        for key in keys
+    ]
+
+
+def _score(items: Sequence[TextInput]) -> Iterator[str]:
+    nlp, normnet, threshold = _load()
+    for doc in normnet.pipe(parse_inputs(nlp, items)):
+        cuts = {x.cut: x.variability or 0 for x in read_records(doc) if x.cut}
+        yield json.dumps([(x, cuts[x] / threshold) for x in sorted(cuts)])
+
+
+@cache
+def _load() -> tuple[spacy.Language, Any, float]:
+    nlp = spacy.load(DEFAULT_PIPELINE)
+    usual: Any = nlp.create_pipe("normnet", config={"model": SCORER})
+    # Without a threshold every phrase gets a slot, and so a range.
+    every = nlp.create_pipe("normnet", config={"threshold": -1.0, "model": SCORER})
+    return nlp, every, usual.threshold

@@ -50,7 +50,7 @@ class EmbeddingLearner(LinearLearner):
         self._fit_words(model, lesson)
         model.word_head = model.word_head.scale(_WORDS)
 
-        blocks = embed_items(lesson.items, self._embed)
+        blocks = embed_items(lesson.items, self.embed)
         centre, scale = _standardize(blocks)
         old = [example.item for example in lesson.old]
         changes = self._measure_changes(old, lesson)
@@ -70,7 +70,7 @@ class EmbeddingLearner(LinearLearner):
 
     def predict(self, model: Classifier, items: Sequence[TextInput]) -> Array:
         assert isinstance(model, EmbeddingClassifier)
-        return to_probabilities(model.logits(items, self._embed), model.multi_label)
+        return to_probabilities(model.logits(items, self.embed), model.multi_label)
 
     def _adapt(
         self, model: EmbeddingClassifier, lesson: Lesson, usual: Array, scale: Array
@@ -85,8 +85,8 @@ class EmbeddingLearner(LinearLearner):
         model.vector_head = Head(weights, bias)
 
         new = [*lesson.items[len(lesson.old) :], *lesson.unlabelled]
-        vectors = np.hstack(embed_items(new, self._embed)) * scale
-        more = self_train(vectors, model.logits(new, self._embed), lesson)
+        vectors = np.hstack(embed_items(new, self.embed)) * scale
+        more = self_train(vectors, model.logits(new, self.embed), lesson)
         model.vector_head = Head(
             weights + scale[:, None] * more.weights, bias + more.bias
         )
@@ -95,12 +95,12 @@ class EmbeddingLearner(LinearLearner):
         """Measure how hiding changes the vectors of a sample of the inputs."""
         items = lesson.sample(items, _HIDDEN_ROWS)
         raw, hidden = (
-            np.hstack(embed_items(x, self._embed))
+            np.hstack(embed_items(x, self.embed))
             for x in (items, lesson.hide(items, "words"))
         )
         return np.asarray(raw - hidden)
 
-    def _embed(self, texts: Sequence[str]) -> Array:
+    def embed(self, texts: Sequence[str]) -> Array:
         """Embed texts through the cache, in steps that an interrupted run keeps."""
         keys = {text: digest(self._stamp, text) for text in texts}
         ordered, known = sorted(keys, key=len), {}

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from ...classify.models.linear import INVERSE_PENALTY, LinearClassifier
 from ...data.splits import text_folds
-from ...stats.measures import decide, macro_f1, score
+from ...stats.measures import bootstrap, decide, difference, macro_f1
 from ..lesson import Lesson
 from .adaptation import drift_share
 from .base import Learner
 
-# A weaker penalty leans more on rare features, so it must win by this much macro F1.
+# A weaker penalty leans more on rare features, so it must surely win, by this much F1.
 _WEAKER, _WORTH_WEAKER = 8.0, 0.01
 # A stand-in word would take the phrase's weight, and never come in prediction.
 _STYLE = "nothing"
@@ -26,13 +26,14 @@ class LinearLearner(Learner):
         """Choose the penalty on raw text. All ways of hiding then use it."""
         split = text_folds(lesson.old, 5, lesson.seed)[0]
         train, held_out = ([lesson.old[i] for i in part] for part in split)
-        trial, scores = replace(lesson, old=train, new=(), way="none"), []
-        for slack in (1.0, _WEAKER):
-            self._slack = slack
-            chances = self.predict(self.fit(trial), [x.item for x in held_out])
-            f1 = macro_f1(lesson.encode(held_out), decide(chances, lesson.multi_label))
-            scores.append(score(f1, len(held_out)))
-        self._slack = _WEAKER if scores[1] > scores[0] + _WORTH_WEAKER else 1.0
+        trial, f1s = replace(lesson, old=train, new=(), way="none"), []
+        gold, items = lesson.encode(held_out), [x.item for x in held_out]
+        for self._slack in (_WEAKER, 1.0):
+            chances = self.predict(self.fit(trial), items)
+            f1s.append(macro_f1(gold, decide(chances, lesson.multi_label)))
+        gain = bootstrap(difference(*f1s), [x.key for x in items])
+        if gain.low > 0 and gain.value > _WORTH_WEAKER:
+            self._slack = _WEAKER
 
     def fit(self, lesson: Lesson) -> LinearClassifier:
         model = LinearClassifier(self.settings.task)

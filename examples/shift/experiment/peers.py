@@ -1,0 +1,146 @@
+"""What users would train otherwise, on the same rows.
+
+Needs sentence-transformers, and for SetFit also setfit.
+"""
+
+import random
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import spacy
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from spacy.training import Example as SpacyExample
+
+from spacy_normnet.data.examples import Example
+from spacy_normnet.encoders.sentence_settings import (
+    DEFAULT_ENCODER,
+    MULTILINGUAL_ENCODER,
+)
+from spacy_normnet.stats.measures import Array
+from spacy_normnet.training.learners.base import Settings
+from spacy_normnet.training.learners.embeddings import EmbeddingLearner
+
+from .plans import CACHE, GERMAN, WITH_PAIR, Plan, Run, Sample, draw
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+TEXTCAT_PASSES = 8
+SETFIT_STEPS = 150
+_CHECKED_TEXTS = 32
+
+
+def run_peers(names: Sequence[str], plan: Plan) -> None:
+    for run in plan.selected():
+        for name in names:
+            if run.setting != WITH_PAIR and plan.result(f"{run.name}-{name}") is None:
+                sample = draw(plan, run)
+                scores = sample.score(sample.scored, PEERS[name](run, sample))
+                plan.save(f"{run.name}-{name}", scores)
+
+
+def tfidf(run: Run, sample: Sample) -> Array:
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    train = words.fit_transform(_texts(sample.train))
+    return _regress(sample, train, words.transform(_texts(sample.scored)), 2.0)
+
+
+def embeddings(english: str, run: Run, sample: Sample) -> Array:
+    """Fit logistic regression on standardized sentence vectors."""
+    name = MULTILINGUAL_ENCODER if run.setting == GERMAN else english
+    train, scored = (_embed(name, _texts(x)) for x in (sample.train, sample.scored))
+    # Unscaled, the vectors of E5 lie too close together for the default penalty.
+    centre = train.mean(0)
+    length = np.linalg.norm(train - centre, axis=1).mean()
+    return _regress(sample, (train - centre) / length, (scored - centre) / length, 1.0)
+
+
+def textcat(run: Run, sample: Sample) -> Array:
+    """Train spaCy's default model, and keep the pass that does best on a tenth of the rows."""
+    spacy.util.fix_random_seed(run.seed)
+    nlp = spacy.blank("de" if run.setting == GERMAN else "en")
+    pipe: Any = nlp.add_pipe("textcat_multilabel" if sample.multi_label else "textcat")
+
+    def predict(rows: Sequence[Example]) -> Array:
+        docs = nlp.pipe(_texts(rows))
+        return np.array([[doc.cats[x] for x in sample.labels] for doc in docs])
+
+    held_out, rows = np.split(np.array(sample.train), [len(sample.train) // 10])
+    examples = [
+        SpacyExample.from_dict(nlp.make_doc(x.item.text), {"cats": x.cats(sample.labels)})
+        for x in rows
+    ]
+    optimizer, passes = nlp.initialize(lambda: examples), []
+    for _ in range(TEXTCAT_PASSES):
+        random.shuffle(examples)
+        for batch in spacy.util.minibatch(examples, 32):
+            nlp.update(batch, sgd=optimizer, drop=0.1)
+        f1 = sample.score(held_out.tolist(), predict(held_out.tolist()))["f1"]
+        passes.append((f1, pipe.to_bytes()))
+    pipe.from_bytes(max(passes)[1])
+    return predict(sample.scored)
+
+
+def setfit(run: Run, sample: Sample) -> Array:
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    model = SetFitModel.from_pretrained(
+        MULTILINGUAL_ENCODER if run.setting == GERMAN else MINILM,
+        head_params={"class_weight": "balanced"},
+        multi_target_strategy="one-vs-rest" if sample.multi_label else None,
+    )
+    labels = sample.encode(sample.train).astype(int).tolist()
+    rows = Dataset.from_dict({"text": _texts(sample.train), "label": labels})
+    arguments = TrainingArguments(
+        str(CACHE / "setfit"),
+        max_steps=SETFIT_STEPS,
+        save_strategy="no",
+        report_to="none",
+        seed=run.seed,
+    )
+    Trainer(model, arguments, rows).train()
+    return np.asarray(model.predict_proba(_texts(sample.scored), as_numpy=True))
+
+
+PEERS: dict[str, Callable[[Run, Sample], Array]] = {
+    "tfidf": tfidf,
+    "minilm": partial(embeddings, MINILM),
+    "e5": partial(embeddings, DEFAULT_ENCODER),
+    "textcat": textcat,
+    "setfit": setfit,
+}
+
+
+def _texts(rows: Sequence[Example]) -> list[str]:
+    return [x.item.text for x in rows]
+
+
+def _regress(sample: Sample, train: Any, scored: Any, inverse_penalty: float) -> Array:
+    model = LogisticRegression(C=inverse_penalty, class_weight="balanced", max_iter=1000)
+    if sample.multi_label:
+        model = OneVsRestClassifier(model)
+    return np.asarray(model.fit(train, sample.encode(sample.train)).predict_proba(scored))
+
+
+def _embed(name: str, texts: Sequence[str]) -> Array:
+    """Take vectors from the benchmark's cache, and check some by sentence-transformers."""
+    learner, reference = _load(name)
+    vectors = learner.embed(texts)
+    some = [i for i, x in enumerate(texts) if len(x) < 200][:_CHECKED_TEXTS]
+    prompt = "query: " * (name == DEFAULT_ENCODER)
+    expected = reference.encode(
+        [prompt + texts[i] for i in some], normalize_embeddings=True
+    )
+    np.testing.assert_allclose(vectors[some], expected, atol=1e-4)
+    return vectors
+
+
+@cache
+def _load(name: str) -> tuple[EmbeddingLearner, Any]:
+    from sentence_transformers import SentenceTransformer
+
+    learner = EmbeddingLearner(Settings("text", True, name, None, CACHE))
+    return learner, SentenceTransformer(name)
