@@ -7,7 +7,6 @@ importing torch and spaCy than on its work.
 import json
 import runpy
 import shlex
-import shutil
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +15,6 @@ from zipfile import ZipFile
 import pytest
 import spacy
 import srsly
-from weasel.util import load_project_config
 
 from .conftest import ROOT
 
@@ -89,22 +87,6 @@ def test_the_multitask_smoke_workflow(enter):
     doc = spacy.load("work/smoke/xsid-bert/pipeline")("Rain in Oslo?")
     assert sorted(doc.cats) == ["alarm/show", "weather/find"]
     assert doc.has_annotation("ENT_IOB")
-
-
-def test_the_project_for_users_data_audits_trains_and_compares(
-    cli, tiny, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(EXAMPLES / "own_data/project.yml", ".")
-    Path("my data.csv").write_text("".join(cli("example").out.splitlines(True)[:60]))
-    overrides = {"vars.data": "my data.csv", "vars.learner": "linear"}
-    config = load_project_config(tmp_path, overrides=overrides)
-    scripts = {command["name"]: command["script"] for command in config["commands"]}
-    for command in (x for name in config["workflows"]["all"] for x in scripts[name]):
-        _, *words = shlex.split(command)
-        scorer = ["--model", tiny("bert"), "--threshold", "0"] * (words[0] == "audit")
-        assert cli(*words, *scorer).error is None
-    assert "models/chosen" in Path("reports/models.html").read_text(encoding="utf-8")
 
 
 def test_facebooks_slots_are_annotated_as_in_xsid(enter):

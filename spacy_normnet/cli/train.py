@@ -73,7 +73,7 @@ def train(
         path,
         output,
         new=new,
-        dev=dev,
+        dev=None if dev == Path() else dev,  # A spaCy project cannot leave out a flag.
         group_column=group_column,
         test=test,
         hide=hide,

@@ -62,14 +62,6 @@ def identify_language(
     return DataLanguage(code, pipeline, is_english)
 
 
-def make_blank(code: str) -> spacy.Language:
-    """Make an empty pipeline for a language, or for any if spaCy cannot tokenize it."""
-    try:
-        return spacy.blank(code)
-    except ImportError:  # No classifier of `train` reads spaCy's tokens.
-        return spacy.blank("xx")
-
-
 def _find_installed(code: str, hide: str) -> str | None:
     installed = [x for x in spacy.util.get_installed_models() if f"{code}_core_" in x]
     if installed:

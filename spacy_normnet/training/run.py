@@ -10,19 +10,19 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..classify.models.protocol import Classifier
 from ..classify.models.word_features import find_common, split_words
 from ..data.columns import Columns
 from ..data.digest import digest_texts
 from ..data.examples import LabelledData
 from ..data.loading import Data, read_labelled
 from ..hiding.ways import PhraseFinder, Pipeline, check_way
-from ..pipeline.loading import check_pipeline_output, save_pipeline
+from ..pipeline.loading import check_pipeline_output, make_blank, save_pipeline
 from ..stats.calibration import fit_temperatures
+from ..system.cache import digest
 from ..system.files import refuse_overwriting
 from .evidence import gather_evidence
 from .inputs import merge_new, read_held_out, read_new, read_training_data
-from .languages import DataLanguage, identify_language, make_blank
+from .languages import DataLanguage, identify_language
 from .learners import choose_learner, make_learner
 from .learners.base import Settings
 from .lesson import Lesson
@@ -151,7 +151,7 @@ def train(
         )
         nlp.meta[META_KEY] = {
             **to_json(results),
-            **_describe_data(old, lesson, language, model),
+            **_describe_data(old, lesson, language, name),
             "table": write_tables(results),
             "summary": write_summary(results),
         }
@@ -168,19 +168,21 @@ def _list_sources(new: Any) -> list[Data]:
 
 
 def _describe_data(
-    data: LabelledData, lesson: Lesson, language: DataLanguage, model: Classifier
+    data: LabelledData, lesson: Lesson, language: DataLanguage, learner: str
 ) -> dict[str, Any]:
     """Note what `predict` and the audit need to know of the data, but none of its texts."""
     counts = Counter(label for x in data.examples for label in x.labels or ())
     fields, pipeline = ("text", "pair", "aspect", "label"), language.pipeline
+    labelled = lesson.labelled[len(lesson.old) :]
     notes = {
         "data_digest": digest_texts(data.examples),
+        "labelled_new": sorted({digest(x.item.key).hex() for x in labelled}),
         "label_shares": {x: counts[x] / len(data.examples) for x in data.labels},
         "columns": {x: getattr(data.layout, x) for x in fields},
-        "multilingual": not language.is_english,
+        "multilingual": not language.is_english and learner != "linear",
         "pipeline": pipeline if isinstance(pipeline, str) else None,
     }
-    if not hasattr(model, "words"):
+    if learner == "transformer":  # The others list these words among their features.
         notes["common_words"] = find_common(
             lesson.items, lambda x: split_words(x.joined)
         )

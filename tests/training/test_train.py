@@ -130,13 +130,12 @@ def test_confidence_matches_accuracy_in_domain():
     chooser = random.Random(0)
 
     def draw(count):
-        for i in range(count):
-            label = chooser.choice("ab")
-            cue = label if chooser.random() < 0.9 else "ab".replace(label, "")
-            noise = " ".join(f"w{chooser.randrange(150)}" for _ in range(25))
-            yield {"text": f"cue{cue} {noise} n{i}", "label": label}
+        for _ in range(count):
+            words = chooser.sample(range(-15, 16), 6)
+            label = "ab"[sum(words) + chooser.gauss(0, 8) > 0]
+            yield {"text": " ".join(f"w{x + 15}" for x in words), "label": label}
 
-    train(list(draw(1500)), "model", hide="none", learner="linear")
+    train(list(draw(800)), "model", hide="none", learner="linear")
     fresh = list(draw(1500))
     docs = list(spacy.load("model").pipe(x["text"] for x in fresh))
     right = np.mean([best(x) == y["label"] for x, y in zip(docs, fresh, strict=True)])

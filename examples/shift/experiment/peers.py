@@ -69,7 +69,9 @@ def textcat(run: Run, sample: Sample) -> Array:
 
     held_out, rows = np.split(np.array(sample.train), [len(sample.train) // 10])
     examples = [
-        SpacyExample.from_dict(nlp.make_doc(x.item.text), {"cats": x.cats(sample.labels)})
+        SpacyExample.from_dict(
+            nlp.make_doc(x.item.text), {"cats": x.cats(sample.labels)}
+        )
         for x in rows
     ]
     optimizer, passes = nlp.initialize(lambda: examples), []
@@ -119,10 +121,14 @@ def _texts(rows: Sequence[Example]) -> list[str]:
 
 
 def _regress(sample: Sample, train: Any, scored: Any, inverse_penalty: float) -> Array:
-    model = LogisticRegression(C=inverse_penalty, class_weight="balanced", max_iter=1000)
+    model = LogisticRegression(
+        C=inverse_penalty, class_weight="balanced", max_iter=1000
+    )
     if sample.multi_label:
         model = OneVsRestClassifier(model)
-    return np.asarray(model.fit(train, sample.encode(sample.train)).predict_proba(scored))
+    return np.asarray(
+        model.fit(train, sample.encode(sample.train)).predict_proba(scored)
+    )
 
 
 def _embed(name: str, texts: Sequence[str]) -> Array:

@@ -1,1 +1,2 @@
-def write_report(*a): pass
+def write_report(*a):
+    pass

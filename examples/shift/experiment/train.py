@@ -74,7 +74,9 @@ def train(plan: Plan) -> None:
         component: Any = nlp.get_pipe("classifier")
         models["names+new"] = default = component.model.attrs["classifier"]
         same, unsure = (
-            calibrate(bench.predict(default, x), component.temperatures, sample.multi_label)
+            calibrate(
+                bench.predict(default, x), component.temperatures, sample.multi_label
+            )
             for x in (sample.same, new)
         )
         result: dict[str, Any] = {

@@ -62,7 +62,9 @@ def study(plan: Plan) -> None:
             name: bench.fit(OtherPhrases(**settings, find=find), unlabel(sample.new))
             for name, find in choices.items()
         }
-        plan.save(run.name, {k: bench.score(x, sample.scored) for k, x in models.items()})
+        plan.save(
+            run.name, {k: bench.score(x, sample.scored) for k, x in models.items()}
+        )
 
 
 def _draw(ratio: float) -> bool:

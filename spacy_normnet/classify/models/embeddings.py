@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 from ...encoders.sentences import SentenceEncoder
 from ...stats.measures import Array
 from ...text.inputs import TextInput
-from .heads import Head
+from .heads import LinearHead
 from .linear import LinearClassifier
 
 Embed = Callable[[Sequence[str]], Array]
@@ -27,7 +27,7 @@ class EmbeddingClassifier(LinearClassifier):
 
     kind = "EmbeddingClassifier"
     encoder: SentenceEncoder
-    vector_head: Head
+    vector_head: LinearHead
 
     def __init__(
         self, task: str = "text", device: str = "auto", precision: str = "auto"
@@ -53,7 +53,7 @@ class EmbeddingClassifier(LinearClassifier):
             folder / "encoder", self._device, self._precision
         )
         arrays = load((folder / "vector_head.safetensors").read_bytes())
-        self.vector_head = Head.from_matrix(arrays["weights"])
+        self.vector_head = LinearHead.from_matrix(arrays["weights"])
 
 
 def embed_items(items: Sequence[TextInput], embed: Embed) -> list[Array]:

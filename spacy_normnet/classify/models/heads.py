@@ -14,7 +14,7 @@ from ...stats.measures import Array
 _NEVER = -20.0
 
 
-class Head(NamedTuple):
+class LinearHead(NamedTuple):
     """A linear layer.
 
     weights (Array): [features, labels]
@@ -27,15 +27,15 @@ class Head(NamedTuple):
     def __call__(self, features: Any) -> Array:
         return np.asarray(features @ self.weights + self.bias)
 
-    def scale(self, factor: float) -> "Head":
-        return Head(factor * self.weights, factor * self.bias)
+    def scale(self, factor: float) -> "LinearHead":
+        return LinearHead(factor * self.weights, factor * self.bias)
 
     def to_matrix(self) -> Array:
         """Give the stored form: a row for each label, with its bias last."""
         return np.ascontiguousarray(np.vstack(self).T, np.float32)
 
     @classmethod
-    def from_matrix(cls, matrix: Array) -> "Head":
+    def from_matrix(cls, matrix: Array) -> "LinearHead":
         return cls(np.ascontiguousarray(matrix[:, :-1].T), matrix[:, -1])
 
 
@@ -56,7 +56,7 @@ def balance(gold: Array, weights: Array, power: float = 1.0) -> Array:
 
 def fit_head(
     features: Any, gold: Array, weights: Array, labels: int, inverse_penalty: float
-) -> Head:
+) -> LinearHead:
     """Fit a head with balanced labels.
 
     gold (Array): [rows] indices of labels, or [rows, labels] booleans.
@@ -67,13 +67,13 @@ def fit_head(
         heads = [fit_head(features, x, weights, 2, inverse_penalty) for x in gold.T]
         # Each label's logit is that of yes less that of no.
         yes, no = (np.stack([x.to_matrix()[i] for x in heads]) for i in (1, 0))
-        return Head.from_matrix(yes - no)
+        return LinearHead.from_matrix(yes - no)
     matrix = np.zeros((labels, features.shape[1] + 1), np.float32)
     matrix[:, -1] = _NEVER
     present = np.unique(gold).astype(int)
     if len(present) == 1:
         matrix[present] = 0
-        return Head.from_matrix(matrix)
+        return LinearHead.from_matrix(matrix)
     # L-BFGS would hold twenty copies of the weights, in double precision.
     model = LogisticRegression(C=inverse_penalty, solver="newton-cg", tol=1e-5)
     with warnings.catch_warnings():
@@ -84,4 +84,4 @@ def fit_head(
     fitted = np.column_stack([model.coef_, model.intercept_])
     # For two labels, scikit-learn keeps only their difference.
     matrix[present] = np.vstack([-fitted, fitted]) / 2 if len(fitted) == 1 else fitted
-    return Head.from_matrix(matrix)
+    return LinearHead.from_matrix(matrix)

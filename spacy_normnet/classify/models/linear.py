@@ -12,7 +12,7 @@ from safetensors.numpy import load, save
 from ...stats.measures import Array
 from ...system.versions import check_version
 from ...text.inputs import TextInput
-from .heads import Head, fit_head, to_probabilities
+from .heads import LinearHead, fit_head, to_probabilities
 from .tasks import get_task
 from .word_features import FORMAT_VERSION, WordFeatures
 
@@ -27,7 +27,7 @@ class LinearClassifier:
 
     kind = "LinearClassifier"
     words: WordFeatures
-    word_head: Head
+    word_head: LinearHead
 
     def __init__(self, task: str = "text") -> None:
         self.task = get_task(task)
@@ -100,4 +100,4 @@ class LinearClassifier:
         self.labels, self.multi_label = tuple(labels), state["multi_label"]
         self.words = WordFeatures(state["features"], state["splitting"])
         self.words.vectorizer.idf_ = arrays["idf"]
-        self.word_head = Head.from_matrix(arrays["weights"])
+        self.word_head = LinearHead.from_matrix(arrays["weights"])

@@ -6,7 +6,7 @@ Nothing here assumes that the labels are as common in the new text as in trainin
 import numpy as np
 from scipy.linalg import eigh, solve
 
-from ...classify.models.heads import Head, to_probabilities
+from ...classify.models.heads import LinearHead, to_probabilities
 from ...stats.measures import Array
 from ..lesson import Lesson
 
@@ -40,7 +40,7 @@ def drift_share(lesson: Lesson) -> float:
     return trust(lesson) * len(lesson.old) / float(lesson.weights.sum())
 
 
-def self_train(vectors: Array, logits: Array, lesson: Lesson) -> Head:
+def self_train(vectors: Array, logits: Array, lesson: Lesson) -> LinearHead:
     """Fit a correction, by which new rows that are alike pull each other to one label.
 
     The model's own guesses are regressed on the new rows' vectors, and added to the
@@ -62,6 +62,6 @@ def self_train(vectors: Array, logits: Array, lesson: Lesson) -> Head:
         guesses[: len(known)] = known if is_multi else np.eye(labels)[known]
         guesses -= 0.5 if is_multi else 1 / labels
         weights = regression @ guesses
-        correction = Head(weights, guesses.mean(0) - centre @ weights).scale(gain)
+        correction = LinearHead(weights, guesses.mean(0) - centre @ weights).scale(gain)
         moved = logits + correction(vectors)
     return correction

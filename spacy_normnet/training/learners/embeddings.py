@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...classify.models.embeddings import EmbeddingClassifier, embed_items
-from ...classify.models.heads import Head, fit_head, to_probabilities
+from ...classify.models.heads import LinearHead, fit_head, to_probabilities
 from ...classify.models.protocol import Classifier
 from ...encoders.sentence_settings import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from ...encoders.sentences import SentenceEncoder
@@ -63,7 +63,7 @@ class EmbeddingLearner(LinearLearner):
             _INVERSE_PENALTY * self._slack,
         )
         weights = projection @ weights
-        model.vector_head = Head(weights, bias - centre @ weights)
+        model.vector_head = LinearHead(weights, bias - centre @ weights)
         if lesson.unlabelled:
             self._adapt(model, lesson, changes.mean(0), scale)
         return model
@@ -82,12 +82,12 @@ class EmbeddingLearner(LinearLearner):
         weights, bias = model.vector_head
         drift = self._measure_changes(lesson.unlabelled, lesson).mean(0) - usual
         bias = bias - drift_share(lesson) * drift @ weights
-        model.vector_head = Head(weights, bias)
+        model.vector_head = LinearHead(weights, bias)
 
         new = [*lesson.items[len(lesson.old) :], *lesson.unlabelled]
         vectors = np.hstack(embed_items(new, self.embed)) * scale
         more = self_train(vectors, model.logits(new, self.embed), lesson)
-        model.vector_head = Head(
+        model.vector_head = LinearHead(
             weights + scale[:, None] * more.weights, bias + more.bias
         )
 
