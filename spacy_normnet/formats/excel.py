@@ -12,7 +12,7 @@ from ..system.extras import require
 from ..system.streams import check_unpacked_size, reading
 from .headers import HEADER_WITHIN, Wanted, choose_header, find_header, make_table
 from .jsonl import to_text
-from .rows import Row, Table, fold
+from .rows import Row, Table, fold, show_columns
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class _NoValue(str):
 def read_excel(
     stream: BinaryIO, name: str, wanted: Wanted, texts: Iterable[str]
 ) -> Table:
-    """Read the first visible sheet with the wanted columns. Those in `texts` become strings."""
+    """Read the visible sheet with the wanted columns. Those in `texts` become strings."""
     openpyxl = require("openpyxl", "Excel", "excel")
     with reading(name, Exception):
         size = sum(part.file_size for part in ZipFile(stream).infolist())
@@ -48,7 +48,14 @@ def read_excel(
     def read(sheet: Any) -> Iterator[list[Any]]:
         return _read(sheet, formulas[sheet.title], name)
 
-    sheet = next((x for x in sheets if find_header(_top(read(x)), "\t", wanted)), sheet)
+    fitting = [x for x in sheets if find_header(_top(read(x)), "\t", wanted)]
+    if len(fitting) > 1:
+        raise ValueError(
+            f"{name}: the sheets {show_columns(x.title for x in fitting)} all have the "
+            "wanted columns, and only one can be read. Hide the others, or put all rows "
+            "on one sheet."
+        )
+    sheet = fitting[0] if fitting else sheet
     if len(sheets) > 1:
         logger.warning("%s: only '%s' is read.", name, sheet.title)
     header = choose_header(_top(read(sheet)), name, "\t", wanted)

@@ -144,6 +144,20 @@ def test_a_workbook_as_people_keep_it(tmp_path, caplog):
     assert "the header is on line 3" in caplog.text
 
 
+def test_no_sheet_of_rows_is_left_unread(tmp_path):
+    book = openpyxl.Workbook()
+    for month in ("May", "June"):
+        sheet = book.create_sheet(month)
+        sheet.append(["text"])
+        sheet.append([f"Tea in {month}"])
+    book.save(tmp_path / "f.xlsx")
+    with pytest.raises(ValueError, match="the sheets 'May', 'June' all have"):
+        read(tmp_path / "f.xlsx")
+    book["May"].sheet_state = "hidden"
+    book.save(tmp_path / "f.xlsx")
+    assert read(tmp_path / "f.xlsx") == [{"text": "Tea in June"}]
+
+
 def test_nanoseconds_pass_through_parquet(tmp_path):
     times = pyarrow.array([1_700_000_000_123_456_789, None], pyarrow.timestamp("ns"))
     table = pyarrow.table(
