@@ -40,6 +40,13 @@ def test_the_entry_points_are_what_the_package_registers():
     assert declared == registered
 
 
+def test_the_changelog_opens_with_this_version():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    changelog = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert changelog.split("\n## ")[1].split()[0] == setup["metadata"]["version"]
+
+
 def read_pins(name):
     lines = (ROOT / name).read_text().splitlines()
     pins = (line.split("==") for line in lines if "==" in line)
