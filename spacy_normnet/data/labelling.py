@@ -1,6 +1,7 @@
 """Give each row its labels, in one spelling and without missing values."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -84,6 +85,7 @@ def label_rows(
         spellings = choose_spellings(x for labels in found for x in labels or ())
         _check_labels(set(spellings.values()), len(rows), name, layout)
         _refuse_word_among_numbers(rows, found)
+        _refuse_equal_numbers(set(spellings.values()), name)
         if not is_multi_label and columns.separator is None:
             refuse_combinations(spellings, name)
     for label, spelling in spellings.items():
@@ -168,6 +170,19 @@ def _refuse_word_among_numbers(rows: Sequence[Row], found: Sequence[Labels]) -> 
                 f"{row.place}: the label {label!r:.40} comes once, and all others are "
                 "numbers. Correct it, leave it out with --missing, or give all labels "
                 "with --labels."
+            )
+
+
+def _refuse_equal_numbers(labels: set[str], name: str) -> None:
+    """Refuse "1.1" beside "1.10", which are one number or two codes, unless "1.9" tells."""
+    for label in sorted(labels):
+        if (parts := re.fullmatch(r"(-?\d+)\.(\d+0)", label)) and (
+            label.rstrip("0") in labels
+            and f"{parts[1]}.{int(parts[2]) - 1}" not in labels
+        ):
+            raise ValueError(
+                f"{name} has the labels {label.rstrip('0')} and {label}. If they are one, "
+                "spell them alike. If not, give all labels with --labels."
             )
 
 

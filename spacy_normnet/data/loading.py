@@ -150,6 +150,8 @@ def make_examples(
     for row, labels, group, score in zip(rows, found.rows, groups, scores, strict=True):
         if labels is None and not optional:
             left_out.setdefault("no label", []).append(row.place)
+        elif labels is not None and (answer := _refusal(row, layout)):
+            left_out.setdefault(f"the answer '{answer}'", []).append(row.place)
         elif not (item := read_item(row, layout)).joined.strip():
             left_out.setdefault("no text", []).append(row.place)
         else:
@@ -173,6 +175,15 @@ def make_examples(
         path,
         layout,
     )
+
+
+def _refusal(row: Row, layout: Layout) -> str | None:
+    """Get the answer by which Prodigy says that a row's label does not hold, if any."""
+    answer = row.values.get("answer")
+    is_refused = answer in ("reject", "ignore") and not match_column(
+        layout.columns, "answer"
+    )
+    return answer if is_refused else None
 
 
 def _choose_layout(fitting: Sequence[Layout], rows: Sequence[Row]) -> Layout:

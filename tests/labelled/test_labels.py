@@ -70,6 +70,20 @@ def test_a_row_of_totals_is_left_out(tmp_path, caplog, last, count):
     assert ("totals are left out" in caplog.text) == (count == 3)
 
 
+def test_one_number_in_two_spellings_is_refused_but_codes_are_not(read):
+    with pytest.raises(ValueError, match=r"labels 0\.5 and 0\.50\."):
+        read(["0.5", "0.50", "1"])
+    assert len(read(["1.1", "1.9", "1.10"]).labels) == 3
+
+
+def test_a_label_that_prodigy_rejected_is_not_learned(caplog):
+    answers = {"a": "accept", "b": "reject", "c": "ignore"}
+    rows = [{"text": x, "label": x, "answer": y} for x, y in answers.items()]
+    assert read_labelled(rows).labels == ("a",)
+    assert "the answer 'reject' are left out" in caplog.text
+    assert len(read_labelled(rows, Columns(label="answer")).labels) == 3
+
+
 def test_scores_as_people_type_them():
     cells = ["\uff10.\uff15", "\u22121,5", "-", "?"]
     data = read_labelled([{"text": "Tea", "x": x} for x in cells], Columns(score="x"))
