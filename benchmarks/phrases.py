@@ -217,7 +217,9 @@ def _mark_values(rows: Sequence[Row]) -> Marked:
     marks = [
         (*x.span(), "EMAIL" if "@" in address else "URL")
         for address in addresses
-        for x in re.finditer(re.escape(address.rstrip(".")), text)
+        for x in re.finditer(
+            re.escape(address.removeprefix("mailto:").rstrip(".")), text
+        )
     ]
     return Marked(
         text, marks + [(*x.span(), "PHONE") for x in WEB_PHONE.finditer(text)]

@@ -98,7 +98,7 @@ SHAPES = {kind: _compile(f"{_START}{x}{_END}") for kind, x in _SHAPES.items()}
 
 # Groups of digits, of which some in a row may be a phone number.
 DIGIT_GROUPS = _compile(
-    rf"""(?<!{W}[_/]?|[A-Z\d]-|\d[.,]|[#@])(?=(?:[^\d\p{{L}}]{{0,7}}\d){{6}})
+    rf"""(?:(?=\()|(?<!{W}[_/]?|[A-Z\d]-|\d[.,]|[#@]))(?=(?:[^\d\p{{L}}]{{0,7}}\d){{6}})
     (?:\((?=\+?\d{{1,5}}\)\ ?-?\d))?(?:\+\ ?)?\d++
     (?:(?:\)?(?:{_SPACE}|\ ?(?:{_DASH}|/)\ ?|\.)?\(?)\d++)*
     (?P<extension>,?\ ?(?i:x|ext\.?|extension)\ ?\d{{1,5}})?(?!{W}|[-_]{W}|[,:]\d)"""

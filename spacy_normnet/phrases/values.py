@@ -121,7 +121,7 @@ def _rate_phone(number: str, is_cued: bool) -> int:
     """Give 2 for the exact form of a phone number, 1 for a plausible one, and else 0."""
     number = " ".join(unicodedata.normalize("NFKC", number).split())
     digits = re.sub(r"\D", "", number)
-    if not 6 <= len(digits) <= 16 or re.fullmatch(r"\d+\.\d{1,2}", number):
+    if not 6 <= len(digits) <= 16 or re.fullmatch(r"\d+\.\d{1,2}|.*\(\d*", number):
         return 0
     if "+" in number[:2] or (digits.startswith("00") and not number.isdigit()):
         try:

@@ -7,7 +7,7 @@ import pytest
 import spacy
 from spacy.tokens import DocBin
 
-from spacy_normnet import make_aspect, make_pair
+from spacy_normnet import Masker, make_aspect, make_pair
 from spacy_normnet.phrases.ranges import (
     find_names,
     find_nouns,
@@ -90,6 +90,11 @@ def test_no_noun_runs_across_markup(build, rule):
     assert re.sub(r'(The )?"[A-Z]"', "X", normalized).endswith(
         " was slow.<br /><br />X drags.<br />X is great."
     )
+
+
+def test_the_masker_keeps_the_word_before_a_tag():
+    texts = Masker().fit_transform(["It was awful.<br /><br />Tom Baker saves it."])
+    assert texts == ["It was awful.<br /><br />someone saves it."]
 
 
 def test_ranges_keep_the_offsets_of_the_text_as_written(parser):

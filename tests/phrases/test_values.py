@@ -60,6 +60,11 @@ def test_context_parts_and_types_values(text, expected):
     assert [kind for _, kind in find(text)] == expected
 
 
+@pytest.mark.parametrize("before", ["Fax", "Holyoke, MA 01040-2841 ", "Suite 12345 "])
+def test_a_phone_keeps_its_area_code(before):
+    assert find(f"{before}(413) 555-4000")[-1] == ("(413) 555-4000", "PHONE")
+
+
 def test_only_spellings_of_one_value_share_a_key():
     text = (
         "415-555-0100 or (415) 555 0100, #INV-0087 or inv-0087, bit.ly/aB or bit.ly/Ab"
