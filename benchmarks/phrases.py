@@ -213,13 +213,12 @@ def _mark_names(rows: Iterable[Row]) -> Marked:
 def _mark_values(rows: Sequence[Row]) -> Marked:
     """Mark the phone numbers, and the words that EWT tags as addresses."""
     text = _mark_words(rows).text
-    addresses = {x[1] for x in rows if x[4] == "ADD" and WEB_ADDRESS.search(x[1])}
+    words = (x[1] for x in rows if x[4] == "ADD" and WEB_ADDRESS.search(x[1]))
+    addresses = {word.removeprefix("mailto:").rstrip(".") for word in words}
     marks = [
         (*x.span(), "EMAIL" if "@" in address else "URL")
         for address in addresses
-        for x in re.finditer(
-            re.escape(address.removeprefix("mailto:").rstrip(".")), text
-        )
+        for x in re.finditer(re.escape(address), text)
     ]
     return Marked(
         text, marks + [(*x.span(), "PHONE") for x in WEB_PHONE.finditer(text)]
