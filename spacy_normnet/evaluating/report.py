@@ -22,7 +22,8 @@ class Evaluation:
     def to_text(self) -> str:
         """Return the scores for a terminal, with control characters escaped."""
         found = self._findings
-        parts = [write_label_table(LabelScores(**x) for x in found["labels"])]
+        labels = (LabelScores(**x) for x in found["labels"])
+        parts = [write_label_table(x for x in labels if x.support or x.predicted)]
         if groups := found["groups"]:
             rows = [
                 [x["group"] or "(none)", points(x["macro_f1"]), f"{x['rows']:,}"]

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 
 from ..data.columns import Columns
-from ..data.examples import LabelledData
+from ..data.examples import Example, LabelledData
 from ..data.loading import Data, read_labelled
 from ..formats.known_datasets import Layout
 from ..pipeline.cats import find_classifiers, find_kind, is_multi_label
 from ..stats.measures import macro_auc, score
+from ..system.cache import digest
 from .classifiers import Classifier
 from .figures import estimate
 from .loading import load_classifier
@@ -67,7 +69,11 @@ def evaluate(
         # A report is passed around, so it names no private folder.
         name = Path(model).name if Path(model).is_absolute() else os.fspath(model)
         model = load_classifier(model, device)
-    like = None if label_map else _describe_labels(model, columns)
+    like = None if label_map else _describe_data(model, columns)
+    if like and like.layout and not (column or pair_column or aspect_column):
+        # Those of training come first, as in `predict`. `like` still admits the usual ones.
+        text, _, pair, aspect, *_ = like.layout
+        columns = replace(columns, text=text, pair=pair, aspect=aspect)
     found = read_labelled(data, columns, format=format, encoding=encoding, like=like)
     found = without_folders(found)
     if group_column and not found.has_groups:
@@ -79,7 +85,8 @@ def evaluate(
             f"{found.name} has no labels to score. Name their column with --label-column."
         )
 
-    examples = found.examples
+    unseen = _without_taught(found.examples, model)
+    examples = unseen or found.examples
     predict = Predictor(
         name, model, counts, label_map, multi_label=found.is_multi_label
     )
@@ -88,10 +95,14 @@ def evaluate(
     f1, details, auc = estimate(scores.macro_f1, examples), scores.describe(), None
     if predictions.probabilities is not None and (scores.gold != scores.gold[0]).any():
         auc = score(macro_auc(scores.gold, predictions.probabilities), len(examples))
-    if predict.was_trained_on(examples):
+    if not unseen or predict.was_trained_on(examples):
         f1["new_group"] = None
         details["notes"].append(
             "The model was trained on these very texts, so it will do worse on new ones."
+        )
+    if left_out := len(found.examples) - len(examples):
+        details["notes"].append(
+            f"{left_out:,} more row(s) are not scored: the model learned them from --new."
         )
     return Evaluation(
         {
@@ -108,13 +119,32 @@ def evaluate(
     )
 
 
-def _describe_labels(model: Classifier, columns: Columns) -> LabelledData | None:
-    """Describe a model of several labels a row, so that its data reads without flags."""
-    if not (isinstance(model, Language) and is_multi_label(model)):
+def _without_taught(examples: Sequence[Example], model: Classifier) -> list[Example]:
+    """Leave out the texts that `train --new` was given with a label."""
+    taught = set(_read_training(model).get("labelled_new", ()))
+    return [x for x in examples if digest(x.item.key).hex() not in taught]
+
+
+def _describe_data(model: Classifier, columns: Columns) -> LabelledData | None:
+    """Describe a pipeline's columns, and its labels if a row may have several.
+
+    Its data then reads without flags.
+    """
+    if not isinstance(model, Language):
         return None
-    labels, *others = [*find_classifiers(model).values()] or [()]
-    if others or len(labels) < 2:
-        return None
+    trained = _read_training(model).get("columns")
     kind = "pair" if columns.pair else "aspect" if columns.aspect else find_kind(model)
-    flags = Layout("text", labels[0], flags=labels)
-    return LabelledData("the model", [], labels, True, kind, layout=flags)
+    second = {} if kind == "text" else {kind: kind}
+    layout = Layout(**(trained or {"text": "text", "label": "label", **second}))
+    labels, *others = [*find_classifiers(model).values()] or [()]
+    if not is_multi_label(model) or others or len(labels) < 2:
+        like = LabelledData("the model", [], (), False, kind, layout=layout)
+        return like if trained else None
+    if layout.label in ("label", *labels):
+        layout = layout._replace(label=labels[0], flags=labels)
+    return LabelledData("the model", [], labels, True, kind, layout=layout)
+
+
+def _read_training(model: Classifier) -> Mapping[str, Any]:
+    meta = model.meta if isinstance(model, Language) else {}
+    return dict(meta.get("normnet_training", {}))

@@ -10,27 +10,27 @@ from ..formats.rows import FloatCell, Row
 from ..pipeline.doc_inputs import read_input
 from .inputs import as_text, is_blank
 from .model import Model
-from .phrases import PhraseFinder
+from .phrases import PartFinder
 from .reasons import find_reasons
 from .summary import Summary
 
 ADDED_COLUMNS = ("prediction", "confidence", "reasons")
 
 
-class Predictor:
+class RowPredictor:
     """The `Annotator` of `predict`. It tallies the finished rows in `summary`."""
 
     def __init__(self, model: Model, explain: bool, any_language: bool) -> None:
         self.model, self._explain, self._any_language = model, explain, any_language
         self.summary = Summary(())
-        self.finder = PhraseFinder("xx")
+        self.finder = PartFinder("xx")
 
     def name_columns(self, is_pair: bool) -> Sequence[str]:
         return ADDED_COLUMNS[: 2 + self._explain]
 
     def check_texts(self, texts: Sequence[str]) -> None:
         lang = self.model.check_language(texts, self._any_language)
-        self.finder = PhraseFinder(lang, self.model.training.get("pipeline"))
+        self.finder = PartFinder(lang, self.model.training.get("pipeline"))
         self.summary = Summary(texts)
 
     def load_pipeline(self) -> Language:

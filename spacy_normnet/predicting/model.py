@@ -20,7 +20,7 @@ from ..pipeline.language import count_languages, find_language, show_language
 from ..pipeline.loading import fingerprint, load_saved, override_models
 from ..stats.measures import THRESHOLD
 
-Scores = Mapping[str, float]
+Cats = Mapping[str, float]
 ModelSource = str | os.PathLike[str] | Language
 
 # The share of passages in other languages from which a file counts as mixed.
@@ -89,14 +89,14 @@ class Model:
             return "cpu"
         return next(iter(self._read_settings("device")), "cpu")
 
-    def score(self, docs: Iterable[Doc]) -> list[Scores]:
+    def score(self, docs: Iterable[Doc]) -> list[Cats]:
         """Run the pipeline. A doc to which it gives no scores has an empty result."""
         return [
             {x: float(doc.cats[x]) for x in self.labels or doc.cats if x in doc.cats}
             for doc in self.nlp.pipe(docs)
         ]
 
-    def require_scores(self, docs: Sequence[Doc]) -> list[Scores]:
+    def require_scores(self, docs: Sequence[Doc]) -> list[Cats]:
         """Run the pipeline, and refuse one that leaves a doc without scores."""
         found = self.score(docs)
         for doc, scores in zip(docs, found, strict=True):
@@ -112,7 +112,7 @@ class Model:
         """Whether each label is a yes or no of its own."""
         return self._multi_label or len(self.labels) == 1
 
-    def decide(self, scores: Scores) -> tuple[list[str], float]:
+    def decide(self, scores: Cats) -> tuple[list[str], float]:
         """Give the chosen labels, and the probability of the least sure decision."""
         if self.multi_label or len(scores) <= 1:
             sureness = min((max(x, 1 - x) for x in scores.values()), default=0.0)

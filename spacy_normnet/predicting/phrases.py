@@ -37,7 +37,7 @@ class Phrases(NamedTuple):
     parts: list[Phrase]
 
 
-class PhraseFinder:
+class PartFinder:
     """Finds phrases in one language. Without a pipeline for it, it finds no names.
 
     pipeline (str | None): One to try before spaCy's small one.

@@ -9,7 +9,7 @@ from ..hiding.writing import write_hidden
 from ..pipeline.doc_inputs import make_input
 from ..text.inputs import TextInput
 from ..text.mentions import Phrase
-from .model import Model, Scores
+from .model import Cats, Model
 from .phrases import NEGATION, STOP_WORD, WORD, WORD_TYPES, Phrases
 
 # What is hidden at once: all mentions of a name or word, or one run of words.
@@ -28,11 +28,11 @@ _LEAST_EFFECTS = (0.0, 0.01, 0.1)
 
 
 def find_reasons(
-    model: Model, item: TextInput, scores: Scores, phrases: Phrases, lang: str
+    model: Model, item: TextInput, scores: Cats, phrases: Phrases, lang: str
 ) -> list[dict[str, Any]]:
     """List the strongest phrases for each predicted label, with their effects.
 
-    scores (Scores): The model's, for the input as it is.
+    scores (Cats): The model's, for the input as it is.
     """
     search = _Search(model, item, scores, phrases, lang)
     return [x for label in model.decide(scores)[0] for x in search.explain(label)]
@@ -42,12 +42,12 @@ class _Search:
     """Hides the phrases of one input, and remembers the scores for its other labels."""
 
     def __init__(
-        self, model: Model, item: TextInput, scores: Scores, phrases: Phrases, lang: str
+        self, model: Model, item: TextInput, scores: Cats, phrases: Phrases, lang: str
     ) -> None:
         self._model, self._item, self._text, self._lang = model, item, item.joined, lang
         self._parts = list(self._join_negations(phrases.parts))
         self._names = set(phrases.names)
-        self._scores: dict[Candidate, Scores] = {(): scores}
+        self._scores: dict[Candidate, Cats] = {(): scores}
 
     def explain(self, label: str) -> list[dict[str, Any]]:
         """Describe the strongest phrases that do not overlap, the largest effect first."""

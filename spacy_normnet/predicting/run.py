@@ -12,7 +12,7 @@ from ..data.columns import Columns
 from ..data.loading import Data
 from ..formats.tables import output_format
 from ..system.files import refuse_overwriting
-from .annotator import Predictor
+from .annotator import RowPredictor
 from .inputs import open_corpus
 from .model import Model, ModelSource
 
@@ -55,7 +55,7 @@ def predict(
         raise ValueError("Ray needs an output, and the model by its folder or name.")
     columns = Columns(column, None, pair_column, aspect_column)
     corpus = open_corpus(loaded, data, columns, format, encoding)
-    predictor, rows = Predictor(loaded, explain, any_language), None
+    predictor, rows = RowPredictor(loaded, explain, any_language), None
     if output is None:
         rows = [row.values for row in annotate_rows(corpus, predictor)]
     else:

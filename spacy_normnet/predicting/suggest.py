@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,13 @@ from ..bulk.corpus import Corpus, draw_sample
 from ..bulk.worker import make_doc
 from ..data.columns import Columns
 from ..data.loading import Data
-from ..formats.rows import Row, show_columns
+from ..formats.rows import Row
+from ..system.cache import digest
 from ..system.files import refuse_overwriting
 from ..system.progress import progress
 from .choice import choose_rows
 from .inputs import open_corpus
-from .model import Model, ModelSource, Scores
+from .model import Cats, Model, ModelSource
 from .sheet import check_sheet, clear_rows, write_sheet
 from .unlabelled import LabelColumns, UnlabelledRows, identify
 
@@ -72,7 +72,8 @@ def suggest(
     refuse_overwriting([path], inputs)
     check_sheet(path, labels)
 
-    rows = UnlabelledRows(corpus, labels, excluded)
+    taught = loaded.training.get("labelled_new", ())
+    rows = UnlabelledRows(corpus, labels, excluded, taught)
     sample: list[Row] = []
     total, room = None, n + _SPARE_ROWS
     if all(shard.is_file for shard in corpus.shards()):
@@ -110,7 +111,7 @@ class _LeastSure:
 
     def __init__(self, model: Model, corpus: Corpus) -> None:
         self._model, self._corpus = model, corpus
-        self._scores: dict[bytes, Scores] = {}
+        self._scores: dict[bytes, Cats] = {}
 
     def __call__(self, rows: Mapping[bytes, Row], n: int) -> list[bytes]:
         if not (keys := list(rows)):
@@ -133,11 +134,11 @@ class _LeastSure:
 
 def _draw(seed: int, rows: Mapping[bytes, Row], n: int) -> list[bytes]:
     """Give each distinct text the same chance, however often and wherever it comes."""
-    return sorted(rows, key=lambda key: blake2b(b"%d %b" % (seed, key)).digest())[:n]
+    return sorted(rows, key=lambda key: digest(seed, key))[:n]
 
 
 def _advise(model: Model, count: int, random: bool) -> str:
-    choices = f" with: {show_columns(model.labels)}" if model.labels else ""
+    choices = f" with: {', '.join(map(repr, model.labels))}" if model.labels else ""
     if model.multi_label:
         choices += '. Put ";" between several, and write "none" if none applies'
     step = "`evaluate`" if random else "`train --new`"

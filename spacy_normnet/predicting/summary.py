@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..stats.tables import printable, write_table
 from ..text.inputs import TextInput, fold_text
 from .model import Model
-from .phrases import PhraseFinder
+from .phrases import PartFinder
 
 # Names are sought in so many characters of a text, at a cost that no length changes.
 _CHARACTERS = 500
@@ -33,7 +33,7 @@ class Summary:
         self._labels.update(labels)
         self._decided_by_name += name_decides
 
-    def to_text(self, model: Model, finder: PhraseFinder) -> str:
+    def to_text(self, model: Model, finder: PartFinder) -> str:
         lines = [f"Predicted {self._rows:,} row(s)."]
         if self._empty:
             lines[0] += f" {self._empty:,} more had no text."
@@ -63,7 +63,7 @@ class Summary:
         more = len(labels) - _MOST_LABELS
         return table + f"\n... and {more:,} rarer labels" * (more > 0)
 
-    def _list_names(self, model: Model, finder: PhraseFinder) -> list[str]:
+    def _list_names(self, model: Model, finder: PartFinder) -> list[str]:
         """List the frequent new names, the commonest first. A hashtag counts as its word."""
         rows: Counter[str] = Counter()
         spellings: dict[str, str] = {}

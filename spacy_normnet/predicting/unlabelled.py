@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from hashlib import blake2b
 
 from ..bulk.corpus import Corpus
 from ..data.labels import clean_label, find_placeholders, fold_label
 from ..formats.known_datasets import LAYOUTS
 from ..formats.rows import Row, match_column, show_columns
 from ..pipeline.doc_inputs import read_input
+from ..system.cache import digest
 from ..text.inputs import fold_text
 from .inputs import is_blank
 from .model import Model
@@ -45,14 +45,19 @@ class LabelColumns:
 class UnlabelledRows:
     """The rows of a corpus that have a text, and no label in any row read so far.
 
+    taught (Iterable[str]): Digests of the new texts whose labels the model has learned.
     taken (set[bytes]): What `identify` gives for the labelled and the excluded rows.
     format, schema: Those of the last table read.
     """
 
     def __init__(
-        self, corpus: Corpus, labels: LabelColumns, excluded: Iterable[Corpus]
+        self,
+        corpus: Corpus,
+        labels: LabelColumns,
+        excluded: Iterable[Corpus],
+        taught: Iterable[str],
     ) -> None:
-        self._corpus, self._labels = corpus, labels
+        self._corpus, self._labels, self._taught = corpus, labels, set(taught)
         self.taken = {identify(x, row) for x in excluded for row in x.read()}
         self.format, self.schema = "", None
 
@@ -69,17 +74,17 @@ class UnlabelledRows:
                 yield from filter(self._needs_label, table.rows)
 
     def _needs_label(self, row: Row) -> bool:
-        key = identify(self._corpus, row)
-        if self._labels.has_label(row):
+        key, item = identify(self._corpus, row), self._corpus.item(row)
+        if self._labels.has_label(row) or digest(item.key).hex() in self._taught:
             self.taken.add(key)
-        return key not in self.taken and not is_blank(self._corpus.item(row))
+        return key not in self.taken and not is_blank(item)
 
 
 def identify(corpus: Corpus, row: Row) -> bytes:
     """Digest what duplicates share. Each aspect of a text is a row of its own."""
     item = corpus.item(row) if row.doc is None else read_input(row.doc)
     aspect = fold_text(item.text[slice(*item.aspect)]) if item.aspect else ""
-    return blake2b(ascii((item.key, aspect)).encode(), digest_size=12).digest()
+    return digest(item.key, aspect)
 
 
 @lru_cache(maxsize=64)

@@ -13,7 +13,7 @@ from spacy_normnet import predict
 from spacy_normnet.bulk.worker import Worker, make_request, read_answer
 from spacy_normnet.data.columns import Columns
 from spacy_normnet.data.loading import read_labelled
-from spacy_normnet.predicting.annotator import Predictor
+from spacy_normnet.predicting.annotator import RowPredictor
 from spacy_normnet.predicting.model import Model
 from spacy_normnet.text.inputs import TextInput
 
@@ -168,7 +168,7 @@ def test_the_summary_lists_frequent_names_that_training_lacked(caplog):
 
 def test_an_interrupted_run_resumes_and_counts_every_row(cli, saved, monkeypatch):
     Path("in.txt").write_text("Lovely\n" * 256 + "Cold\n" * 44)
-    describe, sizes = Predictor.describe, []
+    describe, sizes = RowPredictor.describe, []
 
     def stop_once(self, nlp, docs, is_pair):
         sizes.append(len(docs))
@@ -176,14 +176,14 @@ def test_an_interrupted_run_resumes_and_counts_every_row(cli, saved, monkeypatch
             raise KeyboardInterrupt
         return describe(self, nlp, docs, is_pair)
 
-    monkeypatch.setattr(Predictor, "describe", stop_once)
+    monkeypatch.setattr(RowPredictor, "describe", stop_once)
     assert cli("predict", saved, "in.txt", "-o", "out.csv").error
     assert "85.3%" in cli("predict", saved, "in.txt", "-o", "out.csv").err
     assert sizes == [256, 44, 44]
 
 
 def test_a_worker_gets_the_models_name_and_not_its_weights(saved):
-    predictor = Predictor(Model(saved), True, False)
+    predictor = RowPredictor(Model(saved), True, False)
     predictor.check_texts([ENGLISH])
     sent = pickle.dumps(predictor.with_absolute_paths())
     assert len(sent) < 10_000
