@@ -26,6 +26,7 @@ def calibrate(
     encoding: options.Encoding = None,
     model: options.MaskedLM = None,
     replace: options.Replace = None,
+    speed: options.Speed = None,
     device: options.Device = None,
     precision: options.Precision = None,
     cache: options.Cache = None,
@@ -36,8 +37,11 @@ def calibrate(
     refuse_overwriting([output], [path])
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     rows = corpus.sample(sample)
-    settings = Settings(pipeline, model, None, replace, device, precision, cache)
+    settings = Settings(
+        pipeline, model, None, replace, device, precision, cache, speed=speed
+    )
     nlp, normnet = settings.load(clear_threshold=True)
+    strings = list(nlp.vocab.strings)
     threshold = normnet.calibrate(corpus.parse(rows, nlp), ratio, on=on)
-    save_pipeline(nlp, output)
+    save_pipeline(nlp, output, strings)
     echo(f"Saved '{output}' with a threshold of {threshold:.2f} nats.", err=True)

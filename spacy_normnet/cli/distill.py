@@ -28,6 +28,7 @@ def distill(
     model: options.MaskedLM = None,
     threshold: options.Threshold = None,
     replace: options.Replace = None,
+    speed: options.Speed = None,
     device: options.Device = None,
     precision: options.Precision = None,
     cache: options.Cache = None,
@@ -45,8 +46,11 @@ def distill(
 
     from ..normnet.distillation import distill_pipeline
 
-    settings = Settings(pipeline, model, threshold, replace, device, precision, cache)
+    settings = Settings(
+        pipeline, model, threshold, replace, device, precision, cache, speed=speed
+    )
     nlp, normnet = settings.load()
+    strings = list(nlp.vocab.strings)
     report = distill_pipeline(
         nlp,
         normnet,
@@ -55,7 +59,7 @@ def distill(
         epochs=epochs,
         margin=margin,
     )
-    save_pipeline(nlp, output)
+    save_pipeline(nlp, output, strings)
     lines = [
         f"Saved '{output}', trained on {report.trained_phrases:,} phrases.",
         f"On {report.held_out_phrases:,} held-out phrases its mean error is "

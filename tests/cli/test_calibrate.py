@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,23 @@ def test_it_saves_the_threshold_that_the_method_finds(
     assert "sample of 15 of the 20 rows" in result.err
     assert spacy.load("out").get_pipe("normnet").threshold != pytest.approx(expected)
     assert Path("out/notes.txt").exists()
+
+
+@pytest.mark.filterwarnings("ignore:The threshold rests")
+@pytest.mark.parametrize("command", ["calibrate", "distill"])
+def test_the_speed_is_saved_but_no_word_of_the_corpus(
+    cli, saved_pipeline, tiny, command
+):
+    secret = "Mail zbrindle@firm.example or ring 07700900123"
+    Path("in.txt").write_text("\n".join([*CORPUS, secret]))
+    flags = ["--pipeline", saved_pipeline, "--speed", "lean"]
+    flags += ["--student", tiny("bert")] if command == "distill" else []
+    assert cli(command, "in.txt", "-o", "out", *flags).error is None
+    for file in filter(Path.is_file, Path("out").rglob("*")):
+        assert not re.search(rb"zbrindle|07700900123", file.read_bytes()), file
+    nlp = spacy.load("out")
+    assert nlp.get_pipe_config("normnet")["speed"] == "lean"
+    assert nlp(secret)._.normalized_text
 
 
 def test_too_few_entities(cli, tiny):
