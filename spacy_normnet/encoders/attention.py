@@ -5,7 +5,7 @@ queries are all pieces or, with `masked_only`, the batch's masked pieces.
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Protocol
 
@@ -14,13 +14,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from .batches import Batch, Variant, pack
+from .batches import Batch, Block, Variant, pack
 from .devices import is_out_of_memory, upload
 
 # torch picks a kernel by the most queries in a sequence: one, up to 128, or more.
 _CHECKED_LENGTHS = ((9, 1), (40, 40, 7), (300, 130, 5))
 # Half precision errs by a tenth of this, and a wrong kernel by over ten times as much.
 _TOLERANCE = 0.1
+# Devices that take one block at a time, which fits their cache.
+_ONE_BY_ONE = ("cpu",)
 
 
 class Attention(Protocol):
@@ -83,6 +85,60 @@ class VarlenAttention:
         )
         assert isinstance(output, Tensor)
         return output
+
+
+class BlockAttention:
+    """Attention for a batch of windows and their patches.
+
+    A GPU takes all windows in one padded call, and all patches in another.
+    """
+
+    def __init__(self, batch: Batch, device: torch.device) -> None:
+        self._batch, self._device = batch, device
+        windows = [x for x in batch.blocks if not x.is_patch]
+        patches = [x for x in batch.blocks if x.is_patch]
+        self._grids = {
+            masked_only: [
+                self._make_grid(blocks, masked_only)
+                for kind in ([patches] if masked_only else [windows, patches])
+                for blocks in (zip(kind) if device.type in _ONE_BY_ONE else [kind])
+            ]
+            for masked_only in (False, True)
+        }
+
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, *, masked_only: bool
+    ) -> Tensor:
+        output = query.new_empty(query.shape)
+        for queries, keys, mask in self._grids[masked_only]:
+            parts = [
+                x.index_select(0, rows).unflatten(0, (len(mask), -1))
+                for x, rows in ((query, queries), (key, keys), (value, keys))
+            ]
+            output.index_copy_(0, queries, _attend(*parts, mask).flatten(0, 1))
+        return output
+
+    def _make_grid(
+        self, blocks: Sequence[Block], masked_only: bool
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Get the blocks' query rows and key rows, and a [blocks, 1, queries, keys] mask."""
+        sizes = np.max([x.sees.shape for x in blocks], 0)
+        spans = [x.masked if masked_only else x.pieces for x in blocks]
+        steps = np.arange(max(x.stop - x.start for x in spans))
+        # A short block repeats its last query, and sees none of its spare keys.
+        queries = np.stack([np.minimum(x.start + steps, x.stop - 1) for x in spans])
+        pieces = self._batch.masked[queries] if masked_only else queries
+        owners, keys = np.zeros_like(queries), np.zeros((len(blocks), sizes[1]), int)
+        sees = np.zeros((len(blocks), *sizes), bool)
+        for i, block in enumerate(blocks):
+            count, width = block.sees.shape
+            owners[i] = i * sizes[0] + block.owners[pieces[i] - block.pieces.start]
+            keys[i, :width] = np.r_[block.window, block.pieces]
+            sees[i, :count, :width] = block.sees
+        rows, columns, table, chosen = (
+            upload(x, self._device) for x in (queries, keys, sees, owners)
+        )
+        return rows.flatten(), columns.flatten(), table.flatten(0, 1)[chosen[:, None]]
 
 
 @cache
@@ -157,8 +213,10 @@ def _varlen_error(
     return max(errors)
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+def _attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None
+) -> Tensor:
     """Apply attention to tensors of shape [sequences, rows, heads, head width]."""
     return scaled_dot_product_attention(
-        query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
+        query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask
     ).transpose(1, 2)

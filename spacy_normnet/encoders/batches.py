@@ -9,9 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from .devices import upload
 from .tokenizer import Ints
+
+# Each patch of a block pays for the keys of the others, and each block for its window's.
+_BLOCK_PIECES = 176
 
 
 class Variant(NamedTuple):
@@ -21,17 +25,14 @@ class Variant(NamedTuple):
         window share this array.
     second (int): Where token type 1 begins; `len(ids)` if it does not.
     positions (Ints): The phrase's pieces, ascending.
-    joint (Ints | None): Those and other phrases' pieces, if all are masked in one input.
+    patch (Ints | None): Those and a few more, ascending, if only they are to be computed
+        with the masks in place. None computes the whole window.
     """
 
     ids: Ints
     second: int
     positions: Ints
-    joint: Ints | None = None
-
-    @property
-    def masks(self) -> Ints:
-        return self.positions if self.joint is None else self.joint
+    patch: Ints | None = None
 
 
 class Run(NamedTuple):
@@ -43,6 +44,25 @@ class Run(NamedTuple):
     masked: slice
 
 
+class Block(NamedTuple):
+    """A window without masks, or some of its patches, as slices of a batch's arrays.
+
+    window (slice): For patches, the pieces of their window. Else it is empty.
+    owners (Ints): [pieces] The sequence of each piece, counted within the block.
+    sees (NDArray): [sequences, window + pieces] What each sequence attends to.
+    """
+
+    window: slice
+    pieces: slice
+    masked: slice
+    owners: Ints
+    sees: NDArray[np.bool_]
+
+    @property
+    def is_patch(self) -> bool:
+        return bool(self.window.stop)
+
+
 @dataclass(frozen=True)
 class Batch:
     """Masked sequences laid end to end.
@@ -52,6 +72,7 @@ class Batch:
     masked (Ints): [masks] Indices into `ids`, ascending.
     rows, targets (Ints): [targets] An index into `masked`, and the piece whose
         loss is wanted there. Variants that mask to the same input share rows.
+    blocks (Sequence[Block]): Who attends to what, if the batch holds patches.
     """
 
     ids: Ints
@@ -62,6 +83,7 @@ class Batch:
     masked: Ints
     rows: Ints
     targets: Ints
+    blocks: Sequence[Block] = ()
 
     def runs(self, most_pieces: int | None = None) -> list[Run]:
         """Find the runs of equally long sequences, splitting evenly above `most_pieces`."""
@@ -89,7 +111,7 @@ def group_identical(variants: Sequence[Variant]) -> list[list[int]]:
     groups: dict[tuple[int, bytes], list[int]] = {}
     for i, variant in enumerate(variants):
         masked = variant.ids.copy()
-        masked[variant.masks] = -1
+        masked[variant.positions] = -1
         digest = blake2b(masked.data, digest_size=16).digest()
         groups.setdefault((variant.second, digest), []).append(i)
     return sorted(groups.values(), key=lambda group: -len(variants[group[0]].ids))
@@ -104,26 +126,73 @@ def group_windows(variants: Sequence[Variant]) -> list[list[int]]:
 
 
 def pack(groups: Sequence[Sequence[Variant]], mask_id: int | None) -> Batch:
-    """Make a batch with one sequence for each group of identical variants.
+    """Make a batch with one sequence for each group of variants that share an input.
 
     mask_id (int | None): None leaves the pieces as they are.
     """
     firsts = [group[0] for group in groups]
     lengths = np.array([len(variant.ids) for variant in firsts], np.int64)
-    counts = np.array([len(variant.masks) for variant in firsts], np.int64)
     starts = lengths.cumsum() - lengths
     ids = np.concatenate([variant.ids for variant in firsts])
     positions = np.arange(len(ids)) - starts.repeat(lengths)
     seconds = np.array([variant.second for variant in firsts]).repeat(lengths)
-    masked = np.concatenate([v.masks for v in firsts]) + starts.repeat(counts)
     wanted = [variant.positions for group in groups for variant in group]
     shifts = starts.repeat(list(map(len, groups))).repeat(list(map(len, wanted)))
-    rows = np.searchsorted(masked, np.concatenate(wanted) + shifts)
+    masked, rows = np.unique(np.concatenate(wanted) + shifts, return_inverse=True)
+    counts = np.diff(masked.searchsorted(starts + lengths), prepend=0)
     targets = np.concatenate([v.ids[v.positions] for group in groups for v in group])
     if mask_id is not None:
         ids[masked] = mask_id
     types = (positions >= seconds).astype(np.int64)
     return Batch(ids, types, positions, lengths, counts, masked, rows, targets)
+
+
+def pack_patches(groups: Sequence[Sequence[Variant]], mask_id: int) -> Batch:
+    """Make a batch of each group's window, without masks, followed by its patches."""
+    sequences: list[Ints] = []
+    inputs, blocks = [], []
+    piece = mask = 0
+    for group in groups:
+        ids, second = group[0][:2]
+        window, kept = slice(piece, piece + len(ids)), np.arange(len(ids))
+        patches = [x.patch for x in group if x.patch is not None]
+        is_masked = np.zeros((len(group), len(ids)), bool)
+        for row, variant in zip(is_masked, group, strict=True):
+            row[variant.positions] = True
+        sequences += [kept, *patches]
+        inputs.append((ids, kept >= second, kept < 0))
+        whole = np.ones((1, len(ids)), bool)
+        blocks.append(Block(slice(0, 0), window, slice(0, 0), 0 * kept, whole))
+        piece = window.stop
+
+        count = min(math.ceil(sum(map(len, patches)) / _BLOCK_PIECES), len(group))
+        for members in np.array_split(np.arange(len(group)), count):
+            places = np.concatenate([patches[i] for i in members])
+            owners = (members - members[0]).repeat([len(patches[i]) for i in members])
+            flags = is_masked[members[owners], places]
+            inputs.append((ids[places], places >= second, flags))
+            sees = np.zeros((len(members), len(ids) + len(places)), bool)
+            sees[:, : len(ids)] = True
+            sees[owners, places] = False
+            sees[owners, len(ids) + np.arange(len(places))] = True
+            pieces = slice(piece, piece + len(places))
+            masks = slice(mask, mask + int(flags.sum()))
+            blocks.append(Block(window, pieces, masks, owners, sees))
+            piece, mask = pieces.stop, masks.stop
+
+    ids, types, flags = map(np.concatenate, zip(*inputs, strict=True))
+    lengths, masked = np.array(list(map(len, sequences))), np.flatnonzero(flags)
+    return Batch(
+        ids=np.where(flags, mask_id, ids),
+        types=types.astype(np.int64),
+        positions=np.concatenate(sequences),
+        lengths=lengths,
+        counts=np.diff(masked.searchsorted(lengths.cumsum()), prepend=0),
+        masked=masked,
+        rows=np.arange(len(masked)),
+        targets=ids[masked],
+        blocks=blocks,
+    )
 
 
 def pad(

@@ -7,8 +7,7 @@ from copy import deepcopy
 from typing import Any, TypeVar
 
 import torch
-
-from .tokenizer import Ints
+from numpy.typing import NDArray
 
 M = TypeVar("M", bound=torch.nn.Module)
 
@@ -79,7 +78,7 @@ def explaining_memory(work: str, advice: str) -> Iterator[None]:
         ) from error
 
 
-def upload(array: Ints, device: torch.device) -> torch.Tensor:
+def upload(array: NDArray[Any], device: torch.device) -> torch.Tensor:
     """Copy to the device; on CUDA, without waiting for the work queued there."""
     tensor = torch.from_numpy(array)
     if device.type == "cuda":

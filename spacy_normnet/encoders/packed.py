@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding, layer_norm, linear
 from transformers import PreTrainedModel
 
-from .attention import Attention, choose_attention
+from .attention import Attention, BlockAttention, choose_attention
 from .batches import Batch
 from .bert_weights import Affine, Layer, read_encoder
 from .devices import upload
@@ -43,7 +43,8 @@ class PackedEncoder:
 
     def __call__(self, batch: Batch) -> Tensor:
         """Compute the masked pieces' last hidden states, of shape [masks, width]."""
-        attention = self._attention(batch, self._device)
+        kind = BlockAttention if batch.blocks else self._attention
+        attention = kind(batch, self._device)
         states = self.normalize(self.embed(batch), self.weights.embedding_norm)
         for layer in self.weights.layers[:-1]:
             states, _ = self._layer(layer, states, attention)

@@ -35,7 +35,7 @@ DEFAULT_CONFIG = r"""
 [normnet]
 threshold = null
 replace = "core"
-speed = "exact"
+speed = "auto"
 truecase = true
 slot_format = "\"{name}\""
 protected_phrases = []
@@ -84,7 +84,8 @@ def make_normnet(
     replacer = Replacer(get_rule(replace), slot_format, protection)
     get_scorer(model).speed = get_speed(speed)
     check_model_language(nlp.lang, get_scorer(model).name)
-    return NormNet(name, model, Finder(nlp, get_spans, truecase), replacer, threshold)
+    finder = Finder(nlp, get_spans, truecase)
+    return NormNet(nlp, name, model, finder, replacer, threshold)
 
 
 class NormNet(BasePipe):
@@ -98,6 +99,7 @@ class NormNet(BasePipe):
 
     def __init__(
         self,
+        nlp: Language,
         name: str,
         model: ScorerModel,
         finder: Finder,
@@ -105,6 +107,7 @@ class NormNet(BasePipe):
         threshold: float | None,
     ) -> None:
         register_slots()
+        self._nlp = nlp
         self.name = name
         self.model = model
         self.get_spans = finder.get_spans
@@ -236,6 +239,7 @@ class NormNet(BasePipe):
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
         state = read_cfg(folder, FORMAT_VERSION, "normnet component")
         self._calibrated = state["calibrated_threshold"]
+        self._keep_exact()
         if "model" not in exclude and (folder / "model").exists():
             configured = self._scorer.name
             self._scorer.from_disk(folder / "model")
@@ -246,6 +250,15 @@ class NormNet(BasePipe):
                     "remove the component and add it again.",
                     stacklevel=3,
                 )
+
+    def _keep_exact(self) -> None:
+        """Keep the exact scores of a pipeline that was saved before `speed` existed."""
+        # While spaCy loads, this is the saved config with its overrides. The public
+        # `nlp.config` has the defaults filled in.
+        saved = self._nlp._config["components"].get(self.name)
+        if saved and "speed" not in saved and self._scorer.speed == get_speed("auto"):
+            self._scorer.speed = get_speed("exact")
+            self._nlp.get_pipe_config(self.name)["speed"] = "exact"
 
     def _unpack(self, data: bytes) -> dict[str, Any]:
         saved = super()._unpack(data)

@@ -11,14 +11,18 @@ import numpy as np
 import torch
 
 from ..encoders.batches import Variant
+from ..encoders.bert_weights import has_fast_path
 from ..encoders.build import build_network
 from ..encoders.checkpoint import Checkpoint, load_masked_lm
 from .cache import ScoreCache
-from .joint_masks import mask_jointly
-from .runner import Floats, Runner, mean_losses
+from .patches import add_patches
+from .runner import Floats, PatchRunner, Runner, mean_losses
 from .scorer import Scorer
 from .types import Passage, Scores
 from .windows import PassageTokenizer
+
+# In int8, the threads share out a batch's windows, so each needs some of its own.
+_INT8_TOKENS_PER_THREAD = 2048
 
 
 class MaskedLMEngine:
@@ -33,8 +37,10 @@ class MaskedLMEngine:
     ) -> None:
         self._checkpoint = checkpoint
         self._device = device
-        self._speed = scorer.speed.in_precision(precision)
+        self._speed = scorer.speed
         self._batch_tokens = scorer.batch_tokens
+        if precision == "int8" and scorer.batch_tokens is None:
+            self._batch_tokens = _INT8_TOKENS_PER_THREAD * torch.get_num_threads()
         self._precision = precision
         self._pieces = PassageTokenizer(
             checkpoint.tokenizer, min(scorer.window, checkpoint.max_length)
@@ -47,32 +53,45 @@ class MaskedLMEngine:
     def __call__(
         self, passages: Sequence[Passage], threshold: float | None
     ) -> list[Scores]:
-        """Score the phrases; each alone if there is no threshold, as in calibration."""
-        phrases = list(map(self._pieces.phrases, passages))
-        if threshold is None or self._speed.gap is None:
+        """Score the phrases; exactly if there is no threshold, as in calibration."""
+        phrases, speed = list(map(self._pieces.phrases, passages)), self._speed
+        takes_patches = has_fast_path(self._checkpoint.model)
+        if threshold is None or speed.context is None or not takes_patches:
             return mean_losses(phrases, self._totals)
         each = list(chain(*phrases))
-        alone = list(chain(*each))
-        joined = mask_jointly(alone, self._speed.gap)
-        totals = self._totals(joined)
+        whole = list(chain(*each))
+        patched = add_patches(whole, speed.context, speed.shortest)
+        totals = self._totals(patched)
         scores = np.array(list(chain(*mean_losses(phrases, lambda _: totals))), float)
         excess = scores.repeat(list(map(len, each))) - threshold
-        below, above = self._speed.redo
+        below, above = speed.redo
         near = np.flatnonzero((-below < excess) & (excess < above)).tolist()
-        redone = [i for i in near if joined[i].joint is not None]
-        totals[redone] = self._totals([alone[i] for i in redone])
+        redone = [i for i in near if patched[i].patch is not None]
+        totals[redone] = self._totals([whole[i] for i in redone])
         return mean_losses(phrases, lambda _: totals)
 
     def _totals(self, variants: Sequence[Variant]) -> Floats:
         if self._cache is None:
-            return self._runner(variants)
-        return self._cache.get_or_compute(variants, lambda new: self._runner(new))
+            return self._run(variants)
+        return self._cache.get_or_compute(variants, self._run)
+
+    def _run(self, variants: Sequence[Variant]) -> Floats:
+        totals = np.zeros(len(variants))
+        for is_patch, runner in enumerate(self._runners):
+            some = [
+                i for i, x in enumerate(variants) if (x.patch is not None) == is_patch
+            ]
+            totals[some] = runner([variants[i] for i in some])
+        return totals
 
     @cached_property
-    def _runner(self) -> Runner:
-        """The batch runner, which is not built until the first cache miss."""
+    def _runners(self) -> list[Runner]:
+        """For whole windows and for patches. They are not built until a cache miss."""
         network = build_network(self._checkpoint, self._device, self._precision)
-        return Runner(self._checkpoint, network, self._device, self._batch_tokens)
+        return [
+            kind(self._checkpoint, network, self._device, self._batch_tokens)
+            for kind in (Runner, PatchRunner)
+        ]
 
 
 class MaskedLMScorer(Scorer[Checkpoint, MaskedLMEngine]):

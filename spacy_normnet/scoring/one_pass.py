@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import linear
@@ -57,18 +56,6 @@ def load_student(folder: str) -> Checkpoint:
     return student
 
 
-def pack_windows(groups: Sequence[Sequence[Variant]]) -> Batch:
-    """Make an unmasked batch with one sequence for each window.
-
-    `masked` holds the pieces of all its phrases, and `rows` those of each variant in turn.
-    """
-    joined = []
-    for first, *others in groups:
-        pieces = np.unique(np.concatenate([v.positions for v in (first, *others)]))
-        joined.append([first._replace(joint=pieces), *others])
-    return pack(joined, None)
-
-
 class StudentNetwork:
     mixes_lengths = True
 
@@ -91,7 +78,7 @@ class StudentRunner(Runner):
         return group_windows(variants)
 
     def losses(self, groups: Sequence[Sequence[Variant]]) -> Tensor:
-        batch = pack_windows(groups)
+        batch = pack(groups, None)
         losses = self.network(batch).float().clamp(min=0)
         return losses[upload(batch.rows, self.device)]
 

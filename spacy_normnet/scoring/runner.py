@@ -9,10 +9,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..encoders.batches import Variant, group_identical, pack
+from ..encoders.batches import (
+    Batch,
+    Variant,
+    group_identical,
+    group_windows,
+    pack,
+    pack_patches,
+)
+from ..encoders.budget import PieceBudget
 from ..encoders.build import Network
 from ..encoders.checkpoint import Checkpoint
-from ..encoders.devices import is_out_of_memory, upload
+from ..encoders.devices import upload
 from .types import Scores
 
 Floats = NDArray[np.float64]
@@ -21,6 +29,8 @@ Floats = NDArray[np.float64]
 _BATCH_TOKENS = {"cpu": 2048, "mps": 8192, "cuda": 65536}
 # A batch may hold this many logits for each piece of its budget.
 _LOGITS_PER_TOKEN = 8192
+# A window with more patches, as from overlapping spans, is run again for the rest.
+_MOST_PATCHES = 160
 
 
 class Runner:
@@ -39,7 +49,7 @@ class Runner:
     ) -> None:
         self.network = network
         self.device = device
-        self.batch_tokens = batch_tokens or _BATCH_TOKENS[device.type]
+        self.budget = PieceBudget(batch_tokens or _BATCH_TOKENS[device.type])
         self._mask_id = checkpoint.tokenizer.mask_token_id
         self._unknown_id = checkpoint.tokenizer.unk_token_id
         self._vocabulary = checkpoint.model.config.vocab_size
@@ -51,19 +61,19 @@ class Runner:
             return totals
         indices = self.group(variants)
         groups = [[variants[i] for i in group] for group in indices]
+        sizes, masks = np.array(list(map(self.measure, groups))).T
+        before = np.append(0, masks.cumsum())
+
+        def joins(first: int, last: int) -> bool:
+            logits = (before[last + 1] - before[first]) * self._vocabulary
+            fits = logits <= self.budget.pieces * _LOGITS_PER_TOKEN
+            return bool(
+                fits and (self.network.mixes_lengths or sizes[first] == sizes[last])
+            )
+
         # Nothing in this loop waits for a GPU, so it computes one batch while the
         # next is packed. The losses come back in one copy at the end.
-        parts = []
-        start = 0
-        while start < len(groups):
-            end = self._batch_end(groups, start)
-            try:
-                parts.append(self.losses(groups[start:end]))
-                start = end
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                self._shrink(groups[start:end], error)
+        parts = self.budget.run(lambda x: self.losses(groups[x]), sizes.tolist(), joins)
         losses = torch.cat(parts).cpu().numpy().astype(np.float64)
         if not np.isfinite(losses).all():
             raise ValueError(
@@ -79,9 +89,16 @@ class Runner:
         """Group the indices of the variants that share one input, longest input first."""
         return group_identical(variants)
 
+    def measure(self, group: Sequence[Variant]) -> tuple[int, int]:
+        """Count the pieces and the masks of a group's input."""
+        return len(group[0].ids), len(group[0].positions)
+
+    def pack(self, groups: Sequence[Sequence[Variant]]) -> Batch:
+        return pack(groups, self._mask_id)
+
     def losses(self, groups: Sequence[Sequence[Variant]]) -> Tensor:
         """Compute the loss of each target piece in float32, whatever the network's dtype."""
-        batch = pack(groups, self._mask_id)
+        batch = self.pack(groups)
         # The log-softmax works in place: copies of the logits would set the peak of memory.
         logits = self.network(batch).float()
         logits -= logits.amax(-1, keepdim=True)
@@ -95,29 +112,23 @@ class Runner:
         at_least_a_guess = losses.clamp(min=math.log(self._vocabulary))
         return torch.where(targets == self._unknown_id, at_least_a_guess, losses)
 
-    def _batch_end(self, groups: Sequence[Sequence[Variant]], start: int) -> int:
-        most_masks = self.batch_tokens * _LOGITS_PER_TOKEN // self._vocabulary
-        length = len(groups[start][0].ids)
-        pieces = masks = 0
-        for end in range(start, len(groups)):
-            variant = groups[end][0]
-            pieces += len(variant.ids)
-            masks += len(variant.masks)
-            fits = pieces <= self.batch_tokens and masks <= most_masks
-            matches = self.network.mixes_lengths or len(variant.ids) == length
-            if end > start and not (fits and matches):
-                return end
-        return len(groups)
 
-    def _shrink(self, failed: Sequence[Sequence[Variant]], error: RuntimeError) -> None:
-        pieces = sum(len(group[0].ids) for group in failed)
-        if len(failed) == 1:
-            raise MemoryError(
-                f"Device '{self.device}' has too little free memory for one input of "
-                f"{pieces} pieces. Free some, lower the model's `window`, or set its "
-                "`device` to 'cpu'."
-            ) from error
-        self.batch_tokens = pieces // 2
+class PatchRunner(Runner):
+    """Runs variants that have patches: one input serves all the phrases of a window."""
+
+    def group(self, variants: Sequence[Variant]) -> list[list[int]]:
+        return [
+            window[start : start + _MOST_PATCHES]
+            for window in group_windows(variants)
+            for start in range(0, len(window), _MOST_PATCHES)
+        ]
+
+    def measure(self, group: Sequence[Variant]) -> tuple[int, int]:
+        patches = sum(len(x.patch) for x in group if x.patch is not None)
+        return len(group[0].ids) + patches, sum(len(x.positions) for x in group)
+
+    def pack(self, groups: Sequence[Sequence[Variant]]) -> Batch:
+        return pack_patches(groups, self._mask_id)
 
 
 def mean_losses(

@@ -110,7 +110,10 @@ class Scorer(ABC, Generic[WeightsT, EngineT]):
             return [[] for _ in passages]
         if self._pid != os.getpid():
             self._enter_worker()
-        advice = "Free some, or set the model's `device` to 'cpu' (--device cpu)."
+        advice = (
+            "Free some, lower the model's `window`, or set its `device` to 'cpu' "
+            "(--device cpu)."
+        )
         with self._lock, explaining_memory(f"score with '{self.name}'", advice):
             if self._engine is None:
                 self._engine = self._start(self.load(), self.resolve_device())

@@ -1,4 +1,4 @@
-"""The values of the `speed` setting: what each gives up, from exact to fastest."""
+"""The values of the `speed` setting: what each gives up."""
 
 from typing import NamedTuple
 
@@ -7,30 +7,29 @@ class Speed(NamedTuple):
     """The shortcuts that scoring may take.
 
     skips (bool): Leave out the phrases that can get no slot.
-    gap (int | None): Phrases over this many word pieces apart share a pass.
-    redo (tuple[float, float]): A score from a shared pass is redone alone if it lies within
-        so many nats below or above the threshold. Sharing mostly lowers a score.
+    context (int | None): Score by patches with so many pieces besides the masks.
+    shortest (int): Windows with fewer word pieces get no patches.
+    redo (tuple[float, float]): A score from a patch is redone exactly if it lies within
+        so many nats below or above the threshold. Patches mostly lower a score.
     takes_int8 (bool): On a CPU, the precision "auto" is int8.
     """
 
     skips: bool = False
-    gap: int | None = None
+    context: int | None = None
+    shortest: int = 0
     redo: tuple[float, float] = (0.0, 0.0)
     takes_int8: bool = False
 
-    def in_precision(self, precision: str) -> "Speed":
-        """Share less and redo more in int8, which changes some decisions by itself."""
-        if precision == "int8" and any(self.redo):
-            return self._replace(gap=24, redo=(1.2, 0.6))
-        return self
 
+_FAST = Speed(skips=True, context=12, redo=(0.26, 0.1))
 
 SPEEDS = {
+    "auto": _FAST._replace(skips=False, shortest=96),
     "exact": Speed(),
     "lean": Speed(skips=True),
-    "fast": Speed(skips=True, gap=12, redo=(0.8, 0.5)),
-    "faster": Speed(skips=True, gap=12, redo=(0.8, 0.5), takes_int8=True),
-    "fastest": Speed(skips=True, gap=4, takes_int8=True),
+    "fast": _FAST,
+    "faster": _FAST._replace(takes_int8=True),
+    "fastest": Speed(skips=True, context=4, takes_int8=True),
 }
 
 

@@ -9,12 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import smooth_l1_loss
-from tqdm import tqdm
-from transformers import get_linear_schedule_with_warmup
 
-from ..encoders.batches import Variant, group_windows, pad
+from ..encoders.batches import Variant, group_windows, pack, pad
 from ..encoders.devices import upload
-from .one_pass import Distilled, pack_windows
+from ..encoders.fine_tuning import fine_tune
+from .one_pass import Distilled
 from .types import Passage, Scores
 
 logger = logging.getLogger(__name__)
@@ -58,21 +57,15 @@ def train_student(
     model.get_input_embeddings().requires_grad_(False)
     for parameter in model.classifier.parameters():
         torch.nn.init.zeros_(parameter)
-    parameters = [p for p in model.parameters() if p.requires_grad]
-    rate = _RATE * _RATE_WIDTH / model.config.hidden_size
-    optimizer = torch.optim.AdamW(parameters, rate, fused=True)
-    schedule = get_linear_schedule_with_warmup(
-        optimizer, int(_WARM_UP * len(batches)), len(batches)
-    )
-    for batch in tqdm(batches, "Training", unit=" steps", delay=2, mininterval=1):
+
+    def backward(batch: list[TrainingWindow]) -> None:
         wanted = torch.tensor([s for window in batch for s in window.scores])
         predicted = _predict(model, batch, device) * spread + mean
         smooth_l1_loss(predicted, wanted.to(device), beta=0.5).backward()
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
-    model.to("cpu").requires_grad_(False)
+
+    rate = _RATE * _RATE_WIDTH / model.config.hidden_size
+    fine_tune(model, batches, backward, steps=len(batches), rate=rate, warmup=_WARM_UP)
+    model.to("cpu")
     model.classifier.weight.mul_(spread)
     model.classifier.bias.mul_(spread).add_(mean)
 
@@ -114,7 +107,7 @@ def _predict(
     model: Any, windows: Sequence[TrainingWindow], device: torch.device
 ) -> Tensor:
     """Predict each phrase's score, as the mean output over its pieces."""
-    batch = pack_windows([window.variants for window in windows])
+    batch = pack([window.variants for window in windows], None)
     tensors = pad(
         batch.ids, batch.types, batch.lengths, model.config.pad_token_id, device
     )

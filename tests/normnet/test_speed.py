@@ -2,17 +2,16 @@
 
 import json
 
-import numpy as np
 import pytest
+import spacy
 
-from spacy_normnet.encoders.batches import Variant
 from spacy_normnet.scoring import speeds
-from spacy_normnet.scoring.joint_masks import mask_jointly
 from spacy_normnet.scoring.runner import Runner
 
+from ..test_released_formats import SAMPLES
 from ..tiny import TEXTS
 
-DOCUMENT = " ".join(TEXTS)
+DOCUMENT = " ".join([*TEXTS, *TEXTS[5:] * 3])
 
 
 @pytest.fixture
@@ -45,45 +44,60 @@ def test_lean_scores_pronouns_for_a_rule_that_takes_them(make_nlp):
     assert None not in scores_of(make_nlp(speed="lean", replace="chunk")).values()
 
 
-def test_fast_shares_passes_and_is_exact_near_the_threshold(
-    make_nlp, passes, monkeypatch
+def test_the_default_is_exact_on_sentences_and_uses_patches_on_documents(
+    make_nlp, passes
 ):
-    monkeypatch.setitem(speeds.SPEEDS, "fast", speeds.Speed(gap=8, redo=(1e-3, 1e-3)))
-    exact = scores_of(make_nlp())
-    count = len(passes)
+    auto, exact = make_nlp(), make_nlp(speed="exact")
+    assert auto.get_pipe_config("normnet")["speed"] == "auto"
+    for text in TEXTS:
+        assert scores_of(auto, text) == scores_of(exact, text)
+    assert all(x.patch is None for group in passes for x in group)
+    expected = scores_of(exact)
     passes.clear()
-    joint = scores_of(make_nlp(speed="fast"))
-    assert len(passes) < count / 2
-    phrase = max(exact, key=lambda x: abs(exact[x] - joint[x]))
-    assert joint[phrase] != pytest.approx(exact[phrase], abs=1e-3)
-    redone = scores_of(make_nlp(speed="fast", threshold=joint[phrase]))
-    assert redone[phrase] == pytest.approx(exact[phrase], abs=1e-4)
-    assert sum(redone[x] != pytest.approx(joint[x], abs=1e-4) for x in joint) == 1
+    scores = scores_of(auto)
+    assert len(passes) == 1
+    assert scores == pytest.approx(expected, abs=0.5)
+    assert scores != pytest.approx(expected, abs=1e-3)
 
 
-def test_int8_shares_fewer_passes_unless_the_speed_is_fastest(make_nlp, passes):
-    def count(speed, precision):
-        passes.clear()
-        make_nlp({"precision": precision}, speed=speed, threshold=-9)(DOCUMENT)
-        return len(passes)
+def test_a_score_near_the_threshold_is_redone_exactly(make_nlp, monkeypatch):
+    narrow = speeds.SPEEDS["auto"]._replace(redo=(1e-4, 1e-4))
+    monkeypatch.setitem(speeds.SPEEDS, "auto", narrow)
+    exact, patched = scores_of(make_nlp(speed="exact")), scores_of(make_nlp())
+    phrase = max(exact, key=lambda x: abs(exact[x] - patched[x]))
+    redone = scores_of(make_nlp(threshold=patched[phrase]))
+    assert redone == pytest.approx(patched | {phrase: exact[phrase]}, abs=1e-4)
 
-    assert count("faster", "int8") > count("faster", "float32")
-    assert count("fastest", "int8") == count("fastest", "float32")
+
+def test_other_architectures_are_scored_exactly(make_nlp, tiny):
+    model = {"name": tiny("modernbert")}
+    assert scores_of(make_nlp(model)) == scores_of(make_nlp(model, speed="exact"))
 
 
-def test_shared_scores_stay_out_of_exact_ones_and_of_calibration(
+@pytest.mark.filterwarnings("ignore:.W095")
+@pytest.mark.parametrize("override", [None, "auto", "lean"])
+def test_a_pipeline_saved_without_a_speed_stays_exact(override, tmp_path):
+    config = {"components.normnet.speed": override} if override else {}
+    nlp = spacy.load(SAMPLES / "normnet", config=config)
+    nlp.to_disk(tmp_path)
+    for each in (nlp, spacy.load(tmp_path)):
+        scorer = each.get_pipe("normnet").model.attrs["scorer"]
+        assert scorer.speed == speeds.SPEEDS[override or "exact"]
+
+
+def test_approximate_scores_stay_out_of_exact_ones_and_of_calibration(
     make_nlp, tmp_path, passes
 ):
-    exact = scores_of(make_nlp())
+    exact = scores_of(make_nlp(speed="exact"))
     model = {"cache": str(tmp_path), "precision": "float32"}
     nlp = make_nlp(model, speed="fastest")
-    joint = scores_of(nlp)
+    patched = scores_of(nlp)
     assert any(
-        x and x != pytest.approx(exact[key], abs=1e-3) for key, x in joint.items()
+        x and x != pytest.approx(exact[key], abs=1e-3) for key, x in patched.items()
     )
-    assert scores_of(make_nlp(model)) == pytest.approx(exact, abs=1e-4)
+    assert scores_of(make_nlp(model, speed="exact")) == pytest.approx(exact, abs=1e-4)
     passes.clear()
-    assert scores_of(nlp) == joint
+    assert scores_of(nlp) == patched
     assert not passes
 
     with pytest.warns(UserWarning, match="threshold"):
@@ -92,17 +106,6 @@ def test_shared_scores_stay_out_of_exact_ones_and_of_calibration(
             for x in (nlp, make_nlp())
         )
     assert one == pytest.approx(other, abs=1e-4)
-
-
-def test_phrases_share_a_pass_only_if_far_apart_and_without_a_rare_piece_in_common():
-    ids = np.arange(100)
-    ids[[0, 20, 40, 60, 80]] = 1000  # "the"
-    ids[61] = ids[1]
-    places = [[0, 1], [5], [40, 41], [60, 61]]
-    joined = mask_jointly([Variant(ids, 100, np.array(x)) for x in places], 10)
-    assert [x.masks.tolist() for x in joined] == [[0, 1, 40, 41], [5, 60, 61]] * 2
-    (alone,) = mask_jointly([Variant(ids, 100, np.array([3]))], 10)
-    assert alone.joint is None
 
 
 @pytest.mark.parametrize(
@@ -135,5 +138,5 @@ def test_faster_takes_int8_where_it_can_and_the_command_says_so(
 
 
 def test_an_unknown_speed_is_refused(make_nlp):
-    with pytest.raises(ValueError, match="exact, lean, fast"):
+    with pytest.raises(ValueError, match="auto, exact, lean, fast"):
         make_nlp(speed="quick")

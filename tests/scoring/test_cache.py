@@ -71,9 +71,9 @@ def fill(folder, start):
 
 
 def die_while_writing(folder):
-    with ScoreCache(folder, "model")._transaction() as database:
+    with ScoreCache(folder, "model")._disk._transaction() as database:
         database.execute("PRAGMA cache_size = 1")  # Makes it write before the commit.
-        database.execute("UPDATE losses SET loss = -1")
+        database.execute("UPDATE losses SET value = -1")
         os.kill(os.getpid(), signal.SIGKILL)
 
 

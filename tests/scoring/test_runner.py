@@ -3,10 +3,11 @@ import torch
 
 from spacy_normnet.encoders.build import PackedMaskedLM, build_network
 from spacy_normnet.encoders.checkpoint import load_masked_lm
+from spacy_normnet.scoring import masked_lm
 from spacy_normnet.scoring.runner import Runner
 
 from ..tiny import FAST
-from .passages import passage, variants_of
+from .passages import PASSAGES, passage, scorer, variants_of
 
 CPU = torch.device("cpu")
 
@@ -78,9 +79,14 @@ def test_batches_shrink_when_memory_runs_out(bert, error):
     assert run(variants) == pytest.approx(
         Runner(bert, Watched(bert), CPU)(variants), abs=1e-4
     )
-    assert run.batch_tokens < 140
-    with pytest.raises(MemoryError, match="one input of"):
-        Runner(bert, Watched(bert, 5, error), CPU)(variants)
+    assert run.budget.pieces < 140
+
+
+def test_an_input_that_does_not_fit_ends_with_advice(tiny, bert, monkeypatch):
+    network = Watched(bert, 5, torch.OutOfMemoryError("CUDA"))
+    monkeypatch.setattr(masked_lm, "build_network", lambda *_: network)
+    with pytest.raises(MemoryError, match="lower the model's `window`"):
+        scorer(tiny("bert")).score(PASSAGES)
 
 
 def test_other_errors_are_not_taken_for_a_lack_of_memory(bert):

@@ -1,10 +1,12 @@
 """The int8 encoder as a graph for ONNX Runtime."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from torch import Tensor
 
 from .smoothquant import Int8Block, Int8Linear, Int8Weights
@@ -17,11 +19,22 @@ _GELU_ZERO = 16
 _GELU_FLOOR = 0.17
 
 
+def name_kept(layers: int) -> list[str]:
+    """Name the inputs for a window's keys and values, in the order of the outputs."""
+    return [f"{name}{layer}" for layer in range(layers) for name in ("key", "value")]
+
+
+def _describe(*names: str) -> list[ValueInfoProto]:
+    return [helper.make_tensor_value_info(x, TensorProto.FLOAT, None) for x in names]
+
+
 class GraphBuilder:
     """Builds the ONNX graph of a quantized encoder.
 
     Inputs: `states` [sequences, length, width], normalized embeddings; `masked`
-    [masks], indices among all pieces. Output: the last states there, [masks, width].
+    [masks], indices among all pieces. With `is_patch`, attention also reads each layer's
+    `keyN` and `valueN`, [1, window, width], and adds `bias` [1, 1, length, window + length].
+    Outputs: the masks' last states, [masks, width]; then each layer's keys and values.
     """
 
     def __init__(self, heads: int, epsilon: float) -> None:
@@ -39,13 +52,15 @@ class GraphBuilder:
         # Only attention needs the sequences apart. Between layers, a row is a piece.
         apart, flat = self.add("Shape", "states"), np.array([-1, width])
         states = self.add("Reshape", "states", flat)
-        for layer in encoder.layers:
+        own: list[str] = []
+        for n, layer in enumerate(encoder.layers):
             rows = self.quantize(states)
             # A key's bias shifts all of a query's scores alike, which softmax undoes.
             key = self.multiply(rows, layer.key)
             query, value = (self.linear(rows, x) for x in (layer.query, layer.value))
             parts = [self.add("Reshape", x, apart) for x in (query, key, value)]
-            context = self.add("Reshape", self.attend(*parts), flat)
+            own += parts[1:]
+            context = self.add("Reshape", self.attend(n, *parts), flat)
             if layer is encoder.layers[-1]:
                 states, context = (
                     self.add("Gather", x, "masked") for x in (states, context)
@@ -58,11 +73,12 @@ class GraphBuilder:
         graph, describe = self._model.graph, helper.make_tensor_value_info
         graph.input.extend(
             [
-                describe("states", TensorProto.FLOAT, ["sequences", "length", width]),
                 describe("masked", TensorProto.INT64, ["masks"]),
+                describe("is_patch", TensorProto.BOOL, []),
+                *_describe("states", "bias", *name_kept(len(encoder.layers))),
             ]
         )
-        graph.output.append(describe(states, TensorProto.FLOAT, ["masks", width]))
+        graph.output.extend(_describe(states, *own))
         return bytes(self._model.SerializeToString())
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
@@ -104,10 +120,33 @@ class GraphBuilder:
     def linear(self, rows: Rows, product: Int8Linear) -> str:
         return self.add("Add", self.multiply(rows, product), product.bias)
 
-    def attend(self, query: str, key: str, value: str) -> str:
-        return self.add(
-            "com.microsoft.MultiHeadAttention", query, key, value, num_heads=self.heads
+    def attend(self, layer: int, query: str, key: str, value: str) -> str:
+        """Attend to a window too, if there is one. Without a bias the kernel is faster."""
+        attend = partial(
+            self.add, "com.microsoft.MultiHeadAttention", query, num_heads=self.heads
         )
+
+        def with_window() -> str:
+            both = (
+                self.add("Concat", f"{name}{layer}", x, axis=1)
+                for name, x in (("key", key), ("value", value))
+            )
+            return attend(*both, "", "", "bias")
+
+        return self.add(
+            "If",
+            "is_patch",
+            then_branch=self._branch(with_window),
+            else_branch=self._branch(partial(attend, key, value)),
+        )
+
+    def _branch(self, add_nodes: Callable[[], str]) -> GraphProto:
+        """Move the nodes that a function adds into a graph of their own."""
+        nodes = self._model.graph.node
+        first, output = len(nodes), add_nodes()
+        branch = helper.make_graph(nodes[first:], output, [], _describe(output))
+        del nodes[first:]
+        return branch
 
     def gelu(self, x: str, bias: Tensor) -> str:
         return self.add("com.microsoft.BiasGelu", x, bias)
