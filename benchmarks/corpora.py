@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -23,13 +24,20 @@ def web_text(data: Path, split: str) -> list[str]:
 
 
 def web_documents(data: Path, split: str) -> list[str]:
-    """The English Web Treebank's documents of 200 to 2,000 words."""
-    text = (data / f"ud/en_ewt-ud-{split}.conllu").read_text("utf-8")
-    documents = (
-        " ".join(re.findall(r"^# text = (.*)", part, re.M))
-        for part in text.split("# newdoc")
+    """The English Web Treebank's documents of 300 words and more."""
+    documents = map(" ".join, _sentences_by_document(data, split))
+    return _distinct(x for x in documents if len(x.split()) >= 300)
+
+
+def tickets(data: Path, split: str) -> list[str]:
+    """Texts of 100 to 125 words: the first sentences of the treebank's documents."""
+    openings = (
+        next(
+            (x for x in accumulate(parts, "{} {}".format) if len(x.split()) >= 100), ""
+        )
+        for parts in _sentences_by_document(data, split)
     )
-    return _distinct(x for x in documents if 200 <= len(x.split()) <= 2000)
+    return _distinct(x for x in openings if 0 < len(x.split()) <= 125)
 
 
 def training_reviews(data: Path) -> list[str]:
@@ -56,6 +64,11 @@ def mixed_genres(data: Path, per_genre: int) -> dict[str, list[str]]:
         "web": web_text(data, "dev"),
     }
     return {genre: texts[:per_genre] for genre, texts in genres.items()}
+
+
+def _sentences_by_document(data: Path, split: str) -> list[list[str]]:
+    text = (data / f"ud/en_ewt-ud-{split}.conllu").read_text("utf-8")
+    return [re.findall(r"^# text = (.*)", x, re.M) for x in text.split("# newdoc")]
 
 
 def _letters(text: str) -> str:

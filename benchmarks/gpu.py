@@ -1,9 +1,9 @@
 """Check the GPU path against float32, and time it beside sorted half-precision batches.
 
-python -m benchmarks.gpu
+python -m benchmarks.gpu [--documents]
 
 It needs torch and transformers, but no spaCy and no download: the weights are
-random, in BERT-base's shape, and so are the sentences.
+random, in BERT-base's shape, and so are the texts.
 """
 
 import argparse
@@ -22,7 +22,9 @@ from spacy_normnet.encoders.batches import Variant
 from spacy_normnet.encoders.build import build_network
 from spacy_normnet.encoders.checkpoint import Checkpoint
 from spacy_normnet.encoders.devices import resolve_device
-from spacy_normnet.scoring.runner import Runner
+from spacy_normnet.scoring.patches import add_patches
+from spacy_normnet.scoring.runner import PatchRunner, Runner
+from spacy_normnet.scoring.speeds import SPEEDS
 
 from .baseline import SortedBatches
 from .measuring import Targets, time_in_turns
@@ -32,6 +34,7 @@ HALF_PRECISIONS = ("float16", "bfloat16")
 # Against float32, the fast path may err this many times as much as transformers does.
 MOST_ERROR_RATIO = 3
 CHECKED_VARIANTS = 4000
+SENTENCES_IN_A_DOCUMENT = 22
 
 
 def random_bert(**size: int) -> Checkpoint:
@@ -46,11 +49,17 @@ def random_bert(**size: int) -> Checkpoint:
     return Checkpoint(model, tokenizer)
 
 
-def random_variants(sentences: int, vocabulary: int) -> list[Variant]:
+def random_variants(
+    sentences: int, vocabulary: int, documents: bool = False
+) -> list[Variant]:
     """Shaped like review sentences: about 20 pieces, and a short phrase in every six."""
     random = np.random.default_rng(0)
     variants = []
-    for length in random.lognormal(2.85, 0.5, sentences).clip(8, 128).astype(int):
+    lengths = random.lognormal(2.85, 0.5, sentences).clip(8, 128).astype(int)
+    if documents:
+        starts = np.arange(0, sentences, SENTENCES_IN_A_DOCUMENT)
+        lengths = np.add.reduceat(lengths, starts).clip(max=512)
+    for length in lengths:
         ids = random.integers(3, vocabulary, length)
         for start in range(1, length - 5, 6):
             positions = np.arange(start, start + random.integers(1, 5))
@@ -71,18 +80,29 @@ def forbidding_synchronization(device: torch.device) -> Iterator[None]:
 
 
 def run(
-    checkpoint: Checkpoint, device: torch.device, precision: str, sentences: int
+    checkpoint: Checkpoint,
+    device: torch.device,
+    precision: str,
+    sentences: int,
+    documents: bool = False,
 ) -> Targets:
-    variants = random_variants(sentences, checkpoint.model.config.vocab_size)
-    fast = Runner(checkpoint, build_network(checkpoint, device, precision), device)
+    """Check and time exact scores or, on documents, patches before any is redone."""
+    vocabulary = checkpoint.model.config.vocab_size
+    variants, runner = random_variants(sentences, vocabulary, documents), Runner
+    if documents:
+        variants = add_patches(variants, SPEEDS["auto"].context, 0)
+        variants, runner = [x for x in variants if x.patch is not None], PatchRunner
+    fast, plain = (
+        runner(checkpoint, build_network(checkpoint, device, x), device)
+        for x in (precision, "float32")
+    )
     baseline = SortedBatches(checkpoint, device, getattr(torch, precision))
     some = variants[:CHECKED_VARIANTS]
-    exact = SortedBatches(checkpoint, device, torch.float32)(some)
+    whole = SortedBatches(checkpoint, device, torch.float32)(some)
     widths = np.array([len(variant.positions) for variant in some])
-    exact, scores, baseline_scores = (
-        x / widths for x in (exact, fast(some), baseline(some))
-    )
-    error, baseline_error = (np.abs(x - exact).max() for x in (scores, baseline_scores))
+    exact, scores = (plain(some) if documents else whole) / widths, fast(some) / widths
+    error = np.abs(scores - exact).max()
+    baseline_error = np.abs((baseline(some) - whole) / widths).max()
     threshold = np.quantile(exact, 0.3)  # Random weights have none of their own.
     agreement = 100 * np.mean((scores > threshold) == (exact > threshold))
     with torch.inference_mode(), forbidding_synchronization(device):
@@ -117,12 +137,19 @@ def main() -> None:
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--precision", default="float16", choices=HALF_PRECISIONS)
     parser.add_argument("--sentences", type=int, default=20_000)
+    parser.add_argument("--documents", action="store_true")
     arguments = parser.parse_args()
     try:
         device = resolve_device(arguments.device)
     except ValueError as error:
         parser.error(str(error))
-    run(random_bert(), device, arguments.precision, arguments.sentences).exit()
+    run(
+        random_bert(),
+        device,
+        arguments.precision,
+        arguments.sentences,
+        arguments.documents,
+    ).exit()
 
 
 if __name__ == "__main__":

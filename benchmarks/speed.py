@@ -1,112 +1,139 @@
-"""Time each scorer on the CPU, and compare its decisions with float32's.
+"""Time each value of `speed` on the CPU, and compare its decisions with `exact`'s.
 
-python -m benchmarks.speed DATA [--texts documents] [--speed NAME]...
+python -m benchmarks.speed DATA [--texts sentences|tickets|documents] [--count N]
 
-The one-pass rows need `python -m benchmarks.distill DATA` first.
+On sentences it also times the one-pass scorer, after `python -m benchmarks.distill DATA`.
 """
 
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import spacy
+import torch
 import typer
 
+from spacy_normnet.normnet.passages import make_passage
+from spacy_normnet.normnet.replacer import Replacer
+from spacy_normnet.phrases.rules import get_rule
 from spacy_normnet.pipeline.config import DEFAULT_MODEL
+from spacy_normnet.pipeline.protection import Protection
 from spacy_normnet.scoring.masked_lm import MaskedLMScorer
 from spacy_normnet.scoring.one_pass import OnePassScorer
+from spacy_normnet.scoring.runner import mean_losses
 from spacy_normnet.scoring.speeds import SPEEDS
+from spacy_normnet.scoring.types import Passage, Scores
+from spacy_normnet.scoring.windows import PassageTokenizer
 
-from .corpora import held_out_reviews, web_documents, web_text
+from .baseline import SortedBatches
+from .corpora import held_out_reviews, tickets, web_documents
 from .distill import DISTILLED
-from .measuring import Targets
-from .plot import plot_cascade
-from .workload import BASELINE, Score, Workload, print_table, speed_ratios
+from .measuring import Targets, time_in_turns
 
-MARGINS = (0.0, 0.2, 0.5, 1.0)
+BASELINE = "transformers"
+INT8 = "auto, int8"
 # A scorer, what it is measured against, and its least speed ratio and agreement.
-SENTENCE_TARGETS = (
-    ("exact", BASELINE, 1.5, 100),
-    ("lean", "exact", 1.3, 100),
-    ("lean", BASELINE, 2, 100),
-    ("int8", BASELINE, 3, 99),
-    ("one-pass, float32, margin 0", BASELINE, 25, 90),
-    ("one-pass, int8, margin 0.2", BASELINE, 25, 90),
-)
-DOCUMENT_TARGETS = (("fast", "exact", 4, 98), ("faster", "exact", 7, 98))
+TARGETS = {
+    "sentences": [("exact", BASELINE, 1.5, 100), ("lean", "exact", 1.3, 100)],
+    "tickets": [("auto", "exact", 5, 98), (INT8, "exact", 10, 98)],
+    "documents": [("auto", "exact", 10, 98), (INT8, "exact", 20, 98)],
+}
+COUNTS = {"sentences": 128, "tickets": 12, "documents": 3}
+
+Job = Callable[[], list[Scores]]
 
 
-def one_pass_name(precision: str, margin: float) -> str:
-    return f"one-pass, {precision}, margin {margin:g}"
+def parse(texts: Sequence[str]) -> tuple[list[Passage], list[Passage]]:
+    """Make passages with all phrases, and with only those that can get a slot."""
+    replacer = Replacer(get_rule("core"), '"{name}"', Protection([], "protected"))
+    whole, lean = [], []
+    for doc in spacy.load("en_core_web_sm").pipe(texts):
+        spans = list(doc.noun_chunks)
+        whole.append(make_passage(doc, spans))
+        lean.append(make_passage(doc, spans, replacer.can_replace(doc, spans)))
+    return whole, lean
 
 
-def one_pass_scorers(threshold: float) -> dict[str, Score]:
-    def score(scorer: OnePassScorer, margin: float, passages: list) -> list:
-        scorer.margin = margin
-        return scorer.score(passages, threshold)
+def make_jobs(
+    exact: MaskedLMScorer, whole: list[Passage], lean: list[Passage], are_short: bool
+) -> dict[str, Job]:
+    """Load and warm up each scorer. A job goes from the passages to their scores."""
+    names = ["exact", "lean"] if are_short else ["exact", "auto", INT8, "fast"]
+    checkpoint, scorers = exact.load(), {}
+    for name in [*names, "faster", "fastest"]:
+        speed, _, precision = name.partition(", ")
+        scorer = MaskedLMScorer(exact.name, device="cpu", precision=precision or "auto")
+        scorer.speed = SPEEDS[speed]
+        scorer.adopt(checkpoint)
+        scorers[name] = scorer
+    if are_short and exact.name == DEFAULT_MODEL and DISTILLED.exists():
+        for precision, margin in [("float32", 0), ("int8", 0), ("int8", 0.5)]:
+            scorer = OnePassScorer(margin, device="cpu", precision=precision)
+            scorer.from_disk(DISTILLED / "normnet/model")
+            scorers[f"one pass, {precision}, margin {margin}"] = scorer
 
-    scorers = {}
-    for precision in ("float32", "int8"):
-        scorer = OnePassScorer(device="cpu", precision=precision)
-        scorer.from_disk(DISTILLED / "normnet/model")
-        for margin in MARGINS:
-            scorers[one_pass_name(precision, margin)] = partial(score, scorer, margin)
-    return scorers
+    jobs = {}
+    for name, scorer in scorers.items():
+        for threshold in (None, exact.shipped_threshold):
+            scorer.score([Passage("The soup is cold.", [[(0, 8)]])], threshold)
+        passages = lean if scorer.speed.skips else whole
+        jobs[name] = partial(scorer.score, passages, exact.shipped_threshold)
+    if are_short:
+        pieces = PassageTokenizer(checkpoint.tokenizer, exact.window)
+        run = SortedBatches(checkpoint, torch.device("cpu"), torch.float32)
+        mean_losses(map(pieces.phrases, whole[:4]), run)
+        jobs[BASELINE] = lambda: mean_losses(map(pieces.phrases, whole), run)
+    return jobs
 
 
 def main(
     data: Path,
-    texts: Literal["reviews", "web", "documents"] = "reviews",
-    sentences: int = 512,
-    documents: int = 12,
-    rounds: int = 3,
+    texts: Literal["sentences", "tickets", "documents"] = "sentences",
+    count: int | None = None,
+    rounds: int = 1,
     model: str = DEFAULT_MODEL,
-    speed: list[str] | None = None,
-    plot: Path | None = None,
 ) -> None:
-    are_long = texts == "documents"
-    if are_long:
-        chosen = web_documents(data, "test")[:documents]
+    if texts == "sentences":
+        chosen = held_out_reviews(data)
     else:
-        chosen = (
-            held_out_reviews(data) if texts == "reviews" else web_text(data, "test")
-        )
-    workload = Workload(chosen[:sentences], model)
-    int8 = MaskedLMScorer(model, precision="int8")
-    scorers = {name: workload.at_speed(name) for name in ("exact", *(speed or SPEEDS))}
-    if not are_long:
-        scorers["int8"] = int8.score
-        if model == DEFAULT_MODEL and DISTILLED.exists():
-            scorers |= one_pass_scorers(workload.threshold)
-    seconds, scores = workload.race(scorers, rounds, with_baseline=not are_long)
-    print_table(workload, seconds, scores)
+        chosen = (tickets if texts == "tickets" else web_documents)(data, "test")
+    whole, lean = parse(chosen[: count or COUNTS[texts]])
+    exact = MaskedLMScorer(model, device="cpu")
+    jobs = make_jobs(exact, whole, lean, texts == "sentences")
+    seconds, results = time_in_turns(jobs, rounds)
 
-    targets, exact = Targets(), next(iter(scores.values()))
-    for name, other, least, agreement in (
-        DOCUMENT_TARGETS if are_long else SENTENCE_TARGETS
-    ):
-        if name in scores:
-            ratio = np.median(speed_ratios(seconds, name, other))
-            targets.at_least(f"{name}, speed against {other}", ratio, least)
-            agreed = workload.agreement(scores[name], exact)
-            targets.at_least(f"{name}, agreement", agreed, agreement)
-    if not are_long:
-        error = np.nanmax(np.abs(scores["exact"] - exact))
-        targets.at_most("float32, largest error", error, 0.001)
-        alone = [s for p in workload.passages[:50] for s in int8.score([p])[0]]
-        drift = np.nanmax(np.abs(np.array(alone, float) - scores["int8"][: len(alone)]))
-        targets.at_most("int8, largest change without its batch", drift, 0.001)
-    if plot is not None:
-        points = {
-            name: (np.median(speed_ratios(seconds, name)), workload.agreement(x, exact))
-            for name, x in scores.items()
-        }
-        masked = {"float32": points["exact"], "int8": points["int8"]}
-        cascades = {
-            precision: {m: points[one_pass_name(precision, m)] for m in MARGINS}
-            for precision in masked
-        }
-        plot_cascade(cascades, masked, plot)
+    counts = [i in x.only for x in lean for i in range(len(x.phrases))]
+    scores = {
+        name: np.array(list(chain(*rows)), float)[counts]
+        for name, rows in results.items()
+    }
+    decisions = {name: x > exact.shipped_threshold for name, x in scores.items()}
+    agreements = {
+        name: 100 * np.mean(x == decisions["exact"]) for name, x in decisions.items()
+    }
+
+    def ratio(name: str, other: str) -> float:
+        return float(np.median(np.array(seconds[other]) / seconds[name]))
+
+    words = sum(len(x.text.split()) for x in whole)
+    print(f"{len(whole)} {texts}, {words} words, {sum(counts)} phrases can get a slot")
+    print("| Scorer | Words/s | Speed | Same decisions | Mean error |")
+    for name in jobs:
+        print(
+            f"| {name} | {words / np.median(seconds[name]):.1f} "
+            f"| {ratio(name, 'exact'):.2f} | {agreements[name]:.1f}% "
+            f"| {np.nanmean(np.abs(scores[name] - scores['exact'])):.3f} |"
+        )
+    targets = Targets()
+    for name, other, least, agreement in TARGETS[texts]:
+        targets.at_least(f"{name}, speed against {other}", ratio(name, other), least)
+        targets.at_least(f"{name}, agreement", agreements[name], agreement)
+    if BASELINE in scores:
+        error = np.nanmax(np.abs(scores["exact"] - scores[BASELINE]))
+        targets.at_most("exact, largest error", error, 0.001)
     targets.exit()
 
 

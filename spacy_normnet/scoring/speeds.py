@@ -21,7 +21,7 @@ class Speed(NamedTuple):
     takes_int8: bool = False
 
 
-_FAST = Speed(skips=True, context=12, redo=(0.26, 0.1))
+_FAST = Speed(skips=True, context=12, redo=(0.27, 0.09))
 
 SPEEDS = {
     "auto": _FAST._replace(skips=False, shortest=96),
