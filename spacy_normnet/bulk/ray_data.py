@@ -31,6 +31,7 @@ LOCAL_ENVIRONMENT = {
     # plain HTTP. A proxy without a host makes that fail before any connection.
     "http_proxy": "http://",
     "no_proxy": "",
+    "NO_PROXY": "",  # requests reads it when the other is empty.
 }
 
 
@@ -207,6 +208,6 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
     finally:
         for name, value in before.items():
             if value is None:
-                del os.environ[name]
+                os.environ.pop(name, None)  # Windows ignores a name's case.
             else:
                 os.environ[name] = value

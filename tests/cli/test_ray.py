@@ -179,7 +179,7 @@ def test_a_local_ray_can_make_no_plain_http_request(monkeypatch):
         own = {"http_proxy": url, "no_proxy": "127.0.0.1"}
         for name, value in own.items():
             monkeypatch.setenv(name, value)
-            monkeypatch.delenv(name.upper(), raising=False)
+            monkeypatch.setenv(name.upper(), value)
 
         def init(**options):
             with pytest.raises(requests.exceptions.InvalidProxyURL):
