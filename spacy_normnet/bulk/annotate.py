@@ -41,43 +41,36 @@ class Part(NamedTuple):
 def annotate_corpus(
     corpus: Corpus,
     output: Path | None,
-    settings: Annotator,
+    annotator: Annotator,
     backend: Backend | None = None,
 ) -> None:
-    """Write each row with the columns that `settings` adds.
+    """Write each row with the columns that `annotator` adds.
 
     backend (Backend | None): What runs the pipeline; by default, this process.
     """
     shards = _plan(corpus, output)
-    stream = _read(corpus, shards, settings)
+    stream = _read(corpus, shards, annotator)
     if all(shard.source.is_file for shard in shards):
         # Reading is quick beside scoring: find a bad row now, not after hours.
-        rows = (row for part in _read(corpus, shards, settings) for row in part.rows)
+        rows = (row for part in _read(corpus, shards, annotator) for row in part.rows)
         sample, total = draw_sample(rows, _CHECKED_ROWS)
     else:
         top = next(stream)
         sample, total, stream = top.rows, None, chain([top], stream)
-    settings.check_texts([corpus.item(row).joined for row in sample])
+    annotator.check_texts([corpus.item(row).joined for row in sample])
 
-    from .worker import make_request, read_answer, run_here
+    from .worker import read_answer, run_here
 
-    backend = backend or partial(run_here, settings)
+    backend = backend or partial(run_here, annotator)
     ahead, parts = tee(stream)
-    requests = (
-        make_request(
-            [corpus.item(row) for row in part.rows],
-            [row.doc for row in part.rows if row.doc is not None],
-            wants_docs=part.output_format == "spacy",
-        )
-        for part in ahead
-    )
-    added = settings.name_columns(corpus.has_pairs)
+    requests = (_request(corpus, x.rows, x.output_format == "spacy") for x in ahead)
+    added = annotator.name_columns(corpus.has_pairs)
     with ExitStack() as stack:
         bar = stack.enter_context(progress(total))
         if output is None:
             answers = backend(requests)
         else:
-            journal = stack.enter_context(open_journal(output, settings.fingerprint()))
+            journal = stack.enter_context(open_journal(output, annotator.fingerprint()))
             answers = journal.answers(requests, backend)
 
         def finish(group: Iterable[Part]) -> Iterator[Row]:
@@ -87,7 +80,7 @@ def annotate_corpus(
                     if part.output_format == "spacy":
                         yield _with_doc(row, result)
                     else:
-                        yield _with_cells(row, result, corpus, settings)
+                        yield _with_cells(row, result, corpus, annotator)
                 bar.update(len(part.rows))
 
         stack.enter_context(closing(answers))  # type: ignore[type-var]
@@ -99,22 +92,28 @@ def annotate_corpus(
                 write_rows(done, file, first.output_format, columns, first.table.schema)
 
 
-def annotate_rows(corpus: Corpus, settings: Annotator) -> Iterator[Row]:
-    """Yield each row with the columns that `settings` adds. All are held in memory."""
-    from .worker import Worker, make_request, read_answer
+def annotate_rows(corpus: Corpus, annotator: Annotator) -> Iterator[Row]:
+    """Yield each row with the columns that `annotator` adds. All are held in memory."""
+    from .worker import Worker, read_answer
 
-    rows, worker = list(corpus.read()), Worker(settings)
+    rows, worker = list(corpus.read()), Worker(annotator)
     for row in rows:
-        _check_free(row, settings)
+        _check_free(row, annotator)
     sample, _ = draw_sample(rows, _CHECKED_ROWS)
-    settings.check_texts([corpus.item(row).joined for row in sample])
+    annotator.check_texts([corpus.item(row).joined for row in sample])
     with progress(len(rows)) as bar:
         for batch in corpus.batches(rows):
-            docs = [row.doc for row in batch if row.doc is not None]
-            request = make_request(list(map(corpus.item, batch)), docs, False)
-            for row, result in zip(batch, read_answer(worker(request)), strict=True):
-                yield _with_cells(row, result, corpus, settings)
+            results = read_answer(worker(_request(corpus, batch, False)))
+            for row, result in zip(batch, results, strict=True):
+                yield _with_cells(row, result, corpus, annotator)
             bar.update(len(batch))
+
+
+def _request(corpus: Corpus, rows: Sequence[Row], wants_docs: bool) -> bytes:
+    from .worker import make_request
+
+    docs = [row.doc for row in rows if row.doc is not None]
+    return make_request(list(map(corpus.item, rows)), docs, wants_docs)
 
 
 def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
@@ -142,7 +141,7 @@ def _plan(corpus: Corpus, output: Path | None) -> list[Shard]:
 
 
 def _read(
-    corpus: Corpus, shards: Sequence[Shard], settings: Annotator
+    corpus: Corpus, shards: Sequence[Shard], annotator: Annotator
 ) -> Iterator[Part]:
     for shard in shards:
         with shard.source.open() as table:
@@ -157,13 +156,13 @@ def _read(
             for rows in corpus.batches(table.rows):
                 for row in rows:
                     if not row.values.keys() <= shard.keys.keys():
-                        _check_free(row, settings)
+                        _check_free(row, annotator)
                         shard.keys.update(dict.fromkeys(row.values))
                 yield Part(shard, table, kind, rows)
 
 
-def _check_free(row: Row, settings: Annotator) -> None:
-    for name in settings.name_columns(is_pair=True):
+def _check_free(row: Row, annotator: Annotator) -> None:
+    for name in annotator.name_columns(is_pair=True):
         if name in row.values:
             raise ValueError(
                 f"{row.place}: the input already has a column '{name}', which is kept for "
@@ -171,9 +170,9 @@ def _check_free(row: Row, settings: Annotator) -> None:
             )
 
 
-def _with_cells(row: Row, result: Any, corpus: Corpus, settings: Annotator) -> Row:
-    cells = settings.make_cells(row, corpus.columns(row), result)
-    added = zip(settings.name_columns(corpus.has_pairs), cells, strict=True)
+def _with_cells(row: Row, result: Any, corpus: Corpus, annotator: Annotator) -> Row:
+    cells = annotator.make_cells(row, corpus.columns(row), result)
+    added = zip(annotator.name_columns(corpus.has_pairs), cells, strict=True)
     return row._replace(values=row.values | dict(added))
 
 

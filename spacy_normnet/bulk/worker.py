@@ -34,12 +34,12 @@ def read_answer(answer: bytes) -> list[Any]:
 class Worker:
     """Processes serialized batches, loading its pipeline at the first."""
 
-    def __init__(self, settings: Annotator) -> None:
-        self._settings = settings
+    def __init__(self, annotator: Annotator) -> None:
+        self._annotator = annotator
 
     @cached_property
     def _nlp(self) -> Language:
-        return self._settings.load_pipeline()
+        return self._annotator.load_pipeline()
 
     def __call__(self, request: bytes) -> bytes:
         content: Any = srsly.msgpack_loads(request)
@@ -52,12 +52,12 @@ class Worker:
             docs = [make_doc(nlp, *x) for x in zip(items, originals, strict=True)]
             if content["wants_docs"]:
                 return bytes(srsly.msgpack_dumps(docs_to_bytes(nlp.pipe(docs))))
-            results = list(self._settings.describe(nlp, docs, is_pair))
+            results = list(self._annotator.describe(nlp, docs, is_pair))
             return bytes(srsly.msgpack_dumps(results))
 
 
-def run_here(settings: Annotator, requests: Iterable[bytes]) -> Iterator[bytes]:
-    yield from map(Worker(settings), requests)
+def run_here(annotator: Annotator, requests: Iterable[bytes]) -> Iterator[bytes]:
+    yield from map(Worker(annotator), requests)
 
 
 def make_doc(nlp: Language, item: TextInput, original: Doc | None) -> Doc:

@@ -22,10 +22,8 @@ def load_classifier(model: str | os.PathLike[str], device: str | None = None) ->
     if match := re.fullmatch(r"(.+\.py):(\w+)", name):
         return _import(*match.groups())
     path = Path(name)
-    if (path / "config.cfg").is_file():
+    if (path / "config.cfg").is_file() or is_package(name):
         return load_saved(name, config=override_models(name, device=device))
-    if is_package(name):
-        return load_saved(name)
     if path.suffix.lower() in _PICKLES:
         raise ValueError(
             f"'{name}' looks like a pickle, which can run any code, so it is not loaded. If "
