@@ -21,6 +21,7 @@ _MARKUP = regex.compile(
       (?:\s(?=[^<>=]*=|\L<bare>\b)(?:"[^"<]*"|[^<>])*+)?\s*/?>
     | &(?:\#0?39|\#x27|\#8217|apos|rsquo);(?P<clitic>[smd]|re|ve|ll)\b
     | (?P<reference>&(?:[a-zA-Z]{2,8}|\#\d{2,5}|\#x[\da-fA-F]{2,4});)
+    | \x1b\[[\d;]*m  # A terminal's colour
     # Markdown: the target of a link, strong emphasis, deletion and a table's bars.
     | \](?:\((?:[^\s()]|\([^\s()]*\))*+\)?|\[)
     | (?:\*{2,3}|~~)(?:(?=\w)|(?<=\w[*~]{2,3})) | \|(?:(?=\w)|(?<=\w.))

@@ -83,8 +83,8 @@ def _is_name_word(token: Token, layout: Layout) -> bool:
     entry, is_title = look_up(token.text), layout.written(token).istitle()
     if entry.is_common and token.is_lower and not is_title:
         return False
-    is_date = token.lower_.rstrip(".") in word_lists.DATE_WORDS and kind != "PERSON"
-    if is_date or _is_never_name(token):
+    is_date = token.lower_.rstrip(".").replace("days", "day") in word_lists.DATE_WORDS
+    if (is_date and kind != "PERSON") or _is_never_name(token):
         return False
     if not token.is_alpha and _holds_name(token.text):
         return True

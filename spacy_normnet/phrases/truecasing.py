@@ -90,6 +90,8 @@ def truecase(text: str) -> str:
     sentences = list(_sentences(text))
     is_prose = not all(map(_is_headline, sentences))
     for words in sentences:
+        if len(words) == 1 and words[0].text.lower() in word_lists.CHAT_WORDS:
+            continue  # The case of "RT:" or "lol" is not worth a second parse.
         # Among ordinary sentences, a few capitalized words are a name or a title.
         is_name = is_prose and len(words) < 4 and not words[-1].stem.isupper()
         is_styled = _is_headline(words) and not is_name

@@ -39,6 +39,7 @@ def test_every_casing_gives_the_slots_of_sentence_case(core, names, text):
         "We saw the Great Wall with NASA in the US.",
         "I met J. K. Rowling at the Royal Opera House.",
         "Mail @Big_Cat or see https://example.com/Big-Cat now.",
+        "RT @user: We met in Lisbon.",
         "We told tom.lee+a@example.com about 90269-DE at 9:11 AM today.",
     ],
 )

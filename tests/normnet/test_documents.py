@@ -41,6 +41,7 @@ def hidden(doc):
         ("ask michael j. mcdermott", "michael j. mcdermott"),
         ("We moved to Portland, OR 97201.", "Portland|OR"),
         ("Ask @tom-baker or @ann.lee.", "@tom-baker|@ann.lee"),
+        ("Ask \x1b[32mMaria Okafor\x1b[0m on Sundays.", "Maria Okafor"),
         ("<td nowrap>Ann Lee</td>", "Ann Lee"),
         ("We met Ann&nbsp;Lee at AT&amp;T.", "Ann&nbsp;Lee|AT&amp;T"),
         ("Ask ~~Ann Lee~~ or Tom Baker(CEO).", "Ann Lee|Tom Baker"),

@@ -7,6 +7,7 @@ from spacy.tokens import DocBin
 
 from spacy_normnet import SharedSlots
 
+from ..conftest import ROOT
 from .pipelines import NAMES, add_normnet, copy_pipeline
 
 TICKET = (
@@ -129,6 +130,12 @@ def test_it_is_saved_without_weights_and_its_docs_are_stored(tmp_path):
         docs = DocBin(docs=[copy("Mail a@b.org by 5pm")], store_user_data=True)
         (doc,) = docs.get_docs(nlp.vocab)
         assert doc._.normalized_text == "Mail EMAIL_1 by 5pm"
+
+
+def test_a_stored_pipeline_of_version_1_opens():
+    nlp = spacy.load(ROOT / "tests/data/names-v1", exclude=["tokenizer", "vocab"])
+    doc = nlp("Send kibble to a@b.org by 5pm")
+    assert doc._.normalized_text == "Send <FOOD_1> to <EMAIL_1> by 5pm"
 
 
 def test_displacy_shows_the_slots_also_after_merges(make):

@@ -38,7 +38,7 @@ def server(monkeypatch):
 
 
 def test_the_server_sees_slots_and_the_user_sees_names(server, capsys):
-    blocks = code_blocks(ROOT / "docs/reference/slots.md", "python")
+    blocks = code_blocks(ROOT / "docs/guides/names.md", "python")
     client = {}
     exec(next(block for block in blocks if "def ask" in block), client)
     text, slots = normalize("|Nadia| is in |Lisbon|.", TYPED, ["PERSON", "PLACE"])
