@@ -106,7 +106,7 @@ class Layout:
             end -= 1
         for value in self.values_in(start, end):
             start, end = min(start, value.start), max(end, value.end)
-        return whole_words(self.text, start, end)
+        return whole_words(self.plain, start, end)
 
 
 def read_layout(doc: Doc) -> Layout:
