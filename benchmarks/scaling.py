@@ -71,7 +71,7 @@ def main(data: Path, precision: str = "float32") -> None:
     targets = Targets()
     for name, small, large in [
         ("one document", [" ".join(words[:350])], [" ".join(words[:3500])]),
-        ("sentences", short[:50], short[:500]),
+        ("sentences", short[:256], short[:2560]),
     ]:
         before, after = (
             normalize(name, texts, "--precision", precision) for texts in (small, large)

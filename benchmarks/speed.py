@@ -105,9 +105,9 @@ def main(
     jobs = make_jobs(exact, whole, lean, texts == "sentences")
     seconds, results = time_in_turns(jobs, rounds)
 
-    counts = [i in x.only for x in lean for i in range(len(x.phrases))]
+    has_slot = [i in x.only for x in lean for i in range(len(x.phrases))]
     scores = {
-        name: np.array(list(chain(*rows)), float)[counts]
+        name: np.array(list(chain(*rows)), float)[has_slot]
         for name, rows in results.items()
     }
     decisions = {name: x > exact.shipped_threshold for name, x in scores.items()}
@@ -119,7 +119,9 @@ def main(
         return float(np.median(np.array(seconds[other]) / seconds[name]))
 
     words = sum(len(x.text.split()) for x in whole)
-    print(f"{len(whole)} {texts}, {words} words, {sum(counts)} phrases can get a slot")
+    print(
+        f"{len(whole)} {texts}, {words} words, {sum(has_slot)} phrases can get a slot"
+    )
     print("| Scorer | Words/s | Speed | Same decisions | Mean error |")
     for name in jobs:
         print(

@@ -111,11 +111,11 @@ class BlockAttention:
     ) -> Tensor:
         output = query.new_empty(query.shape)
         for queries, keys, mask in self._grids[masked_only]:
-            parts = [
+            q, k, v = [
                 x.index_select(0, rows).unflatten(0, (len(mask), -1))
                 for x, rows in ((query, queries), (key, keys), (value, keys))
             ]
-            output.index_copy_(0, queries, _attend(*parts, mask).flatten(0, 1))
+            output[queries] = _attend(q, k, v, mask).flatten(0, 1)
         return output
 
     def _make_grid(

@@ -22,7 +22,7 @@ from .types import Passage, Scores
 from .windows import PassageTokenizer
 
 # In int8, the threads share out a batch's windows, so each needs some of its own.
-_INT8_TOKENS_PER_THREAD = 2048
+_INT8_TOKENS_PER_THREAD, _MOST_INT8_TOKENS = 2048, 16384
 
 
 class MaskedLMEngine:
@@ -40,7 +40,8 @@ class MaskedLMEngine:
         self._speed = scorer.speed
         self._batch_tokens = scorer.batch_tokens
         if precision == "int8" and scorer.batch_tokens is None:
-            self._batch_tokens = _INT8_TOKENS_PER_THREAD * torch.get_num_threads()
+            wanted = _INT8_TOKENS_PER_THREAD * torch.get_num_threads()
+            self._batch_tokens = min(wanted, _MOST_INT8_TOKENS)
         self._precision = precision
         self._pieces = PassageTokenizer(
             checkpoint.tokenizer, min(scorer.window, checkpoint.max_length)

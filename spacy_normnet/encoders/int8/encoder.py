@@ -1,6 +1,6 @@
 """Run a quantized encoder on the CPU, in an ONNX Runtime session."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...system.extras import require
-from ..batches import Batch, Block
+from ..batches import Batch
 from ..checkpoint import Checkpoint
 from ..packed import PackedEncoder
 from ..tokenizer import Ints
@@ -87,29 +87,27 @@ class Int8Encoder:
     def _submit_blocks(
         self, pool: ThreadPoolExecutor, batch: Batch, states: Floats
     ) -> list[Future[list[Floats]]]:
-        """Run the windows for their keys and values, and then their patches."""
+        """Run each window for its keys and values and, once it is done, its patches."""
+        outputs, first = self._outputs, np.zeros(1, np.int64)
         windows = {
-            x.pieces.start: pool.submit(
-                self._run,
-                self._outputs[1:],
-                states[None, x.pieces],
-                np.zeros(1, np.int64),
-            )
+            pool.submit(self._run, outputs[1:], states[None, x.pieces], first): x.pieces
             for x in batch.blocks
             if not x.is_patch
         }
-
-        def run(block: Block) -> list[Floats]:
-            kept = zip(self._kept, windows[block.window.start].result(), strict=True)
-            return self._run(
-                self._outputs[:1],
-                states[None, block.pieces],
-                batch.masked[block.masked] - block.pieces.start,
-                bias=(~block.sees * _HIDDEN)[None, None, block.owners],
-                **dict(kept),
+        patches = {
+            i: pool.submit(
+                self._run,
+                outputs[:1],
+                states[None, x.pieces],
+                batch.masked[x.masked] - x.pieces.start,
+                bias=(~x.sees * _HIDDEN)[None, None, x.owners],
+                **dict(zip(self._kept, done.result(), strict=True)),
             )
-
-        return [pool.submit(run, x) for x in batch.blocks if x.is_patch]
+            for done in as_completed(windows)
+            for i, x in enumerate(batch.blocks)
+            if x.window == windows[done]
+        }
+        return [patches[i] for i in sorted(patches)]
 
     def _run(
         self, outputs: list[str], states: Floats, masked: Ints, **window: Floats
