@@ -120,7 +120,8 @@ def make_span(doc: Doc, start: int, end: int, label: str, span_id: str = "") -> 
     So a value can have a slot though its token holds more, as in "tel.5550100".
     """
     span = doc.char_span(start, end, label, alignment_mode="expand", span_id=span_id)
-    span.start_char, span.end_char = start, end  # type: ignore[misc]
+    assert span is not None
+    span.start_char, span.end_char = start, end
     return span
 
 

@@ -64,7 +64,8 @@ def find_breaks(text: str) -> tuple[list[Range], list[Range]]:
 
     RETURNS (tuple): The breaks, and the places where running text merely wraps.
     """
-    breaks, wraps = [], []
+    breaks: list[Range] = []
+    wraps: list[Range] = []
     gaps = [match.span() for match in _GAP.finditer(text)]
     edges = [(0, 0), *gaps, (len(text), len(text))]
     lines = [text[a[1] : b[0]] for a, b in pairwise(edges)]

@@ -120,8 +120,9 @@ def _find_tags(layout: Layout) -> Iterator[Phrase]:
 
 
 def _find_names(doc: Doc, layout: Layout, others: Iterable[Phrase]) -> Iterator[Phrase]:
-    spans = (doc.char_span(x.start, x.end, alignment_mode="expand") for x in others)
-    taken = {i for span in spans for i in range(span.start, span.end)}
+    taken = {
+        token.i for x in others for token in make_span(doc, x.start, x.end, x.type)
+    }
     for span in find_name_spans(doc, layout, taken):
         start, end = layout.fit(span.start_char, span.end_char)
         if start < end:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import phonenumbers
@@ -40,12 +40,13 @@ def find_values(text: str, markup: Sequence[Range] = ()) -> list[Phrase]:
     values = list(_find_addresses(text)) if re.search(r"[.:]\S", text) else []
     rest = _fill(_fill(text, markup), (x[:2] for x in values))
     # Each way of finding reads what those before it have left.
-    for kind, find in [
+    finders: list[tuple[str, Callable[[str], Iterable[Range]]]] = [
         *((kind, partial(_find_all, pattern)) for kind, pattern in SHAPES.items()),
         ("PHONE", _find_phones),
         ("ID", _find_codes),
         ("NUMBER", partial(_find_all, NUMBER)),
-    ]:
+    ]
+    for kind, find in finders:
         if not re.search(r"\d", rest):
             break
         found = list(find(rest))
