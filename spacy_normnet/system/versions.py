@@ -4,6 +4,6 @@
 def check_version(found: object, known: int, subject: str) -> None:
     if found != known:
         raise ValueError(
-            f"This {subject} has format version {found}, but this release reads version "
+            f"This {subject} has format version {found!r}, but this release reads version "
             f"{known}. Upgrade spacy-normnet."
         )
