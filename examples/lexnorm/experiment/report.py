@@ -32,6 +32,7 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         untrained_err=f"{_percent(plan.result('untrained')):.1f}",
         seq2seq=_seq2seq(plan),
         steps=plan.steps,
+        release=plan.result("en-seq2seq-word")["release"],
         tweebank=_tweebank(plan),
         words=f"{edited['trained']['words']:,}",
         **{name: f"{x['changed'] / x['words']:.2%}" for name, x in edited.items()},
@@ -75,7 +76,8 @@ def _means(plan: Plan) -> str:
 
 
 def _seq2seq(plan: Plan) -> str:
-    rows = [["No generator", f"{_percent(plan.result('en')['lexnorm']):.1f}", ""]]
+    without = _percent(plan.result("en-seq2seq-word")["without"])
+    rows = [["No generator", f"{without:.1f}", ""]]
     for unit, use in product(("word", "post"), ("alone", "ranked")):
         result = plan.result(f"en-seq2seq-{unit}")
         speed = result[use]["words"] / max(result[f"{use}_seconds"], 0.1)

@@ -1,6 +1,7 @@
 """The sequence-to-sequence generator on English: alone, and with the rankers."""
 
 import time
+from importlib.metadata import version
 from typing import Any
 
 import spacy
@@ -31,7 +32,12 @@ def _measure(plan: Plan, name: str) -> dict[str, Any]:
             clean_texts=clean_texts(plan) if unit == "word" else (),
         )
         save_pipeline(nlp, folder)
-    gold, result = plan.posts("en", "dev"), {}
+    gold = plan.posts("en", "dev")
+    plain = apply_to_posts(train_pipeline(plan.posts("en", "train"), "en"), gold)
+    result: dict[str, Any] = {
+        "release": version("spacy-normnet"),
+        "without": compare(gold, plain)._asdict(),
+    }
     for use in ("ranked", "alone"):
         nlp = spacy.load(
             folder, config={"components.lexnorm.only_generated": use == "alone"}
