@@ -7,6 +7,7 @@ from typing import Any
 
 from ..hiding.writing import write_hidden
 from ..pipeline.doc_inputs import make_input
+from ..text.edits import Edit
 from ..text.inputs import TextInput
 from ..text.mentions import Phrase
 from .model import Cats, Model
@@ -138,16 +139,17 @@ class _Search:
         """Write a name as an ordinary word, which keeps the sentence whole. Delete the rest."""
         if self._lang == "en" and self._names.issuperset(phrases):
             return write_hidden(self._item, phrases, "words", self._lang)
-        # Each takes its space along, since spaCy makes a token of a second one.
-        first, last = self._item.aspect or (0, 0)
-        spaced = [
-            x._replace(end=x.end + 1)
-            if self._text.startswith(" ", x.end)
-            and not (x.start < last and first <= x.end)
-            else x
-            for x in phrases
-        ]
-        return write_hidden(self._item, spaced, "nothing", self._lang)
+        return self._item.edit(map(self._delete, phrases))
+
+    def _delete(self, phrase: Phrase) -> Edit:
+        start, end = phrase.start, phrase.end
+        if (aspect := self._item.aspect) is None:
+            # It takes its space along, since spaCy makes a token of a second one.
+            return start, end + self._text.startswith(" ", end), ""
+        if start < aspect[1] and aspect[0] < end:
+            return start, end, "thing"
+        # Without a blank for each word, others would move up to the aspect, and sway it.
+        return start, end, " ".join("_" for _ in self._text[start:end].split())
 
     def _describe(
         self, candidate: Candidate, label: str, is_run: bool, is_strongest: bool

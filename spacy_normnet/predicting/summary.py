@@ -41,7 +41,8 @@ class Summary:
             lines.append(self._write_shares(model))
         if self._decided_by_name:
             lines.append(f"A name alone decides {self._decided_by_name:,} row(s).")
-        if model.is_new("") is not None and (names := self._list_names(model, finder)):
+        can_tell = self._sample and model.is_new("") is not None
+        if can_tell and (names := self._list_names(model, finder)):
             lines.append(
                 "Frequent names that training saw once or never, with their share of "
                 f"{len(self._sample)} rows:\n  {', '.join(names[:_MOST_NAMES])}"

@@ -47,12 +47,13 @@ def test_each_of_several_labels_has_its_reasons(needs):
     assert explain(needs, "We are well") == []
 
 
-def test_hiding_leaves_no_second_space_and_keeps_the_aspect():
+def test_hiding_leaves_no_second_space_and_moves_no_word_to_the_aspect():
     nlp = make_model()
+    explain(nlp, "a lovely soup here")
     row = {"text": "a lovely soup here", "aspect": "soup"}
     assert explain(nlp, row, aspect_column="aspect")[0]["phrase"] == "lovely"
     seen = nlp.get_pipe("keywords").seen
-    assert {"a soup here", "a lovely thing here"} <= set(seen)
+    assert {"a soup here", "a _ soup here", "a lovely thing here"} <= set(seen)
     assert not any("  " in text for text in seen)
 
 
