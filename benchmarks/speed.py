@@ -7,7 +7,7 @@ On sentences it also times the one-pass scorer, after `python -m benchmarks.dist
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Literal
 
@@ -70,7 +70,7 @@ def make_jobs(
         scorer.adopt(checkpoint)
         scorers[name] = scorer
     if are_short and exact.name == DEFAULT_MODEL and DISTILLED.exists():
-        for precision, margin in [("float32", 0), ("int8", 0), ("int8", 0.5)]:
+        for precision, margin in product(("float32", "int8"), (0, 0.5)):
             scorer = OnePassScorer(margin, device="cpu", precision=precision)
             scorer.from_disk(DISTILLED / "normnet/model")
             scorers[f"one pass, {precision}, margin {margin}"] = scorer
