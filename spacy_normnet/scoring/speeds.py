@@ -8,17 +8,17 @@ class Speed(NamedTuple):
 
     skips (bool): Leave out the phrases that can get no slot.
     context (int | None): Score by patches with so many pieces besides the masks.
-    shortest (int): Windows with fewer word pieces get no patches.
     redo (tuple[float, float]): A score from a patch is redone exactly if it lies within
         so many nats below or above the threshold. Patches mostly lower a score.
     takes_int8 (bool): On a CPU, the precision "auto" is int8.
+    shortest (int): Windows with fewer word pieces get no patches.
     """
 
     skips: bool = False
     context: int | None = None
-    shortest: int = 0
     redo: tuple[float, float] = (0.0, 0.0)
     takes_int8: bool = False
+    shortest: int = 0
 
 
 _FAST = Speed(skips=True, context=12, redo=(0.27, 0.09))
