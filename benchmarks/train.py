@@ -1,55 +1,73 @@
-"""Time `--hide auto` on 5,000 rows, for both learners.
+"""Time `train` on 5,000 short rows, again with its cache, and on ten times the rows.
 
-python -m benchmarks.train DATA [--setting crisis] [--learner linear] [--steps N]
+python -m benchmarks.train DATA [--setting crisis] [--no-large]
 
-Each figure is the wall time of a whole command, with nothing cached.
+Each figure is of a whole command, start-up included.
 """
 
+import json
+import os
+import random
 import subprocess
 import sys
 import tempfile
-from functools import partial
+import time
 from pathlib import Path
+from typing import Any
 
 import typer
 
-from .measuring import Targets, time_in_turns
+from .measuring import Targets
 
-ROWS = 5000
+ROWS, NEW_ROWS, LABELLED = 5000, 500, 50
 
 
-def main(
-    data: Path,
-    setting: str = "crisis",
-    learner: str = "linear",
-    steps: int | None = None,
-) -> None:
-    folder, targets = data / "shift" / setting, Targets()
+def main(data: Path, setting: str = "crisis", large: bool = True) -> None:
+    old, new = (
+        list(map(json.loads, (data / "shift" / setting / x).read_bytes().splitlines()))
+        for x in ("train.jsonl", "ood_dev.jsonl")
+    )
+    old, targets = old[:ROWS], Targets()
     with tempfile.TemporaryDirectory() as scratch:
-        rows = Path(scratch, "train.jsonl")
-        lines = (folder / "train.jsonl").read_bytes().splitlines(keepends=True)
-        rows.write_bytes(b"".join(lines[:ROWS]))
-        command = [
-            sys.executable,
-            "-m",
-            "spacy_normnet",
-            "train",
-            rows,
-            "--learner",
-            learner,
-        ]
-        command += ["-o", Path(scratch, "model"), "--dev", folder / "ood_dev.jsonl"]
-        command += ["--steps", str(steps)] if steps else []
-        jobs = {
-            way: partial(subprocess.run, [*command, "--hide", way], check=True)
-            for way in (["auto"] if learner == "linear" else ["none", "auto"])
-        }
-        seconds, _ = time_in_turns(jobs, 1)
-    if learner == "linear":
-        targets.at_most("Seconds", seconds["auto"][0], 120)
-    else:
-        targets.at_most("Plain trainings", seconds["auto"][0] / seconds["none"][0], 4)
+
+        def write(name: str, rows: list[Any]) -> Path:
+            path = Path(scratch, f"{name}.jsonl")
+            path.write_text("".join(f"{json.dumps(x)}\n" for x in rows))
+            return path
+
+        output = ["-o", Path(scratch, "model")]
+        unlabelled = write("new", [{"text": x["text"]} for x in new[:NEW_ROWS]])
+        options = [*output, "--new", unlabelled, "--cache", Path(scratch, "cache")]
+        first, memory = run(write("old", old), *options)
+        targets.at_most("Seconds", first, 90)
+        targets.at_most("GB", memory, 1.5)
+        labelled = write("labelled", new[:LABELLED])
+        again, _ = run(write("old", old), *options, "--new", labelled)
+        targets.at_most("Again with labels, as a share of that", again / first, 0.2)
+        if large:
+            rows = [shuffle_words(x, seed) for seed in range(10) for x in old]
+            seconds, memory = run(write("large", rows), *output, "--new", unlabelled)
+            targets.at_most(f"Ten times the rows, in {memory:.2f} GB", seconds / first, 10)
     targets.exit()
+
+
+def shuffle_words(row: dict[str, Any], seed: int) -> dict[str, Any]:
+    """Make another text of the same length, which no cache has."""
+    words = row["text"].split()
+    random.Random(seed).shuffle(words)
+    return row | {"text": " ".join(words)}
+
+
+def run(*arguments: Any) -> tuple[float, float]:
+    """Run `train`, and give its seconds and its peak memory in GB."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "spacy_normnet", "train", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("train failed.")
+    unit = 1e9 if sys.platform == "darwin" else 1e9 / 1024
+    return time.perf_counter() - start, usage.ru_maxrss / unit
 
 
 if __name__ == "__main__":

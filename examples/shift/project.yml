@@ -1,29 +1,43 @@
-title: "Hiding phrases on natural shifts"
-description: "Measures `spacy-normnet train` on six settings whose test text comes from another event, person, time or domain. docs/results/shift.md has the results, and says what the data folder must hold."
+title: "Natural shifts"
+description: "Measures `spacy-normnet train` and its peers on settings whose test text comes from another event, person, time or domain. docs/results/shift.md has the results, and says what the data folder must hold. A stopped step resumes."
 
 vars:
   data: "assets"
 
 workflows:
   all:
-    - linear
+    - train
+    - peers
+    - textcat
+    - setfit
     - variability
-    - transformer
     - report
 
 commands:
-  - name: linear
-    help: "The linear learner, with dev data, with groups, and with neither"
+  - name: train
+    help: "The default learner and its controls. Needs de_core_news_sm"
     script:
-      - "python -m experiment train linear --data '${vars.data}'"
+      - "python -m experiment train test --data '${vars.data}'"
+  - name: dev
+    help: "The same on the dev files, for trying a change to the learner"
+    script:
+      - "python -m experiment train dev --data '${vars.data}'"
+  - name: peers
+    help: "Logistic regression on TF-IDF and on sentence vectors. Needs sentence-transformers"
+    script:
+      - "python -m experiment peers test --data '${vars.data}'"
+  - name: textcat
+    help: "spaCy's textcat, with one seed"
+    script:
+      - "python -m experiment textcat test --only=-0 --data '${vars.data}'"
+  - name: setfit
+    help: "SetFit, with one seed. Needs setfit"
+    script:
+      - "python -m experiment setfit test --only=-0 --data '${vars.data}'"
   - name: variability
-    help: "Hiding by the masked LM's scores, against simpler ways. Needs the int8 extra"
+    help: "Phrases chosen by a masked LM, against simpler choices. Needs the int8 extra"
     script:
       - "python -m experiment study variability --data '${vars.data}'"
-  - name: transformer
-    help: "The transformer learner, with three short runs and one of full length"
-    script:
-      - "python -m experiment train transformer --data '${vars.data}'"
   - name: report
     help: "Write docs/results/shift.md and its plot. Needs matplotlib"
     script:

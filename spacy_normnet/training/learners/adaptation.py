@@ -16,7 +16,7 @@ _INVARIANCE = 300.0
 _HALF_TRUST = 100
 # Self-training: its rounds, the temperature that sharpens the guesses, the logits that a
 # sure guess adds, and the ridge penalty of the regression that spreads them.
-_ROUNDS, _TEMPERATURE, _GAIN, _RIDGE = 3, 0.5, 3.5, 1.0
+_ROUNDS, _TEMPERATURE, _GAIN, _RIDGE = 3, 0.5, 1.5, 1.0
 
 
 def damp_changes(changes: Array) -> Array:
@@ -44,24 +44,26 @@ def self_train(vectors: Array, logits: Array, lesson: Lesson) -> LinearHead:
     """Fit a correction, by which new rows that are alike pull each other to one label.
 
     The model's own guesses are regressed on the new rows' vectors, and added to the
-    logits that it started from. So a wrong guess cannot grow from round to round, and a
-    label that the model seldom sees there becomes rarer, not more common.
+    logits that it started from, so a wrong guess cannot grow from round to round. A label
+    that is guessed less often than it would be in domain loses a little everywhere.
     vectors, logits (Array): Of the labelled new rows, and then of the unlabelled ones.
     """
     is_multi, labels = lesson.multi_label, len(lesson.labels)
-    known = lesson.gold[len(lesson.old) :]
+    gold = lesson.gold if is_multi else np.eye(labels)[lesson.gold]
+    old, known = np.split(gold, [len(lesson.old)])
+    # Heads with balanced labels guess each between its share and an equal one.
+    usual = (old.mean(0) + 1 / labels) / 2
     centre = vectors.mean(0)
     centred = vectors - centre
     gram = centred.T @ centred + _RIDGE * np.eye(len(centre))
     regression = solve(gram, centred.T, assume_a="pos")
-    # One logit stands for both a label's yes and its no.
-    gain = _GAIN * trust(lesson) * (2 if is_multi else 1)
     moved = logits
     for _ in range(_ROUNDS):
         guesses = to_probabilities(moved / _TEMPERATURE, is_multi)
-        guesses[: len(known)] = known if is_multi else np.eye(labels)[known]
-        guesses -= 0.5 if is_multi else 1 / labels
+        guesses[: len(known)] = known
         weights = regression @ guesses
-        correction = LinearHead(weights, guesses.mean(0) - centre @ weights).scale(gain)
+        # With several labels a row, nearly every guess is a no, whatever the text.
+        bias = (0 if is_multi else guesses.mean(0) - usual) - centre @ weights
+        correction = LinearHead(weights, bias).scale(_GAIN * trust(lesson))
         moved = logits + correction(vectors)
     return correction
