@@ -1,6 +1,6 @@
-"""Time `train` on 5,000 short rows, again with its cache, and on ten times the rows.
+"""Time `train` on 5,000 short rows, again with its cache, and with many rows or labels.
 
-python -m benchmarks.train DATA [--setting crisis] [--no-large]
+python -m benchmarks.train DATA [--setting crisis] [--no-large] [--no-labels]
 
 Each figure is of a whole command, start-up included.
 """
@@ -22,7 +22,7 @@ from .measuring import Targets
 ROWS, NEW_ROWS, LABELLED = 5000, 500, 50
 
 
-def main(data: Path, setting: str = "crisis", large: bool = True) -> None:
+def main(data: Path, setting: str = "crisis", large: bool = True, labels: bool = True) -> None:
     old, new = (
         list(map(json.loads, (data / "shift" / setting / x).read_bytes().splitlines()))
         for x in ("train.jsonl", "ood_dev.jsonl")
@@ -48,6 +48,12 @@ def main(data: Path, setting: str = "crisis", large: bool = True) -> None:
             rows = [shuffle_words(x, seed) for seed in range(10) for x in old]
             seconds, memory = run(write("large", rows), *output, "--new", unlabelled)
             targets.at_most(f"Ten times the rows, in {memory:.2f} GB", seconds / first, 10)
+        if labels:
+            rows = [shuffle_words(x, seed) for seed in range(2) for x in old]
+            rows = [x | {"label": f"L{i % 500}"} for i, x in enumerate(rows)]
+            plain = ["--hide", "none", "--learner", "linear"]
+            _, memory = run(write("labels", rows), *output, *plain)
+            targets.at_most("GB for 10,000 rows with 500 labels", memory, 1.5)
     targets.exit()
 
 

@@ -190,7 +190,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings}
 
 
-@each(PAGES)
+@each([*PAGES, ROOT / "CHANGELOG.md", ROOT / "examples/README.md"])
 def test_links_lead_somewhere(page):
     broken = []
     for link in re.findall(r"\]\((?!http)([^)]+)\)", prose(page)):

@@ -48,6 +48,7 @@ def train(
         str | None,
         Option(help="The spaCy pipeline that finds phrases. Default: by language."),
     ] = None,
+    speed: options.Speed = None,
     cache: Annotated[
         Path | None,
         Option(help="A folder in which to keep work for later runs."),
@@ -82,6 +83,7 @@ def train(
         steps=steps,
         seed=seed,
         pipeline=pipeline,
+        speed=speed,
         cache=cache,
         column=column,
         label_column=label_column,

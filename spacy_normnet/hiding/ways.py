@@ -49,6 +49,7 @@ class PhraseFinder:
     pipeline (Pipeline): A tagger, parser and recognizer. For `unpredictable`, its
         `normnet` decides, or else a default one.
     folder (Path | None): Where to keep the phrases, so that no text is parsed twice.
+    speed (str | None): The default `normnet`'s.
     """
 
     def __init__(
@@ -56,8 +57,9 @@ class PhraseFinder:
         pipeline: Pipeline,
         folder: Path | None = None,
         load: Callable[[str], Language] = load_parser,
+        speed: str | None = None,
     ) -> None:
-        self._pipeline, self._load = pipeline, load
+        self._pipeline, self._load, self._speed = pipeline, load, speed
         self._cache = folder and DiskCache(folder / "phrases-v1.sqlite", "phrases")
 
     @cached_property
@@ -72,7 +74,7 @@ class PhraseFinder:
         # Nothing tells whether a loaded pipeline is that of an earlier run.
         if isinstance(self._pipeline, Language):
             return os.urandom(16)
-        return digest(fingerprint(None, os.fspath(self._pipeline)))
+        return digest(fingerprint(self._speed, os.fspath(self._pipeline)))
 
     def find(
         self,
@@ -129,7 +131,7 @@ class PhraseFinder:
         unneeded += ["lemmatizer", *["parser"] * (way in ("names", "values"))]
         docs = parse_inputs(nlp, items, unneeded)
         if way == "unpredictable":
-            for doc in _normnet_of(nlp).pipe(docs):
+            for doc in _normnet_of(nlp, self._speed).pipe(docs):
                 yield json.dumps(sorted({x.cut for x in read_records(doc) if x.cut}))
             return
         for doc in docs:
@@ -152,9 +154,12 @@ def share_of_words(
 
 
 @lru_cache(maxsize=1)  # Each use of a Masker would otherwise load BERT again.
-def _normnet_of(nlp: Language) -> Any:
+def _normnet_of(nlp: Language, speed: str | None) -> Any:
     own = [x for _, x in nlp.components if isinstance(x, NormNet)]
-    return own[0] if own else nlp.create_pipe("normnet")
+    if own and speed:
+        raise ValueError("The pipeline's own normnet sets the speed. Leave out --speed.")
+    config = {"speed": speed} if speed else {}
+    return own[0] if own else nlp.create_pipe("normnet", config=config)
 
 
 def _keys(phrase: Phrase) -> set[str]:

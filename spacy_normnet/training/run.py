@@ -50,6 +50,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     pipeline: Pipeline | None = None,
+    speed: str | None = None,
     cache: str | os.PathLike[str] | None = None,
     column: str | None = None,
     label_column: str | None = None,
@@ -78,11 +79,14 @@ def train(
     steps (int | None): The transformer's steps, of 16 rows. None makes two passes.
     pipeline (str | Path | Language | None): What finds the phrases. None takes the
         installed one for the data's language.
+    speed (str | None): That of the masked LM, with hide="unpredictable".
     cache (str | Path | None): A folder in which to keep work for later runs.
     The rest are as for `spacy-normnet convert`.
     RETURNS (Language): The classifier. `meta["normnet_training"]` has the figures.
     """
     check_way(hide, ["auto"])
+    if speed is not None and hide != "unpredictable":
+        raise ValueError("--speed is for --hide unpredictable, which runs a masked LM.")
     encoder, steps = encoder and os.fspath(encoder), steps and int(steps)
     name = choose_learner(learner, encoder, steps)
     sources, path = _list_sources(new), None if output is None else Path(output)
@@ -117,7 +121,7 @@ def train(
             _TASKS[old.kind], language.is_english, encoder, steps, folder
         )
         fitter = make_learner(name, settings)
-        finder = PhraseFinder(language.pipeline or "", folder)
+        finder = PhraseFinder(language.pipeline or "", folder, speed=speed)
         lesson = Lesson(
             old.examples,
             new_rows,

@@ -176,6 +176,7 @@ def test_no_phrase_of_a_single_text_is_saved(light, copies):
         (OLD, {"dev": rows("storm", "storm")}, "cannot tell models apart"),
         (OLD, {"dev": rows("storm", "other", pair="Hi")}, "has pairs, but"),
         (OLD, {"hide": "verbs"}, "Use one of: auto, none"),
+        (OLD, {"speed": "fast"}, "is for --hide unpredictable"),
         (OLD, {"learner": "forest"}, "Unknown learner"),
         (OLD, {"steps": 5}, "neither --encoder nor --steps"),
         (OLD, {"learner": "embeddings", "steps": 5}, "is for --learner transformer"),
@@ -213,6 +214,20 @@ def test_groups_in_mixed_case_are_the_same_groups(cache):
         for x in (ROWS, mixed)
     )
     assert first == pytest.approx(second, abs=0.01)
+
+
+def test_with_groups_the_interval_is_for_one_more_group(cache):
+    found = result(train(ROWS, group_column="event", learner="linear", cache=cache))
+    scores = found["ways"]["names"]["new"]
+    (lowest, highest), gain = scores["f1_spread"], scores["f1_gain"]
+    assert gain["low"] < lowest < gain["value"] < highest < gain["high"]
+    assert "groups ran from" in found["summary"]
+
+
+def test_labels_keep_their_own_spelling():
+    labels = ["投诉\uff08物流\uff09", "Lob"]
+    nlp = train(rows(*labels, *labels), hide="none", learner="linear")
+    assert set(nlp("Hi").cats) == set(labels)
 
 
 def test_paths_and_numpy_integers_are_taken_and_no_input_is_overwritten():

@@ -1,6 +1,7 @@
 """A classifier on the vectors of a frozen sentence encoder, beside word features.
 
-Saved models depend on `embed_items`, so a change to it needs a new format version.
+Saved models depend on `embed_items`. They share the format version of their word features,
+so a change here needs a new one there.
 """
 
 import unicodedata
