@@ -22,7 +22,9 @@ from .measuring import Targets
 ROWS, NEW_ROWS, LABELLED = 5000, 500, 50
 
 
-def main(data: Path, setting: str = "crisis", large: bool = True, labels: bool = True) -> None:
+def main(
+    data: Path, setting: str = "crisis", large: bool = True, labels: bool = True
+) -> None:
     old, new = (
         list(map(json.loads, (data / "shift" / setting / x).read_bytes().splitlines()))
         for x in ("train.jsonl", "ood_dev.jsonl")
@@ -47,7 +49,9 @@ def main(data: Path, setting: str = "crisis", large: bool = True, labels: bool =
         if large:
             rows = [shuffle_words(x, seed) for seed in range(10) for x in old]
             seconds, memory = run(write("large", rows), *output, "--new", unlabelled)
-            targets.at_most(f"Ten times the rows, in {memory:.2f} GB", seconds / first, 10)
+            targets.at_most(
+                f"Ten times the rows, in {memory:.2f} GB", seconds / first, 10
+            )
         if labels:
             rows = [shuffle_words(x, seed) for seed in range(2) for x in old]
             rows = [x | {"label": f"L{i % 500}"} for i, x in enumerate(rows)]

@@ -157,7 +157,9 @@ def share_of_words(
 def _normnet_of(nlp: Language, speed: str | None) -> Any:
     own = [x for _, x in nlp.components if isinstance(x, NormNet)]
     if own and speed:
-        raise ValueError("The pipeline's own normnet sets the speed. Leave out --speed.")
+        raise ValueError(
+            "The pipeline's own normnet sets the speed. Leave out --speed."
+        )
     config = {"speed": speed} if speed else {}
     return own[0] if own else nlp.create_pipe("normnet", config=config)
 

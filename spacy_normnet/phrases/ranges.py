@@ -29,7 +29,7 @@ def parse_inputs(
         batch_size=max(1, min(256, 4 * MAX_CHARACTERS // max(1, longest))),
         disable=list(disable),
     )
-    with progress(len(items)) as bar:
+    with progress(len(items), "Parsing") as bar:
         for doc in docs:
             yield doc
             bar.update()

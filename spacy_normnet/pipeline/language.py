@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 from lingua import Language, LanguageDetector, LanguageDetectorBuilder
@@ -81,6 +81,7 @@ def _join_short(texts: Sequence[str]) -> Iterator[str]:
         yield passage
 
 
+@lru_cache(maxsize=_MOST_TEXTS)  # A caller may ask two questions of one sample.
 def _identify(passage: str, expected: str) -> str:
     chances = {
         x.language.iso_code_639_1.name.lower(): x.value

@@ -183,5 +183,7 @@ def test_a_gpu_gives_the_scores_of_the_cpu(tiny, kind, precision, error, device)
 @pytest.mark.parametrize("precision", gpu.HALF_PRECISIONS)
 @pytest.mark.parametrize("documents", [False, True])
 def test_bert_base_on_cuda_is_right_and_never_waits(precision, documents):
-    targets = gpu.run(gpu.random_bert(), torch.device("cuda"), precision, 300, documents)
+    targets = gpu.run(
+        gpu.random_bert(), torch.device("cuda"), precision, 300, documents
+    )
     assert set(targets.missed) <= {"Speed ratio"}

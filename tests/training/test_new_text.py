@@ -70,7 +70,11 @@ def test_self_training_finds_the_new_boundary_whatever_the_shares(share):
     # The old model sees only a noisy trace of what parts the new rows.
     logits = np.outer(signs + generator.normal(size=1000), [-0.5, 0.5])
     lesson = SimpleNamespace(
-        multi_label=False, labels="ab", old=[0, 1], gold=np.arange(2), unlabelled=range(500)
+        multi_label=False,
+        labels="ab",
+        old=[0, 1],
+        gold=np.arange(2),
+        unlabelled=range(500),
     )
     correction = self_train(vectors[:500], logits[:500], lesson)
     before, after = (
