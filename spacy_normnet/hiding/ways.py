@@ -60,7 +60,7 @@ class PhraseFinder:
         speed: str | None = None,
     ) -> None:
         self._pipeline, self._load, self._speed = pipeline, load, speed
-        self._cache = folder and DiskCache(folder / "phrases-v1.sqlite", "phrases")
+        self._folder = folder
 
     @cached_property
     def _nlp(self) -> Language:
@@ -99,12 +99,13 @@ class PhraseFinder:
                 [x for x in nouns if any(key in shortcuts for key in _keys(x))]
                 for nouns in self.find("nouns", items)
             ]
-        if self._cache is None:
+        if self._folder is None:
             found = list(self._parse(way, items))
         else:
             keys = [digest(self._stamp, way, item[:2]) for item in items]
             inputs = dict(zip(keys, items, strict=True))
-            known = self._cache.get_or_compute(inputs, partial(self._parse, way))
+            cache = DiskCache(self._folder / "phrases-v1.sqlite", "phrases")
+            known = cache.get_or_compute(inputs, partial(self._parse, way))
             found = [known[key] for key in keys]
         return [[Phrase(*x) for x in json.loads(some)] for some in found]
 

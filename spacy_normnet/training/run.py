@@ -87,7 +87,7 @@ def train(
     check_way(hide, ["auto"])
     if speed is not None and hide != "unpredictable":
         raise ValueError("--speed is for --hide unpredictable, which runs a masked LM.")
-    encoder, steps = encoder and os.fspath(encoder), steps and int(steps)
+    encoder, steps = os.fspath(encoder) if encoder else None, steps and int(steps)
     name = choose_learner(learner, encoder, steps)
     sources, path = _list_sources(new), None if output is None else Path(output)
     if path is not None:

@@ -103,7 +103,8 @@ class EmbeddingLearner(LinearLearner):
     def embed(self, texts: Sequence[str]) -> Array:
         """Embed texts through the cache, in steps that an interrupted run keeps."""
         keys = {text: digest(self._stamp, text) for text in texts}
-        ordered, known = sorted(keys, key=len), {}
+        ordered = sorted(keys, key=len)
+        known: dict[bytes, bytes] = {}
         with progress(len(ordered), "Embedding", "texts") as bar:
             for start in range(0, len(ordered), _TEXTS_AT_ONCE):
                 some = {keys[x]: x for x in ordered[start : start + _TEXTS_AT_ONCE]}
