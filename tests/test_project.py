@@ -24,7 +24,11 @@ def test_the_entry_points_are_what_the_package_registers():
         importlib.import_module(module.name)
     # Only decorators write to this table. `registry.get` would read the entry points.
     registered = {
-        ("_".join(namespace).replace("internal_", ""), name): function
+        # A factory's entry point also registers its defaults for English.
+        (
+            "_".join(namespace).replace("internal_", ""),
+            name.removeprefix("en."),
+        ): function
         for (*namespace, name), function in catalogue.REGISTRY.items()
         if namespace[0] in ("spacy", "thinc")
         and (getattr(function, "__module__", None) or "").startswith("spacy_normnet.")

@@ -98,7 +98,7 @@ def find_layouts(
     raise ValueError(
         f"{name}: cannot find the {kind}{' and the label' * needs_label} among its "
         f"columns ({show_columns(columns)}). {_advise(kind)}"
-        f"{' and --label-column' * needs_label}."
+        f"{' and --label-column' * needs_label}, the same in every file."
     )
 
 

@@ -127,6 +127,12 @@ def make_examples(
         raise ValueError(f"{name} holds no {'' if optional else 'labelled '}rows.")
     names = dict.fromkeys(column for row in rows for column in row.values)
     layout = _choose_layout(find_layouts(layouts, names, name), rows)
+    flags = columns.multi_label or ()
+    lacking = [x for x in flags if match_column(names, x) is None]
+    if not layout.label and 0 < len(lacking) < len(flags):
+        raise ValueError(
+            f"{name} has some of the labels' columns, but not '{lacking[0]}'. Add it."
+        )
     if like and layout.kind != like.kind:
         raise ValueError(
             f"{name} has {KIND_NAMES[layout.kind]}, but {like.name} has "

@@ -98,8 +98,9 @@ def get_slot_spans(doc: Doc) -> list[Span] | None:
 
 
 def get_slot(span: Span) -> str | None:
-    slots = read_slots(span.doc)
-    return slots and slots.by_offsets.get((span.start_char, span.end_char))
+    if (slots := read_slots(span.doc)) is None:
+        return None
+    return slots.by_offsets.get((span.start_char, span.end_char))
 
 
 def get_is_normalized(span: Span) -> bool:

@@ -60,9 +60,8 @@ class Judge:
             spread = f1s.lowest, f1s.highest
             return Scores(f1, auc, f1s.new_group, aucs.new_group, spread)
         texts = [example.item.key for example in self.examples]
-        resamples = (
-            1000 if chances.shape[1] <= 10 else 200
-        )  # AUC passes over each label.
+        # AUC passes over each label.
+        resamples = 1000 if chances.shape[1] <= 10 else 200
         f1_gain, auc_gain = (bootstrap(x, texts, resamples) for x in gains)
         return Scores(f1, auc, f1_gain, auc_gain)
 

@@ -54,10 +54,11 @@ def gather_evidence(
     """Build folds, whose new rows are the dev data, or else groups that they leave out."""
     if by_group and dev is None:
         folds = [
-            _leave_out(lesson, split, i)
-            for i, split in enumerate(group_folds(lesson.old, _MOST_GROUP_FOLDS))
+            _leave_out(lesson, split, number)
+            for number, split in enumerate(group_folds(lesson.old, _MOST_GROUP_FOLDS))
             if _vary([lesson.old[i] for i in split.train])
         ]
+        folds = [fold for fold in folds if fold.same and fold.new]
         if one_fold:  # Take the one that is best supplied on both sides.
             folds = sorted(folds, key=_supply)[-1:]
         if _vary(Evidence(folds).new):
@@ -67,16 +68,18 @@ def gather_evidence(
             "one label."
         )
     count = 1 if one_fold else math.ceil(_ENOUGH_ROWS * _PARTS / len(lesson.old))
-    folds = [
-        _hold_out(lesson, split)._replace(new=dev or ())
-        for split in text_folds(lesson.old, _PARTS, lesson.seed)[:count]
-    ]
-    return Evidence(folds, "dev" if dev else None)
+    folds = [_hold_out(lesson, x) for x in text_folds(lesson.old, _PARTS, lesson.seed)]
+    # If each label has only one text, no row can be held out.
+    folds = [x for x in folds if x.same][:count] or [Fold(lesson, list(lesson.old))]
+    return Evidence([x._replace(new=dev or ()) for x in folds], "dev" if dev else None)
 
 
 def _hold_out(lesson: Lesson, split: Split) -> Fold:
+    """Split the old rows. Those with a label that the fold cannot learn are not judged."""
     train, held_out = ([lesson.old[i] for i in part] for part in split)
-    return Fold(replace(lesson, old=train), held_out)
+    known = {label for example in train for label in example.labels or ()}
+    judged = [x for x in held_out if known.issuperset(x.labels or ())]
+    return Fold(replace(lesson, old=train), judged)
 
 
 def _leave_out(lesson: Lesson, groups: Split, number: int) -> Fold:

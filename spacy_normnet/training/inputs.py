@@ -100,7 +100,9 @@ def read_held_out(
     if len(unseen) < least:
         raise ValueError(
             f"{_describe_overlap(data, len(unseen))}, so it says nothing of new data. "
-            f"Give --{role} other texts, from another event, source or time, or leave it "
+            + "The labelled rows of --new count as training data. "
+            * (len(taught) > len(training.examples))
+            + f"Give --{role} other texts, from another event, source or time, or leave it "
             "out."
         )
     if len({example.labels for example in unseen}) < 2:

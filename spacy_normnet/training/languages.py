@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 # With less English than this, the data needs an encoder for many languages.
 _ALL_ENGLISH = 0.85
+# New text may be in any language that has this share of mixed training data.
+_KNOWN_LANGUAGE = 0.1
 
 
 class DataLanguage(NamedTuple):
@@ -50,15 +52,19 @@ def identify_language(
     else:
         code = read_language(pipeline)
         check_language(texts, code, data.name)
-    for file in new:
-        if (found := find_language(_texts(file), code)) != code:
-            raise ValueError(
-                f"{file.name} is in {show_language(found)}, but the training data is in "
-                f"{show_language(code)}. Give --new text in the same language. To train "
-                "on several, put them in the training file, and give --pipeline blank:xx."
-            )
+        if hide == "auto" and str(pipeline).startswith("blank:"):
+            pipeline = None
     counts = count_languages(texts)
     is_english = code == "en" and counts["en"] >= _ALL_ENGLISH * counts.total()
+    for file in new:
+        found = find_language(_texts(file), code)
+        is_known = not is_english and counts[found] >= _KNOWN_LANGUAGE * counts.total()
+        if found != code and not is_known:
+            raise ValueError(
+                f"{file.name} is in {show_language(found)}, but the training data is in "
+                f"{show_language(code)}. Give --new text in the same language, or "
+                "--pipeline blank:xx for a multilingual model that hides nothing."
+            )
     return DataLanguage(code, pipeline, is_english)
 
 

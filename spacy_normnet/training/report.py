@@ -65,7 +65,8 @@ def _explain_hiding(results: Results) -> str:
     if not ways:
         return f"{done}. To measure whether that helps, give --dev or --group-column."
     if way == "none":
-        best = max(ways.keys() - {way}, key=lambda x: (ways[x].new.f1, x))
+        tried = [x for x in ways if x not in (way, "random")]
+        best = max(tried, key=lambda x: ways[x].new.f1)
         return (
             f"{done}, since hiding does not clearly help here: at best, hiding "
             f"{_WHAT[best]} {_describe_changes(ways[best], results)}."
@@ -102,10 +103,18 @@ def _describe_changes(scores: WayScores, results: Results) -> str:
 def _remarks(results: Results) -> Iterator[str]:
     if labelled := results.labelled_new_rows:
         yield f"Trained on {labelled:,} labelled new rows too."
-    if (rest := results.new_rows - labelled) and results.learner != "transformer":
-        yield f"Adapted to {rest:,} unlabelled new rows."
+    if results.adapted_rows:
+        yield f"Adapted to {results.adapted_rows:,} unlabelled new rows."
+    elif rest := results.new_rows - labelled:
+        unless = " with nothing hidden" * (results.learner == "linear")
+        yield (
+            f"Left out {rest:,} unlabelled new rows: --learner {results.learner} cannot "
+            f"learn from them{unless}."
+        )
     for part, scores in results.labels.items():
-        if never := [repr(printable(x.label)) for x in scores if not x.predicted]:
+        # A label with only one text is never among the held-out rows.
+        judged = [x for x in scores if x.support or part != "same"]
+        if never := [repr(printable(x.label)) for x in judged if not x.predicted]:
             more = f" and {len(never) - 8:,} more labels" * (len(never) > 8)
             yield f"Never predicted on {_PARTS[part]}: {', '.join(never[:8])}{more}."
 

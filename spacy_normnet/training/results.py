@@ -39,6 +39,7 @@ class Results:
     rows: int
     new_rows: int
     labelled_new_rows: int
+    adapted_rows: int
     requested: str
     hide: str
     share: float
@@ -82,6 +83,7 @@ def measure(
         rows=len(lesson.old),
         new_rows=len(lesson.new),
         labelled_new_rows=len(lesson.labelled) - len(lesson.old),
+        adapted_rows=len(lesson.unlabelled) if learner.adapts(lesson) else 0,
         requested=requested,
         hide=lesson.way,
         share=lesson.hidden_share(),

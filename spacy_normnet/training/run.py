@@ -20,6 +20,7 @@ from ..pipeline.loading import check_pipeline_output, make_blank, save_pipeline
 from ..stats.calibration import fit_temperatures
 from ..system.cache import digest
 from ..system.files import refuse_overwriting
+from ..text.inputs import TextInput
 from .evidence import gather_evidence
 from .inputs import merge_new, read_held_out, read_new, read_training_data
 from .languages import DataLanguage, identify_language
@@ -166,9 +167,15 @@ def train(
 
 def _list_sources(new: Any) -> list[Data]:
     """Tell a list of files or tables from one that holds rows itself."""
-    if isinstance(new, list | tuple) and not any(isinstance(x, Mapping) for x in new):
-        return list(new)
-    return [] if new is None else [new]
+    if not isinstance(new, list | tuple) or any(isinstance(x, Mapping) for x in new):
+        return [] if new is None else [new]
+    for name in new:
+        if isinstance(name, str) and not Path(name).exists():
+            raise ValueError(
+                f"`new` lists {name!r:.60}, which is no file. Give texts as rows: "
+                "[{'text': ...}, ...]."
+            )
+    return list(new)
 
 
 def _describe_data(
@@ -187,7 +194,6 @@ def _describe_data(
         "pipeline": pipeline if isinstance(pipeline, str) else None,
     }
     if learner == "transformer":  # The others list these words among their features.
-        notes["common_words"] = find_common(
-            lesson.items, lambda x: split_words(x.joined)
-        )
+        sides = list({TextInput(x) for item in lesson.items for x in item[:2] if x})
+        notes["common_words"] = find_common(sides, lambda x: split_words(x.text))
     return notes

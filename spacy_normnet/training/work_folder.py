@@ -30,7 +30,7 @@ def work_folder(
         with locked(folder, output):
             if folder.exists():
                 logger.warning("Resuming an interrupted run.")
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(0o700, exist_ok=True)  # It holds the rows' names.
             is_done = False
             try:
                 yield folder

@@ -15,7 +15,9 @@ import spacy_normnet
 from spacy_normnet.hiding import ways
 from spacy_normnet.training import run
 
-from .conftest import NEW, OLD, ROWS, best, result, rows
+from .conftest import NEW, OLD, ROWS, best, result, rows, unlabelled
+
+SECRET = "Greta Zbrindle has diabetes"
 
 train = partial(spacy_normnet.train, learner="linear")
 
@@ -170,6 +172,12 @@ def test_no_phrase_of_a_single_text_is_saved(light, copies):
         (OLD, {"dev": OLD[:9]}, "9 of its 9 rows have a text that is in the training"),
         (OLD, {"test": OLD}, "says nothing of new data"),
         (OLD, {"new": OLD}, "Every row of .* is in the training data too"),
+        (OLD, {"new": ["It rains."]}, "Give texts as rows"),
+        (
+            [{"text": x, "a": i % 2, "b": 1} for i, x in enumerate("wxyz")],
+            {"multi_label": ["a", "b"], "new": [{"text": "v", "a": 1}]},
+            "some of the labels' columns, but not 'b'",
+        ),
         (OLD, {"new": [[]]}, "holds no rows"),
         (OLD, {"new": [rows("storm"), rows("other")]}, "same text .* another label"),
         (OLD, {"new": [{"text": "Der Sturm hat das Dach abgedeckt"}]}, "is in German"),
@@ -222,6 +230,44 @@ def test_with_groups_the_interval_is_for_one_more_group(cache):
     (lowest, highest), gain = scores["f1_spread"], scores["f1_gain"]
     assert gain["low"] < lowest < gain["value"] < highest < gain["high"]
     assert "groups ran from" in found["summary"]
+
+
+def test_a_label_with_one_text_spoils_no_other_label():
+    stop = [{"text": "STOP", "label": "unsubscribe"}] * 10
+    nlp = train(OLD + stop, learner="linear", hide="none")
+    assert np.mean([max(nlp(x["text"]).cats.values()) for x in OLD]) > 0.9
+    assert "Never predicted" not in result(nlp)["summary"]
+    both = train(stop + rows("a", "a", text="Hi"), learner="linear", hide="none")
+    assert best(both("STOP")) == "unsubscribe"
+
+
+@pytest.mark.parametrize(
+    "copies",
+    [
+        [(SECRET, "Is it so?"), (SECRET, "Is it not?")],
+        [("Is it so?", SECRET), ("Is it not?", SECRET)],
+        [(SECRET, "Is it so?"), (f"{SECRET}!", "Is it so?")],
+    ],
+)
+def test_a_text_with_two_pairs_or_endings_is_still_one_text(copies):
+    secrets = [{"text": x, "pair": y, "label": "a"} for x, y in copies]
+    nlp = train(rows(*"ab" * 6, pair="Trump") + secrets, learner="linear", hide="none")
+    features = nlp.get_pipe("classifier")._classifier.words.names
+    assert "pair:trump" in features
+    assert "zbrindle" not in " ".join(features)
+
+
+def test_it_says_when_unlabelled_rows_were_of_no_use():
+    nlp = train(OLD, new=unlabelled(NEW), learner="linear", pipeline="blank:xx")
+    assert (result(nlp)["hide"], result(nlp)["adapted_rows"]) == ("none", 0)
+    assert "cannot learn from them with nothing hidden" in result(nlp)["summary"]
+
+
+def test_new_text_may_be_in_a_lesser_language_of_the_training_data():
+    german = "Der Sturm hat in der Nacht das Dach von unserem Haus abgedeckt, sagt {}"
+    old = OLD[:40] + [{"text": german.format(i), "label": "storm"} for i in range(12)]
+    new = [{"text": german.format("sie")}]
+    assert result(train(old, new=new, learner="linear", hide="none"))["new_rows"] == 1
 
 
 def test_labels_keep_their_own_spelling():

@@ -44,13 +44,10 @@ def to_probabilities(logits: Array, multi_label: bool) -> Array:
     return np.asarray(expit(logits) if multi_label else softmax(logits, axis=1))
 
 
-def balance(gold: Array, weights: Array, power: float = 1.0) -> Array:
-    """Reweight rows so that each of their [rows] labels counts the same, however rare.
-
-    power (float): Below 1, rare labels get only a part of that.
-    """
+def balance(gold: Array, weights: Array) -> Array:
+    """Reweight rows so that each of their [rows] labels counts the same, however rare."""
     labels = gold.astype(int)
-    balanced = weights / np.bincount(labels, weights)[labels] ** power
+    balanced = weights / np.bincount(labels, weights)[labels]
     return np.asarray(balanced * weights.sum() / balanced.sum())
 
 

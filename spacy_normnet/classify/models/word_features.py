@@ -5,7 +5,7 @@ Saved models depend on these, so a change needs a new format version.
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -25,9 +25,13 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^\W{_UNSPACED}]+|[^\w\s]")
 _UNSPACED_V1 = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _TOKEN_V1 = re.compile(rf"[{_UNSPACED_V1}]|[^\W{_UNSPACED_V1}]+|[^\w\s]")
+_NO_WORD = regex.compile(r"\W+")
+_OF_THE_PAIR = ("pair:", "new:")
 _ASPECT_WINDOW = 4
 # A text in so many rows is a stock phrase, and no longer one person's message sent twice.
 _STOCK_PHRASE = 3
+# The same for a text that comes with other pairs or aspects, as a stance's target does.
+_STOCK_SIDE = 10
 
 
 def split_words(text: str) -> list[str]:
@@ -40,13 +44,17 @@ def find_common(
     items: Sequence[TextInput], extract: Callable[[TextInput], list[str]]
 ) -> list[str]:
     """List the features that several texts have, so that none gives a text away."""
-    features: dict[tuple[str, str], set[str]] = {}
+    features: dict[str, set[str]] = defaultdict(set)
+    uses: Counter[str] = Counter()
     stock = set()
     for item, rows in Counter(items).items():
-        own = extract(item)
-        features.setdefault(item.key, set()).update(own)
+        sides = [_NO_WORD.sub("", x) for x in item.key]
+        uses.update(dict.fromkeys(sides, rows))
+        for feature in (own := extract(item)):
+            features[sides[feature.startswith(_OF_THE_PAIR)]].add(feature)
         if rows >= _STOCK_PHRASE:
             stock.update(own)
+    stock.update(*(x for side, x in features.items() if uses[side] >= _STOCK_SIDE))
     counts = Counter(x for some in features.values() for x in some)
     return sorted(stock.union(x for x, texts in counts.items() if texts > 1))
 

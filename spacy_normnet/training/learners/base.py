@@ -52,6 +52,10 @@ class Learner(ABC):
     @abstractmethod
     def fit(self, lesson: Lesson) -> Classifier: ...
 
+    def adapts(self, lesson: Lesson) -> bool:
+        """Check whether `fit` would make use of a lesson's unlabelled rows."""
+        return False
+
     def predict(self, model: Classifier, items: Sequence[TextInput]) -> Array:
         """Give the [items, labels] probabilities of a model from `fit`."""
         return np.array(model.predict(items))

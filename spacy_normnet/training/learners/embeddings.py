@@ -68,6 +68,9 @@ class EmbeddingLearner(LinearLearner):
             self._adapt(model, lesson, changes.mean(0), scale)
         return model
 
+    def adapts(self, lesson: Lesson) -> bool:
+        return True
+
     def predict(self, model: Classifier, items: Sequence[TextInput]) -> Array:
         assert isinstance(model, EmbeddingClassifier)
         return to_probabilities(model.logits(items, self.embed), model.multi_label)

@@ -28,12 +28,15 @@ class LinearLearner(Learner):
         train, held_out = ([lesson.old[i] for i in part] for part in split)
         trial, f1s = replace(lesson, old=train, new=(), way="none"), []
         gold, items = lesson.encode(held_out), [x.item for x in held_out]
-        for self._slack in (_WEAKER, 1.0):
+        for slack in (_WEAKER, 1.0):
+            self._slack = slack
             chances = self.predict(self.fit(trial), items)
             f1s.append(macro_f1(gold, decide(chances, lesson.multi_label)))
         gain = bootstrap(difference(*f1s), [x.key for x in items])
-        if gain.low > 0 and gain.value > _WORTH_WEAKER:
-            self._slack = _WEAKER
+        self._slack = _WEAKER if gain.low > 0 and gain.value > _WORTH_WEAKER else 1.0
+
+    def adapts(self, lesson: Lesson) -> bool:
+        return lesson.hidden_share() > 0
 
     def fit(self, lesson: Lesson) -> LinearClassifier:
         model = LinearClassifier(self.settings.task)

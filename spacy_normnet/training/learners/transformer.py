@@ -1,6 +1,5 @@
 """The transformer learner: fine-tunes an encoder with a new head."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,6 @@ from ...system.cache import digest
 from ...system.files import replacing_folder
 from ..lesson import Lesson
 from .base import Learner, Settings
-
-logger = logging.getLogger(__name__)
 
 # Half as deep as the default encoder of frozen embeddings, since each step costs far more.
 _ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -41,14 +38,11 @@ class TransformerLearner(Learner):
     def prepare(self, lesson: Lesson) -> None:
         passes = _PASSES * len(lesson.labelled) // BATCH_ROWS
         self.steps = self.settings.steps or max(_FEWEST_STEPS, passes)
-        if not lesson.unlabelled:
-            return
-        problem = "--learner transformer cannot learn from unlabelled rows"
-        if len(lesson.labelled) == len(lesson.old):
+        if lesson.unlabelled and len(lesson.labelled) == len(lesson.old):
             raise ValueError(
-                f"{problem}, and no row of --new has a label. Use --learner embeddings."
+                "--learner transformer cannot learn from unlabelled rows, and no row of "
+                "--new has a label. Use --learner embeddings."
             )
-        logger.warning("%s, so it takes only the labelled rows of --new.", problem)
 
     def fit(self, lesson: Lesson) -> HeadClassifier:
         """Fine-tune a model, unless an earlier run has left the same in the folder."""
