@@ -127,21 +127,18 @@ def scratch_folder(page, tmp_path, monkeypatch):
 def tiny_models(tiny, monkeypatch):
     """Load a tiny BERT in place of any model on the Hugging Face Hub."""
     folder = tiny("bert")
+
+    def redirect(load):
+        return lambda name, *more, **options: load(
+            name if Path(name).exists() else folder, *more, **options
+        )
+
     heads = ["", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification"]
     for kind in ["Config", "Tokenizer", *(f"Model{head}" for head in heads)]:
         auto = getattr(transformers, f"Auto{kind}")
-
-        def load(name, *more, original=auto.from_pretrained, **options):
-            return original(name if Path(name).exists() else folder, *more, **options)
-
-        monkeypatch.setattr(auto, "from_pretrained", load)
-    read = sentence_settings._read
-    monkeypatch.setattr(
-        sentence_settings,
-        "_read",
-        lambda name, *more: read(name if Path(name).exists() else str(folder), *more),
-    )
-    monkeypatch.setattr(checkpoint, "require_safetensors", lambda *_, **__: None)
+        monkeypatch.setattr(auto, "from_pretrained", redirect(auto.from_pretrained))
+    for module, key in ((sentence_settings, "_read"), (checkpoint, "cached_file")):
+        monkeypatch.setattr(module, key, redirect(getattr(module, key)))
 
 
 @pytest.mark.slow
