@@ -18,8 +18,8 @@ import typer
 from transformers import AutoModel, AutoTokenizer
 
 from spacy_normnet.base.inputs import TextInput
-from spacy_normnet.models.fine_tuning import skipping_padding
-from spacy_normnet.textcat import pretrained as base
+from spacy_normnet.models import passes
+from spacy_normnet.models.passes import skipping_padding
 from spacy_normnet.textcat.plm_tuning import HeadClassifier
 
 from .corpora import training_reviews
@@ -43,7 +43,8 @@ def time_steps(
     classifier: HeadClassifier, rows: Sequence[TextInput], method: str
 ) -> float:
     """Measure the CPU seconds for the gradients of all batches, without an optimizer."""
-    with patch.object(base, "has_fast_path", return_value=method == "unpadded"):
+    with patch.object(passes, "has_fast_path", return_value=method == "unpadded"):
+        classifier._passes = None  # It has chosen its kind of pass.
         before = time.process_time()
         for start in range(0, len(rows), BATCH):
             batch = rows[start : start + BATCH]

@@ -32,6 +32,15 @@ _SIZE = {
     "num_attention_heads": 4,
     "intermediate_size": 64,
 }
+_DEBERTA_V3 = {
+    "relative_attention": True,
+    "share_att_key": True,
+    "position_biased_input": False,
+    "pos_att_type": ["p2c", "c2p"],
+    "position_buckets": 16,
+    "norm_rel_ebd": "layer_norm",
+    "pooler_hidden_size": 32,
+}
 FAST = ["bert", "distilbert", "roberta", "xlm-roberta"]
 GENERAL = ["modernbert", "albert", "electra", "convbert", "deberta-v2"]
 
@@ -73,6 +82,9 @@ def save_tiny_model(
 ):
     tokenizer = make_tokenizer(kind)
     size = dict(_SIZE)
+    if kind == "cross-encoder":  # A DeBERTa-v3, whose far distances share buckets.
+        kind, auto = "deberta-v2", transformers.AutoModelForSequenceClassification
+        size.update(_DEBERTA_V3)
     if kind == "distilbert":
         size = {"dim": 32, "n_layers": 3, "n_heads": 4, "hidden_dim": 64}
     if kind == "modernbert":

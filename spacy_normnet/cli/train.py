@@ -41,14 +41,14 @@ def train(
     ] = "auto",
     learner: Annotated[
         Literal["embeddings", "linear", "transformer"] | None,
-        Option(help="Default: embeddings, unless --encoder or --steps is given."),
+        Option(help="Default: transformer, or embeddings for under 100 single texts."),
     ] = None,
     encoder: Annotated[
         str | None,
         Option(help="A pretrained encoder, by name or folder. Default: by language."),
     ] = None,
     steps: Annotated[
-        int | None, Option(min=1, help="The transformer's steps. Default: two epochs.")
+        int | None, Option(min=1, help="The transformer's steps. Default: by the data.")
     ] = None,
     seed: Annotated[int, Option(help="The random seed.")] = 0,
     pipeline: Annotated[

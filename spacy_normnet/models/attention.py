@@ -1,7 +1,8 @@
 """Self-attention over sequences that lie end to end in one matrix.
 
-Every class here computes softmax(Q K^T / sqrt(head width)) V within each sequence. It is
-built once for a batch, and called once for each layer.
+Every class here computes softmax(scores) V within each sequence, where the scores are
+Q K^T / sqrt(head width) except in `RelativeAttention`. It is built once for a batch, and
+called once for each layer.
 """
 
 import warnings
@@ -175,6 +176,62 @@ class DropoutAttention:
             output = drop((q @ k.mT).softmax(-1), self._rate) @ v
             outputs.append(output.transpose(1, 2).flatten(0, 1))
         return torch.cat(outputs)
+
+
+class RelativeAttention(DropoutAttention):
+    """DeBERTa's disentangled attention (He et al., 2021), for training and inference.
+
+    With Qd and Kd the query and the key of the distance i - j, piece i scores piece j by
+
+        (Q_i . K_j + Q_i . Kd + Qd . K_j) / sqrt(3 * head width)
+
+    A layer projects `distances` along with the pieces, as the last rows of its input.
+
+    table (Tensor): [2 * n - 1, width] The embeddings of the distances 1 - n to n - 1.
+    """
+
+    def __init__(
+        self, batch: Batch, device: torch.device, rate: float, table: Tensor
+    ) -> None:
+        super().__init__(batch, device, rate)
+        self.distances = _middle(table, int(batch.lengths.max()))
+
+    @torch.autocast("cpu", enabled=False)
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, *, masked_only: bool
+    ) -> Tensor:
+        rows = [size * length for size, length, _ in self._runs] + [len(self.distances)]
+        scaled = query.float() * (3 * query.shape[2]) ** -0.5
+        (*queries, far_q), (*keys, far_k), (*values, _) = (
+            torch.split(x.float().transpose(0, 1).contiguous(), rows, 1)
+            for x in (scaled, key, value)
+        )
+        far_k, outputs = far_k.flip(1), []
+        for (size, length, _), *run in zip(
+            self._runs, queries, keys, values, strict=True
+        ):
+            q, k, v = (x.unflatten(1, (size, length)) for x in run)
+            scores = q @ k.mT + _by_distance(q, far_k) + _by_distance(k, far_q).mT
+            outputs.append((drop(scores.softmax(-1), self._rate) @ v).flatten(1, 2))
+        return torch.cat(outputs, 1).transpose(0, 1).to(value.dtype)
+
+
+def _middle(table: Tensor, length: int, axis: int = 0) -> Tensor:
+    """Take the entries for the distances that occur in a sequence of this length."""
+    return table.narrow(axis, table.shape[axis] // 2 + 1 - length, 2 * length - 1)
+
+
+def _by_distance(pieces: Tensor, distances: Tensor) -> Tensor:
+    """Multiply piece i by the entry for j - i, giving [heads, sequences, i, j].
+
+    pieces (Tensor): [heads, sequences, length, head width]
+    distances (Tensor): [heads, 2 * n - 1, head width]
+    """
+    heads, size, length, _ = pieces.shape
+    products = pieces.flatten(1, 2) @ _middle(distances, length, 1).mT
+    # Read with rows that are one shorter, each row starts one distance further back.
+    shifted = products.view(heads, size, -1)[..., length - 1 : -1]
+    return shifted.unflatten(2, (length, -1))[..., :length]
 
 
 def drop(states: Tensor, rate: float) -> Tensor:

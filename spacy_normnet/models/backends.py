@@ -130,8 +130,8 @@ def check_int8(model: PreTrainedModel, precision: str) -> None:
     """Refuse the precision "int8" for a model that has no fast path."""
     if precision == "int8" and not has_fast_path(model):
         raise ValueError(
-            "Precision 'int8' supports BERT, DistilBERT, RoBERTa and XLM-R models, "
-            f"and this one is a {model.config.model_type}. Use 'auto'."
+            "Precision 'int8' supports BERT, DistilBERT, RoBERTa and XLM-R models, and "
+            f"classifiers on DeBERTa-v3. This one is a {model.config.model_type}. Use 'auto'."
         )
 
 

@@ -1,6 +1,7 @@
 """The fast path: one implementation of a BERT layer, for batches without padding.
 
-BERT, DistilBERT, RoBERTa and XLM-R have the same layers under different names.
+BERT, DistilBERT, RoBERTa and XLM-R have the same layers under different names, and
+DeBERTa-v3 differs only in its attention.
 `read_encoder` reads their weights into one layout, and `PackedEncoder` runs it. The
 linear layers (`Products`), the attention and the dropout rate are passed in, so the same
 code serves inference on any device and training on a CPU.
@@ -8,7 +9,7 @@ code serves inference on any device and training on a CPU.
 The sequences of a batch lie end to end, so hidden states have the shape [pieces, width].
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -18,10 +19,17 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, gelu, layer_norm, linear, pad
 from transformers import PreTrainedModel
 
-from .attention import Attention, BlockAttention, choose_attention, drop
+from .attention import (
+    Attention,
+    BlockAttention,
+    DropoutAttention,
+    RelativeAttention,
+    choose_attention,
+    drop,
+)
 from .batches import Batch
 from .checkpoint import first_position
-from .devices import upload
+from .devices import cpu_features, upload
 
 # Where BERT and DistilBERT keep a layer's parts, in the order of `Layer`'s fields.
 _LAYER_PARTS = (
@@ -34,6 +42,15 @@ _LAYER_PARTS = (
     ("output.dense", "ffn.lin2"),
     ("output.LayerNorm", "output_layer_norm"),
 )
+# The settings that all sizes of DeBERTa-v3 share. Version 2 has further kinds of layer.
+_DEBERTA_V3 = {
+    "model_type": "deberta-v2",
+    "relative_attention": True,
+    "share_att_key": True,
+    "position_biased_input": False,
+    "type_vocab_size": 0,
+    "conv_kernel_size": 0,
+}
 # Where each kind of model keeps the parts of `Head`.
 _ROBERTA_HEAD = ("lm_head.dense", "lm_head.layer_norm", "lm_head.decoder")
 _HEADS = {
@@ -48,7 +65,7 @@ _HEADS = {
 }
 # oneDNN keeps about a megabyte for each shape that it has seen. So it gets blocks of at
 # most `_BLOCK` rows, padded to a multiple of `_STEP`.
-_BLOCK, _STEP = 256, 32
+_BLOCK, _STEP, _TRAINING_STEP = 256, 32, 64
 Convert = Callable[[Tensor], Tensor]
 
 
@@ -99,16 +116,19 @@ class Encoder(NamedTuple):
     words, positions, types (Tensor): [entries, width] The embedding tables. `positions`
         starts at the model's first position, and DistilBERT has no `types`.
     epsilon (float): The epsilon of the layer norms.
+    distances (Tensor | None): DeBERTa's table for `RelativeAttention`. It has neither
+        `positions` nor `types`.
     """
 
     words: Tensor
-    positions: Tensor
+    positions: Tensor | None
     types: Tensor | None
     embedding_norm: Affine
     layers: list[Layer]
     heads: int
     epsilon: float
     is_distilbert: bool
+    distances: Tensor | None = None
 
 
 def has_fast_path(model: PreTrainedModel) -> bool:
@@ -116,9 +136,20 @@ def has_fast_path(model: PreTrainedModel) -> bool:
     config = model.config
     activation = "activation" if config.model_type == "distilbert" else "hidden_act"
     return (
-        config.model_type in _HEADS
+        (config.model_type in _HEADS or _is_deberta_encoder(model))
         and getattr(config, activation) == "gelu"
         and not getattr(config, "is_decoder", False)
+    )
+
+
+def _is_deberta_encoder(model: PreTrainedModel) -> bool:
+    """Check for a DeBERTa-v3 without a head. Its heads run through transformers."""
+    config = model.config
+    return (
+        model.base_model is model
+        and all(getattr(config, key, 0) == x for key, x in _DEBERTA_V3.items())
+        and sorted(config.pos_att_type or ()) == ["c2p", "p2c"]
+        and getattr(config, "embedding_size", config.hidden_size) == config.hidden_size
     )
 
 
@@ -126,22 +157,40 @@ def read_encoder(model: PreTrainedModel, convert: Convert) -> Encoder:
     """Read an encoder's weights. `convert` may set each tensor's device and dtype."""
     base: Any = model.base_model
     is_distilbert = model.config.model_type == "distilbert"
+    names = [x[is_distilbert] for x in _LAYER_PARTS]
+    tables, positions, types, distances = base.embeddings, None, None, None
+    if _is_deberta_encoder(model):
+        names[:3] = (f"{name}_proj" for name in names[:3])
+        distances = convert(_embed_distances(base))
+    else:
+        positions = convert(tables.position_embeddings.weight[first_position(model) :])
+        types = None if is_distilbert else convert(tables.token_type_embeddings.weight)
     layers = []
     for block in (base.transformer if is_distilbert else base.encoder).layer:
-        parts = [read_affine(block, x[is_distilbert], convert) for x in _LAYER_PARTS]
+        parts = [read_affine(block, name, convert) for name in names]
         qkv = Affine(*(torch.cat(tensors) for tensors in zip(*parts[:3], strict=True)))
         layers.append(Layer(qkv, *parts[3:]))
-    tables = base.embeddings
     return Encoder(
         words=convert(tables.word_embeddings.weight),
-        positions=convert(tables.position_embeddings.weight[first_position(model) :]),
-        types=None if is_distilbert else convert(tables.token_type_embeddings.weight),
+        positions=positions,
+        types=types,
         embedding_norm=read_affine(tables, "LayerNorm", convert),
         layers=layers,
         heads=model.config.num_attention_heads,
         epsilon=tables.LayerNorm.eps,
         is_distilbert=is_distilbert,
+        distances=distances,
     )
+
+
+def _embed_distances(deberta: Any) -> Tensor:
+    """Look up the embedding of each distance that fits the model, in ascending order."""
+    table = deberta.encoder.get_rel_embedding()
+    longest = table.new_empty(deberta.config.max_position_embeddings, 0)
+    # Far distances share their embeddings, in buckets of logarithmic size.
+    ahead = deberta.encoder.get_rel_pos(longest[:1], longest)[0, :, 0]
+    buckets = torch.cat([-ahead[1:].flip(0), ahead]) + len(table) // 2
+    return embedding(buckets.clamp(0, len(table) - 1), table)
 
 
 def read_head(model: PreTrainedModel, convert: Convert) -> Head:
@@ -210,21 +259,26 @@ class AutogradProducts(Products):
     """Linear layers for training. They overwrite nothing, so autograd can follow them."""
 
     def linear(self, inputs: Tensor, layer: Affine) -> Tensor:
-        return linear(inputs, *layer)
+        if not torch.is_autocast_enabled("cpu"):
+            return linear(inputs, *layer)
+        # In bfloat16 the product goes to oneDNN, which must see few shapes.
+        rows = pad(inputs.bfloat16(), (0, 0, 0, -len(inputs) % _TRAINING_STEP))
+        return linear(rows, *layer)[: len(inputs)]
 
     def gelu(self, inputs: Tensor, layer: Affine) -> Tensor:
-        return gelu(linear(inputs, *layer))
+        return gelu(self.linear(inputs, layer))
 
     def add(self, skipped: Tensor, inputs: Tensor, layer: Affine) -> Tensor:
-        return skipped + linear(inputs, *layer)
+        # torch is slow to add tensors of two dtypes, as they are under mixed precision.
+        return skipped + self.linear(inputs, layer).to(skipped.dtype)
 
 
 def choose_products(device: torch.device, dtype: torch.dtype) -> Products:
     """Take oneDNN on an AMD CPU with AVX-512, where torch's default, MKL, is slower.
 
-    Only AMD has SSE4a. Older versions of torch cannot list the CPU's features.
+    Only AMD has SSE4a.
     """
-    cpu: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    cpu = cpu_features()
     gains = cpu.get("sse4a") and cpu.get("avx512_f") and dtype == torch.float32
     allowed = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
     if gains and allowed and device.type == "cpu":
@@ -280,8 +334,21 @@ class PackedEncoder:
         """Make an encoder with the fastest products and attention that the device has."""
         weights = read_encoder(model, partial(Tensor.to, device=device, dtype=dtype))
         head_width = weights.words.shape[1] // weights.heads
-        attention = choose_attention(device, dtype, weights.heads, head_width)
+        attention: Any = choose_attention(device, dtype, weights.heads, head_width)
+        if weights.distances is not None:
+            attention = partial(RelativeAttention, rate=0.0, table=weights.distances)
         return cls(weights, choose_products(device, dtype), attention)
+
+    @classmethod
+    def for_training(cls, model: PreTrainedModel, dropout: float) -> Self:
+        """Make an encoder on the model's own weights, so that the gradients arrive there."""
+        weights = read_encoder(model, lambda tensor: tensor)
+        attention: Any = partial(DropoutAttention, rate=dropout)
+        if weights.distances is not None:
+            attention = partial(
+                RelativeAttention, rate=dropout, table=weights.distances
+            )
+        return cls(weights, AutogradProducts(), attention, dropout)
 
     def __call__(self, batch: Batch) -> Tensor:
         """Compute the masked pieces' last hidden states, of shape [masks, width]."""
@@ -290,7 +357,8 @@ class PackedEncoder:
         attention = kind(batch, states.device)
         for layer in self.weights.layers[:-1]:
             states = self.apply_layer(layer, states, attention)[0]
-        rows = upload(batch.masked, states.device)
+        are_all = len(batch.masked) == len(batch.ids) and not batch.blocks
+        rows = None if are_all else upload(batch.masked, states.device)
         return self.apply_layer(self.weights.layers[-1], states, attention, rows)[0]
 
     def embed(self, batch: Batch) -> Tensor:
@@ -299,7 +367,8 @@ class PackedEncoder:
         states = embedding(upload(batch.ids, device), weights.words)
         if weights.types is not None:
             states += embedding(upload(batch.types, device), weights.types)
-        states += embedding(upload(batch.positions, device), weights.positions)
+        if weights.positions is not None:
+            states += embedding(upload(batch.positions, device), weights.positions)
         return drop(self._normalize(states, weights.embedding_norm), self.dropout)
 
     def apply_layer(
@@ -317,8 +386,16 @@ class PackedEncoder:
             the layer's products, which the next call may overwrite.
         """
         products, width = self.products, states.shape[1]
-        if rows is None:
-            query, key, value = self._split_heads(products.linear(states, layer.qkv))
+        if isinstance(attend, RelativeAttention):
+            projected = products.linear(
+                torch.cat([states, attend.distances]), layer.qkv
+            )
+            context = attend(*self._split_heads(projected), masked_only=False)
+            if rows is not None:
+                states, context = states[rows], context[rows]
+        elif rows is None:
+            projected = products.linear(states, layer.qkv)
+            context = attend(*self._split_heads(projected), masked_only=False)
         else:
             # All pieces give keys and values, but only the rows need a query.
             parts = (torch.split(x, [width, 2 * width]) for x in layer.qkv)
@@ -326,7 +403,8 @@ class PackedEncoder:
             key, value = self._split_heads(products.linear(states, for_others))
             states = states.index_select(0, rows)
             (query,) = self._split_heads(linear(states, *for_query))
-        context = attend(query, key, value, masked_only=rows is not None).flatten(1)
+            context = attend(query, key, value, masked_only=True)
+        context = context.flatten(1)
         rate = 0.0 if self.weights.is_distilbert else self.dropout  # It has none here.
         middle = self._add(states, context, layer.attention_out, rate)
         middle = self._normalize(middle, layer.attention_norm)
@@ -338,7 +416,7 @@ class PackedEncoder:
     def _add(self, skip: Tensor, inputs: Tensor, layer: Affine, rate: float) -> Tensor:
         """Apply a linear layer and dropout, and add a skip connection."""
         if rate:
-            return skip + drop(self.products.linear(inputs, layer), rate)
+            return skip + drop(self.products.linear(inputs, layer).to(skip.dtype), rate)
         return self.products.add(skip, inputs, layer)
 
     def _normalize(self, states: Tensor, norm: Affine) -> Tensor:

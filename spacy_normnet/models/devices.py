@@ -7,7 +7,7 @@ torch again when a model arrives in a worker process.
 import multiprocessing
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -71,6 +71,19 @@ def resolve_precision(name: str, device: torch.device) -> str:
         return name
     # float16 keeps three more bits than bfloat16, and encoders stay within its range.
     return "float32" if device.type == "cpu" else "float16"
+
+
+def cpu_features() -> Mapping[str, object]:
+    """List the CPU's instruction sets. Older versions of torch cannot, and list none."""
+    return getattr(torch.cpu, "get_capabilities", dict)()
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Check for bfloat16 in hardware. Without it, that dtype is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    cpu = cpu_features()
+    return device.type == "cpu" and bool(cpu.get("avx512_bf16") or cpu.get("amx_bf16"))
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

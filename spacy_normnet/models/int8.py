@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import linear
 
 from ..base.compatibility import require
 from .batches import Batch, Ints, MaskedInput, pack
@@ -142,7 +143,11 @@ class Int8Block(NamedTuple):
 
 
 class Int8Layer(NamedTuple):
-    """A quantized transformer layer."""
+    """A quantized transformer layer.
+
+    distances (Tensor | None): For DeBERTa, the query and the key of each distance, in
+        float32: [distances, 2 * width].
+    """
 
     query: Int8Linear
     key: Int8Linear
@@ -150,6 +155,7 @@ class Int8Layer(NamedTuple):
     attention: Int8Block
     up: Int8Linear
     feed_forward: Int8Block
+    distances: Tensor | None = None
 
 
 class Int8Weights(NamedTuple):
@@ -180,6 +186,9 @@ def quantize(checkpoint: Checkpoint, encoder: PackedEncoder) -> Int8Weights:
         if following is not None:
             output = _find_smoothing(states, following.qkv.weight)
         layers.append(_quantize_layer(layer, seen, entry, output))
+        if (table := encoder.weights.distances) is not None:
+            projected = linear(table, *layer.qkv)[:, : 2 * table.shape[1]]
+            layers[-1] = layers[-1]._replace(distances=projected)
         entry = output
     return Int8Weights(_smooth_output(encoder.weights.embedding_norm, first), layers)
 

@@ -14,6 +14,7 @@ Rows = tuple[str, str, str]
 # GELU is never below -0.17, so its output leaves most of the 256 steps to the positive side.
 _GELU_ZERO = 16
 _GELU_FLOOR = 0.17
+_ATTENTION = "com.microsoft.MultiHeadAttention"
 
 
 def name_kept(layers: int) -> list[str]:
@@ -53,12 +54,17 @@ class GraphBuilder:
         own: list[str] = []
         for n, layer in enumerate(encoder.layers):
             rows = self.quantize(states)
-            # A key's bias shifts all of a query's scores alike, which softmax undoes.
-            key = self.multiply(rows, layer.key)
+            # In BERT a key's bias shifts all of a query's scores alike, to no effect.
+            is_relative = layer.distances is not None
+            key = (self.linear if is_relative else self.multiply)(rows, layer.key)
             query, value = (self.linear(rows, x) for x in (layer.query, layer.value))
             parts = [self.add("Reshape", x, apart) for x in (query, key, value)]
             own += parts[1:]
-            context = self.add("Reshape", self.attend(n, *parts), flat)
+            if layer.distances is None:
+                context = self.attend(n, *parts)
+            else:
+                context = self.attend_relative(layer.distances.numpy(), *parts)
+            context = self.add("Reshape", context, flat)
             if layer is encoder.layers[-1]:
                 states, context = (
                     self.add("Gather", x, "masked") for x in (states, context)
@@ -113,17 +119,46 @@ class GraphBuilder:
 
         The other branch has no bias, and so gets a faster kernel.
         """
-        operator, first = (
-            "com.microsoft.MultiHeadAttention",
-            len(self._model.graph.node),
-        )
+        first = len(self._model.graph.node)
         keys = self.add("Concat", f"key{layer}", key, axis=1)
         values = self.add("Concat", f"value{layer}", value, axis=1)
         inputs = query, keys, values, "", "", "bias"
-        patch = self._branch(first, self.add(operator, *inputs, num_heads=self.heads))
-        output = self.add(operator, query, key, value, num_heads=self.heads)
+        patch = self._branch(first, self.add(_ATTENTION, *inputs, num_heads=self.heads))
+        output = self.add(_ATTENTION, query, key, value, num_heads=self.heads)
         plain = self._branch(first, output)
         return self.add("If", "is_patch", then_branch=patch, else_branch=plain)
+
+    def attend_relative(self, distances: Any, query: str, key: str, value: str) -> str:
+        """Add DeBERTa's attention, by the same steps as `RelativeAttention`."""
+        table = distances.reshape(len(distances), 2, self.heads, -1).transpose(
+            1, 2, 3, 0
+        )
+        scale = (3 * table.shape[2]) ** -0.5
+        length = self.add("Shape", query, start=1, end=2)
+
+        def cut(x: str, start: Any, end: Any) -> str:
+            return self.add("Slice", x, start, end, [-1])
+
+        def by_distance(pieces: str, entries: Any) -> str:
+            middle = len(distances) // 2
+            ends = (
+                self.add("Sub", [middle + 1], length),
+                self.add("Add", [middle], length),
+            )
+            pieces = self.add("Reshape", pieces, [0, 0, self.heads, -1])
+            pieces = self.add("Transpose", pieces, perm=[0, 2, 1, 3])
+            products = self.add(
+                "MatMul", pieces, cut(self.constant(entries * scale), *ends)
+            )
+            products = self.add("Reshape", products, [0, 0, -1])
+            shifted = cut(products, self.add("Sub", length, [1]), [-1])
+            shape = self.add("Concat", [0, 0], length, [-1], axis=0)
+            return cut(self.add("Reshape", shifted, shape), [0], length)
+
+        of_keys = self.add("Transpose", by_distance(key, table[0]), perm=[0, 1, 3, 2])
+        bias = self.add("Add", by_distance(query, table[1, ..., ::-1]), of_keys)
+        inputs = query, key, value, "", "", bias
+        return self.add(_ATTENTION, *inputs, num_heads=self.heads, scale=scale)
 
     def _branch(self, first: int, output: str) -> GraphProto:
         """Move the nodes from the index `first` on into a graph of their own."""

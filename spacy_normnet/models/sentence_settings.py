@@ -16,6 +16,9 @@ from .hub import find_file
 
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Cross-encoders that were trained on entailment, for pairs and aspects.
+PAIR_ENCODER = "cross-encoder/nli-deberta-v3-base"
+MULTILINGUAL_PAIR_ENCODER = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 
 POOLINGS = ("cls", "max", "mean", "weightedmean", "lasttoken")
 # The E5 models state this prompt for classification only in their model cards.

@@ -1,12 +1,13 @@
-"""Embed texts of any length with a frozen sentence encoder.
+"""Embed texts of any length with a sentence encoder.
 
-The encoder gives a state for each word piece, and `pool` reduces those to one vector.
+The encoder gives a state for each word piece, and `pool` reduces those to one vector. Two
+texts that are given as a pair are read together, as a cross-encoder reads them.
 """
 
 import json
-import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +17,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
+from transformers import MODEL_FOR_MASKED_LM_MAPPING
 
 from ..base.files import read_saved_json
 from .backends import build_encoder, check_int8, output_dtype, padded_states
@@ -37,6 +39,7 @@ from .sentence_settings import (
     read_sentence_settings,
     unsupported,
 )
+from .text_windows import Text, WindowCutter
 
 _SETTINGS_FILE = "sentence_settings.json"
 # Word pieces in a batch: enough for efficient matrix products, and on a CPU few enough
@@ -53,6 +56,8 @@ class SentenceEncoder(ForkGuard):
 
     A text that is too long is cut into equal windows, whose vectors are averaged.
     """
+
+    _pieces: PieceTokenizer | None = None
 
     def __init__(
         self,
@@ -87,6 +92,22 @@ class SentenceEncoder(ForkGuard):
         return cls(checkpoint, settings, device)
 
     @classmethod
+    def for_tuning(cls, name: str, device: str = "auto") -> Self:
+        """Load any encoder, without modules that sentence-transformers would put after it.
+
+        A BERT-like classifier is read at its first piece, as its head read it.
+        """
+        checkpoint = load_encoder(name)
+        config = checkpoint.model.config
+        saved_as = "".join(config.architectures or ())
+        # In a decoder, the first piece sees none of the others.
+        sees_all = type(config) in MODEL_FOR_MASKED_LM_MAPPING
+        sees_all &= not config.is_encoder_decoder
+        if sees_all and saved_as.endswith("ForSequenceClassification"):
+            return cls(checkpoint, SentenceSettings("cls"), device)
+        return cls(checkpoint, read_sentence_settings(name), device)
+
+    @classmethod
     def from_disk(cls, folder: Path, device: str, precision: str) -> Self:
         """Load what `to_disk` saved."""
         saved = read_saved_json(folder / _SETTINGS_FILE, *SentenceSettings._fields)
@@ -98,7 +119,7 @@ class SentenceEncoder(ForkGuard):
         self.checkpoint.save(folder)
         (folder / _SETTINGS_FILE).write_text(json.dumps(self.settings._asdict()))
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[Text]) -> NDArray[np.float32]:
         """Return the vectors of one or more texts, of shape [texts, width]."""
         if self._enter_process(self._device):
             self._engine = None
@@ -107,8 +128,29 @@ class SentenceEncoder(ForkGuard):
             self._engine = self._engine or _Engine(self, self._device, self._precision)
             return self._engine.embed(texts)
 
+    @property
+    def device(self) -> str:
+        return self._device
+
+    def make_cutter(self, most: int = NO_LIMIT) -> WindowCutter:
+        """Return what cuts texts into this model's inputs, of at most `most` pieces."""
+        own = self.settings.max_length or _MOST_PIECES
+        length = min(self.checkpoint.max_length, own, most)
+        self._pieces = self._pieces or PieceTokenizer(
+            self.checkpoint.tokenizer, NO_LIMIT
+        )
+        return WindowCutter(self._pieces, self.settings, length)
+
+    def with_model(self, model: Any) -> Self:
+        """Return an encoder with other weights. It shares the tokenizer, which can be large."""
+        checkpoint = replace(self.checkpoint, model=model)
+        other = type(self)(checkpoint, self.settings, self._device, self._precision)
+        # The engine is dropped, to free its device for the other.
+        other._pieces, self._engine = self._pieces, None
+        return other
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_engine": None}
+        return {**vars(self), "_engine": None, "_pieces": None}
 
 
 def _weighted_mean(states: Tensor) -> Tensor:
@@ -167,20 +209,17 @@ class _Engine:
     """An encoder made ready for one device in one process."""
 
     def __init__(self, encoder: SentenceEncoder, device: str, precision: str) -> None:
-        checkpoint, settings = encoder.checkpoint, encoder.settings
-        place = resolve_device(device)
-        length = min(checkpoint.max_length, settings.max_length or _MOST_PIECES)
-        self._pieces = pieces = PieceTokenizer(checkpoint.tokenizer, length)
-        self._settings = settings
-        self._prompt_size = len(pieces.encode(settings.prompt.rstrip())[0])
-        frame = len(pieces.prefix) + self._prompt_size + len(pieces.suffix)
-        self._room = max(1, length - frame)
+        checkpoint, place = encoder.checkpoint, resolve_device(device)
+        self._cut, self._pooling = encoder.make_cutter().cut, encoder.settings.pooling
         backend = "int8" if precision == "int8" else place.type
         self._budget = PieceBudget(_BATCH_PIECES[backend])
         self._lock = threading.Lock()  # The packed pass reuses its buffers.
         self._encode: Callable[[Batch], Tensor]
         self._is_packed = has_fast_path(checkpoint.model)
         if self._is_packed:
+            # The multilingual DeBERTa overflows in float16.
+            if precision == "auto" and "deberta" in checkpoint.model.config.model_type:
+                precision = "float32"
             precision = resolve_precision(precision, place)
             self._encode = build_encoder(checkpoint, place, precision)
         else:
@@ -191,7 +230,7 @@ class _Engine:
             self._encode = partial(padded_states, model, pad_id)
 
     @torch.inference_mode()
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[Text]) -> NDArray[np.float32]:
         """Embed the texts' windows, longest first, and average them: [texts, width]."""
         windows = [(i, x) for i, text in enumerate(texts) for x in self._cut(text)]
         windows.sort(key=lambda window: -len(window[1].ids))
@@ -213,25 +252,8 @@ class _Engine:
         sums = vectors.new_zeros(len(texts), vectors.shape[1])
         return normalize(sums.index_add_(0, torch.tensor(owners), vectors)).numpy()
 
-    def _cut(self, text: str) -> list[MaskedInput]:
-        """Cut a text into windows. Each has the prompt, and marks the pieces to pool."""
-        pieces, settings = self._pieces, self._settings
-        ids = pieces.encode(settings.prompt + text)[0]
-        start = pieces.prefix + ids[: self._prompt_size]
-        body = ids[self._prompt_size :]
-        count = math.ceil(len(body) / self._room)
-        windows = []
-        for part in np.array_split(body, count) if count > 1 else [body]:
-            # Without special pieces, an empty text would be no input at all.
-            window = np.array([*start, *part, *pieces.suffix] or [0], np.int64)
-            pooled = np.arange(1 if settings.pooling == "cls" else len(window))
-            if self._prompt_size and not settings.pools_prompt:
-                pooled = pooled[min(len(start), len(pooled) - 1) :]
-            windows.append(MaskedInput(window, len(window), pooled))
-        return windows
-
     def _pool(self, windows: Sequence[MaskedInput]) -> Tensor:
         """Return the unit vectors of a batch of windows, of shape [windows, width]."""
         batch = pack([[window] for window in windows], None)
         states = self._encode(batch).float()
-        return normalize(pool(states, batch.counts, self._settings.pooling))
+        return normalize(pool(states, batch.counts, self._pooling))

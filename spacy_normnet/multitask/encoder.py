@@ -30,7 +30,7 @@ from ..models.devices import (
     explaining_memory,
     resolve_device,
 )
-from ..models.fine_tuning import skipping_padding
+from ..models.passes import skipping_padding
 from .corpus import weight_of
 from .head import Head
 from .masked_lm import beside_optimizer, send_outputs_to_thinc

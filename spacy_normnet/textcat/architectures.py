@@ -103,12 +103,19 @@ def build_linear_classifier(task: str = "text") -> Model:
 
 @registry.architectures("spacy-normnet.EmbeddingClassifier.v1")
 def build_embedding_classifier(
-    task: str = "text", device: str = "auto", precision: str = "auto"
+    task: str = "text",
+    device: str = "auto",
+    precision: str = "auto",
+    joint: bool = False,
 ) -> Model:
-    """Classify by a frozen sentence encoder and words. `spacy-normnet train` fits it."""
+    """Classify by an encoder's vectors and by words. `spacy-normnet train` fits it.
+
+    joint (bool): Whether the encoder reads a text together with its pair or aspect.
+    """
     from .embeddings import EmbeddingClassifier
 
-    return _wrap(EmbeddingClassifier(task, follow_spacy(device, precision), precision))
+    device = follow_spacy(device, precision)
+    return _wrap(EmbeddingClassifier(task, device, precision, joint))
 
 
 def get_classifier(model: Model) -> Classifier:

@@ -36,7 +36,7 @@ class ClassifierPipe(BasePipe):
     - "plm_prompt": a masked LM fills a template with a label's word (the paper's PLMPrompt).
     - "plm_tuning": a new head on a pretrained encoder (the paper's PLMTuning).
     - "linear_classifier": TF-IDF and logistic regression.
-    - "embedding_classifier": the same, plus the vectors of a frozen sentence encoder.
+    - "embedding_classifier": the same, plus the vectors of an encoder.
 
     `spacy train` trains the first two. Only `spacy_normnet.train` fits the last two.
 
@@ -47,6 +47,8 @@ class ClassifierPipe(BasePipe):
     normalized (bool): Read the output of an earlier `normnet` component.
     stand_ins (list[str] | None): With `normalized`, placeholder nouns to read in place
         of slots.
+    consistency (float): Without `normalized`, train on each doc both raw and normalized,
+        with a loss of this weight that makes the two agree. Prediction reads raw text.
     RETURNS (ClassifierPipe): The component. It has no labels until it is trained.
 
     Example:
@@ -65,6 +67,8 @@ class ClassifierPipe(BasePipe):
         'good'
     """
 
+    _consistency = 0.0
+
     def __init__(
         self,
         nlp: Language,
@@ -72,7 +76,13 @@ class ClassifierPipe(BasePipe):
         model: Model,
         normalized: bool,
         stand_ins: list[str] | None,
+        consistency: float = 0.0,
     ) -> None:
+        if consistency < 0 or (consistency and normalized):
+            raise ValueError(
+                "consistency is a positive weight, for a classifier that predicts from raw "
+                "text. Set it to 0, or set normalized to false."
+            )
         if stand_ins is not None:
             check_stand_ins(stand_ins)
         self.name = name
@@ -81,7 +91,8 @@ class ClassifierPipe(BasePipe):
         self._classifier = get_classifier(model)
         self._needs = self._classifier.task.needs
         self._normalized = normalized
-        self._stand_ins = stand_ins if normalized else None
+        self._stand_ins = stand_ins if normalized or consistency else None
+        self._consistency = consistency
         self.temperatures: list[float] | None = None
 
     @property
@@ -120,7 +131,8 @@ class ClassifierPipe(BasePipe):
     ) -> None:
         """Load the pretrained model, for the given labels or else those of the examples."""
         if nlp is not None:
-            check_training_config(nlp, self.name, self._normalized)
+            reads_slots = self._normalized or self._consistency > 0
+            check_training_config(nlp, self.name, reads_slots)
         self._check_references(islice(get_examples(), 1))
         if not labels:
             labels = sorted({x for eg in get_examples() for x in eg.reference.cats})
@@ -148,9 +160,12 @@ class ClassifierPipe(BasePipe):
             return losses
         self._check_references(labelled)
         self.temperatures = None  # They were fitted to the weights that now change.
-        items = [self._read(eg.predicted) for eg in labelled]
+        docs = [eg.predicted for eg in labelled]
+        items = [self._read(x, self._normalized) for x in docs]
+        variants = [self._read(x, True) for x in docs if self._consistency]
         gold = [self._gold(eg.reference) for eg in labelled]
-        losses[self.name] += self._trainable.learn(items, gold, drop) / len(items)
+        loss = self._trainable.learn(items, gold, drop, variants, self._consistency)
+        losses[self.name] += loss / len(items)
         if sgd is not None:
             self.finish_update(sgd)
         return losses
@@ -201,7 +216,7 @@ class ClassifierPipe(BasePipe):
         self._require_labels()
         if self._needs and not all(map(read_kind, docs)) and _is_evaluating():
             docs = list(filter(read_kind, docs))  # `score` predicts the others.
-        items = list(map(self._read, docs))
+        items = [self._read(x, self._normalized) for x in docs]
         has_text = [bool(fold_text(item.joined)) for item in items]
         rows = self.model.predict(list(compress(items, has_text)))
         if rows and self.temperatures:
@@ -221,9 +236,10 @@ class ClassifierPipe(BasePipe):
     def _trainable(self) -> "PretrainedClassifier":
         return cast("PretrainedClassifier", self._classifier)
 
-    def _read(self, doc: Doc) -> TextInput:
+    def _read(self, doc: Doc, normalized: bool) -> TextInput:
         check_kind(doc, self._needs, self.name)
-        return read_features(doc, self._needs, self._normalized, self._stand_ins)
+        stand_ins = self._stand_ins if normalized else None
+        return read_features(doc, self._needs, normalized, stand_ins)
 
     def _check_references(self, examples: Iterable[Example]) -> None:
         """Refuse examples whose gold doc has a pair or an aspect that the task cannot read."""
@@ -301,7 +317,12 @@ def _register(factory: str, architecture: str, **model: str) -> Callable:
     model = {"@architectures": architecture, **model, "task": "text"}
     return Language.factory(
         factory,
-        default_config={"normalized": False, "stand_ins": None, "model": model},
+        default_config={
+            "normalized": False,
+            "stand_ins": None,
+            "consistency": 0.0,
+            "model": model,
+        },
         assigns=["doc.cats"],
         default_score_weights={"cats_accuracy": 1.0, "cats_macro_f": 0.0},
         func=ClassifierPipe,

@@ -7,7 +7,7 @@ synthetic neutral aspects to another corpus. Neither is a method of the paper.
 import random
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -28,7 +28,7 @@ from ..base.inputs import TextInput
 from ..base.pipe import run_components
 from ..component.architectures import get_scorer
 from ..component.normnet import NormNet
-from ..component.phrases.span_getters import get_noun_chunks, replace_noun
+from ..component.phrases.parsing import find_bystanders
 
 Reader = Callable[[Language], Iterable[Example]]
 Augmenter = Callable[[Language, Example], Iterable[Example]]
@@ -133,7 +133,12 @@ def make_bystanders(
                 f"{sorted(labels)}. Set `label` to the one that means no opinion."
             )
         docs = run_components(up_to_normnet(nlp)[:-1], map(nlp.make_doc, aspects))
-        found = [x for doc in docs for x in _find_bystanders(doc, aspects[doc.text])]
+        found = [
+            (doc.text, x[:2])
+            for doc in docs
+            for x in find_bystanders(doc)
+            if not any(a < x.end and x.start < b for a, b in aspects[doc.text])
+        ]
         count = min(len(found), round(share * sum(map(len, aspects.values()))))
         for text, place in random.Random(0).sample(found, count):
             reference = make_aspect(nlp, text, *place)
@@ -141,15 +146,3 @@ def make_bystanders(
             yield Example(make_aspect(nlp, text, *place), reference)
 
     return read
-
-
-def _find_bystanders(doc: Doc, aspects: Sequence[Range]) -> Iterator[tuple[str, Range]]:
-    """Yield each bystander of a parsed doc, as the text and the noun's offsets."""
-    for chunk in get_noun_chunks(doc):
-        if (
-            chunk.root.dep_ in ("pobj", "obl")
-            and not any(token.pos_ in ("ADJ", "ADV") for token in chunk)
-            and not any(a < chunk.end_char and chunk.start_char < b for a, b in aspects)
-            and (noun := replace_noun(chunk)) is not None
-        ):
-            yield doc.text, (noun.span.start_char, noun.span.end_char)

@@ -16,7 +16,7 @@ from ..base.edits import Range
 from ..base.inputs import TextInput
 from ..models.batches import MaskedInput, PieceTokenizer
 from ..models.checkpoint import load_masked_lm
-from ..models.fine_tuning import PaddedPass, UnpaddedPass
+from ..models.passes import Pass
 from .pretrained import Part, PretrainedClassifier, find_pieces, truncate, uncut
 from .tasks import NOT_ENTAILMENT
 
@@ -116,7 +116,7 @@ class PromptClassifier(PretrainedClassifier):
             inputs.append(MaskedInput(np.array(ids), len(ids), gap))
         return inputs
 
-    def _logits(self, forward: PaddedPass | UnpaddedPass) -> Tensor:
+    def _logits(self, forward: Pass) -> Tensor:
         log_probabilities = forward.word_logits().float().log_softmax(-1)
         # For each size of gap, a tensor of shape [items, size, vocabulary].
         by_item = log_probabilities.unflatten(0, (-1, sum(self._sizes)))

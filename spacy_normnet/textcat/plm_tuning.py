@@ -1,15 +1,11 @@
 """The paper's PLMTuning: a new classification head on a pretrained encoder."""
 
 import json
-import random
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from transformers import (
     AutoModelForSequenceClassification,
@@ -21,16 +17,13 @@ from ..base.files import read_saved_json
 from ..base.inputs import TextInput
 from ..models.batches import MaskedInput
 from ..models.checkpoint import is_t5_encoder, load_encoder
-from ..models.devices import explaining_memory, seeded
-from ..models.fine_tuning import PaddedPass, UnpaddedPass, fine_tune
+from ..models.passes import Pass
 from ..models.sentence_settings import SentenceSettings, read_sentence_settings
 from ..models.sentences import pool
-from .pretrained import ADVICE, Part, PretrainedClassifier, find_pieces, truncate, uncut
+from .pretrained import Part, PretrainedClassifier, find_pieces, truncate, uncut
 
 FORMAT_VERSION = 1
 _FILE = "head.json"
-BATCH_ROWS = 16
-_DROPOUT = 0.1
 
 
 class HeadClassifier(PretrainedClassifier):
@@ -55,49 +48,6 @@ class HeadClassifier(PretrainedClassifier):
         super().__init__(*settings, **options)
         self._mean_pooling = mean_pooling
         self.multi_label = multi_label
-
-    def fit(
-        self,
-        items: Sequence[TextInput],
-        labels: Sequence[str],
-        gold: ArrayLike,
-        weights: ArrayLike = 1.0,
-        variants: Sequence[TextInput] = (),
-        *,
-        steps: int,
-        seed: int = 0,
-        title: str = "Training",
-    ) -> Self:
-        """Fine-tune the pretrained model for `steps` batches of `BATCH_ROWS` items.
-
-        gold (ArrayLike): [items, labels] 1 where an item has a label, else 0.
-        weights (ArrayLike): [items] or [items, labels] Sample weights.
-        variants (Sequence[TextInput]): Another wording of each item, such as a masked one,
-            which is used half of the time.
-        """
-        with seeded(seed, torch.device("cpu")):  # The new head is drawn there.
-            self.initialize(labels)
-        wanted, coin = np.asarray(gold), random.Random(seed)
-        scales = np.broadcast_to(np.transpose(weights), wanted.T.shape).T / BATCH_ROWS
-
-        def backward(rows: list[int]) -> None:
-            some = [
-                variants[i] if variants and coin.random() < 0.5 else items[i]
-                for i in rows
-            ]
-            self._backward(some, wanted[rows], scales[rows], _DROPOUT)
-
-        with explaining_memory(f"train with '{self.name}'", ADVICE):
-            model = self._start_training(_DROPOUT)
-            # Word embeddings can be half of a small model, and most are rare in the data.
-            model.get_input_embeddings().requires_grad_(False)
-            # Wider encoders need smaller rates: 1.4e-4 for MiniLM, 5e-5 for BERT-base.
-            rate = min(1e-3, 5e-5 * (768 / model.config.hidden_size) ** 1.5)
-            batches = _shuffled_batches(len(items), seed)
-            fine_tune(
-                model, batches, backward, steps=steps, rate=rate, seed=seed, title=title
-            )
-        return self
 
     def save(self, folder: Path) -> None:
         """Write the model, and in head.json the settings that its weights depend on."""
@@ -187,7 +137,7 @@ class HeadClassifier(PretrainedClassifier):
         second = sum(map(len, kept[:3])) if pieces.has_types else len(ids)
         return MaskedInput(np.array(ids, np.int64), second, read)
 
-    def _logits(self, forward: PaddedPass | UnpaddedPass) -> Tensor:
+    def _logits(self, forward: Pass) -> Tensor:
         model = self.checkpoint.model
         if self._sentence is None:
             logits = forward.class_logits()
@@ -198,12 +148,3 @@ class HeadClassifier(PretrainedClassifier):
             pooled = pool(forward.states, forward.batch.counts, self._sentence.pooling)
             logits = layers[-1](pooled)
         return logits.reshape(-1, 1 + self.task.is_symmetric, len(self.labels))
-
-
-def _shuffled_batches(size: int, seed: int) -> Iterator[list[int]]:
-    """Yield batches of indices without end, using each index once in every pass."""
-    chooser = random.Random(seed)
-    passes = iter(lambda: chooser.sample(range(size), size), [])
-    indices = (i for order in passes for i in order)
-    while batch := list(islice(indices, BATCH_ROWS)):
-        yield batch

@@ -29,6 +29,7 @@ from ..component.extensions import read_records
 from ..component.normnet import NormNet
 from ..component.phrases.parsing import (
     combine,
+    find_bystanders,
     find_names,
     find_nouns,
     find_values,
@@ -46,6 +47,8 @@ STRATEGIES = (
     "shortcuts",
     "random",
 )
+# No masking strategy: the nouns that `train` adds as neutral aspects.
+BYSTANDERS = "bystanders"
 # The fraction of words that "random" masks: about what names take up in tweets.
 RANDOM_FRACTION = 0.2
 
@@ -84,6 +87,10 @@ class PhraseFinder:
     ) -> None:
         self._pipeline, self._load, self._speed = pipeline, load, speed
         self._folder = folder
+
+    @property
+    def has_pipeline(self) -> bool:
+        return self._pipeline != "" and not str(self._pipeline).startswith("blank:")
 
     @cached_property
     def _nlp(self) -> Language:
@@ -159,6 +166,11 @@ class PhraseFinder:
                 yield json.dumps(sorted({x.cut for x in read_records(doc) if x.cut}))
             return
         for doc in docs:
+            if strategy == BYSTANDERS:
+                yield json.dumps(
+                    find_bystanders(doc) if doc.has_annotation("DEP") else []
+                )
+                continue
             more = find_values(doc) if strategy == "values" else []
             if strategy == "nouns" and doc.has_annotation("DEP"):
                 more = find_nouns(doc)

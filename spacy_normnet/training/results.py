@@ -77,12 +77,14 @@ def measure(
     choice: Choice,
     validation: Validation,
     files: Mapping[str, Sequence[LabelledRow]],
+    baselines: Mapping[str, Array],
 ) -> Results:
     """Collect the trials' scores, and score the final model on the dev and test files.
 
     name (str): The learner's.
     requested (str): The value of `hide`.
     files (Mapping[str, Sequence[LabelledRow]]): The rows of "dev" and "test", if given.
+    baselines (Mapping[str, Array]): The result of `predict_baselines`, or nothing.
     """
     data = choice.trial.data
     labels = {"same": _score_labels(data, validation.in_domain, choice.trial.in_domain)}
@@ -90,22 +92,19 @@ def measure(
         labels["same"] = [LabelScores(x, 0.0, 0.0, 0.0, 0, 0) for x in data.labels]
     scores = {}
     for role, rows in files.items():
-        probabilities = {data.strategy: learner.predict(model, [x.item for x in rows])}
-        labels[role] = _score_labels(data, rows, probabilities[data.strategy])
-        if role == "test" and requested == "auto" and learner.is_cheap:
-            probabilities = (
-                _predict_baselines(learner, choice, validation, rows) | probabilities
-            )
-        if role == "test" or not choice.scores:
-            scorer, none = (
-                ValidationScorer(rows, data.encode(rows)),
-                probabilities.get("none"),
-            )
+        final = learner.predict(model, [x.item for x in rows])
+        labels[role] = _score_labels(data, rows, final)
+        probabilities = dict(baselines) if role == "test" else {}
+        none = probabilities.get("none")
+        if probabilities and learner.steps:
+            probabilities[f"{data.strategy}, frozen"] = probabilities.pop(data.strategy)
+        probabilities.setdefault(data.strategy, final)
+        if role == "test" or learner.steps or not choice.scores:
+            scorer = ValidationScorer(rows, data.encode(rows))
             scores[role] = {
                 strategy: scorer.score(x, None if x is none else none)
                 for strategy, x in probabilities.items()
             }
-    source = {"kind": str(validation.kind), "description": validation.description}
     return Results(
         learner=name,
         encoder=learner.encoder,
@@ -118,7 +117,7 @@ def measure(
         requested=requested,
         hide=data.strategy,
         share=data.masked_fraction(),
-        evidence=source if choice.scores else None,
+        evidence=choice.evidence,
         ways=choice.scores,
         gain_over_random=choice.gain_over_random,
         in_domain_gain=choice.in_domain_gain,
@@ -134,7 +133,7 @@ def _score_labels(
     return score_labels(data.encode(rows), predicted, data.labels)
 
 
-def _predict_baselines(
+def predict_baselines(
     learner: Learner,
     choice: Choice,
     validation: Validation,
@@ -143,7 +142,8 @@ def _predict_baselines(
     """Return the probabilities of the models that the final one is compared with.
 
     They are one without masking, the control that masks random words, and, given a dev
-    file, the first again with its decision boundary fitted on that file.
+    file, the first again with its decision boundary fitted on that file. None of them is
+    fine-tuned, so the chosen strategy is among them too.
     """
     data, items = choice.trial.data, [row.item for row in rows]
     control = match_control(data.with_strategy("names"))
@@ -159,6 +159,8 @@ def _predict_baselines(
         )
         moved = probabilities["none"] * factors
         probabilities[MOVED_BOUNDARY] = moved / moved.sum(1, keepdims=True)
+    if data.strategy not in probabilities:
+        probabilities[data.strategy] = learner.predict(learner.fit(data), items)
     return probabilities
 
 
@@ -293,7 +295,9 @@ def _describe_changes(scores: StrategyScores, results: Results) -> str:
 
 
 def _remarks(results: Results) -> Iterator[str]:
-    """Yield sentences on the target rows, and on labels that need the user's attention."""
+    """Yield sentences on fine-tuning, the target rows, and labels that need attention."""
+    if results.steps:
+        yield f"Then fine-tuned the encoder for {results.steps:,} steps."
     if labelled := results.labelled_new_rows:
         yield f"Trained on {labelled:,} labelled new rows too."
     if results.adapted_rows:

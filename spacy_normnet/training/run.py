@@ -20,7 +20,6 @@ from ..io.columns import Columns
 from ..io.examples import LabelledData, digest_texts, stamp_file
 from ..io.loading import Data, read_labelled
 from ..textcat.strategies import PhraseFinder, Pipeline, check_strategy
-from ..textcat.word_features import HashedSet, find_common
 from .data import TrainingData
 from .inputs import (
     DataLanguage,
@@ -30,16 +29,17 @@ from .inputs import (
     read_new,
     read_training_data,
 )
-from .learners import LearnerSettings, choose_learner, make_learner
+from .learners import LearnerSettings, choose_learner, default_learner, make_learner
 from .results import (
     META_KEY,
     measure,
+    predict_baselines,
     to_json,
     to_performance,
     write_summary,
     write_tables,
 )
-from .trials import choose_strategy
+from .trials import choose_strategy, run_trial
 from .validation import build_validation
 
 logger = logging.getLogger(__name__)
@@ -90,8 +90,8 @@ def train(
         training in turn, to the same end.
     test (Data | None): Labelled rows that are only reported on.
     hide (str): "auto", or a masking strategy such as "none" or "names".
-    learner (str | None): "embeddings", "linear" or "transformer". The default is
-        "embeddings", or "transformer" if `encoder` or `steps` is given.
+    learner (str | None): "transformer", "embeddings" or "linear". The default is
+        "transformer", or "embeddings" for under 100 rows without pairs or aspects.
     encoder (str | Path | None): A pretrained encoder, by name or folder.
     steps (int | None): The transformer's training steps, of 16 rows each.
     seed (int): Decides the folds, the samples and the order of the rows.
@@ -143,6 +143,7 @@ def train(
     )
     read = partial(read_labelled, columns=columns, format=format, encoding=encoding)
     source_data = read_training_data(read, data)
+    name = name or default_learner(source_data)
     new_files = read_new(read, sources, source_data)
     new_rows = merge_new(new_files)
     taught = [x for x in new_files if any(y.labels is not None for y in x.examples)]
@@ -162,7 +163,12 @@ def train(
 
     with _work_folder(path, cache) as folder:
         settings = LearnerSettings(
-            _TASKS[source_data.kind], language.is_english, encoder, steps, folder
+            _TASKS[source_data.kind],
+            language.is_english,
+            encoder,
+            steps,
+            folder,
+            bool(path or cache),
         )
         fitter = make_learner(name, settings)
         finder = PhraseFinder(language.pipeline or "", folder, speed=speed)
@@ -180,21 +186,26 @@ def train(
             training,
             held_out.get("dev"),
             by_group=source_data.has_groups and strategy == "auto",
-            one_fold=not fitter.is_cheap,
         )
         choice = choose_strategy(strategy, fitter, training, validation)
+        baselines = {}
+        if hide == "auto" and "test" in held_out:
+            baselines = predict_baselines(fitter, choice, validation, held_out["test"])
+        if fold := fitter.tune(choice.trial.data):
+            validation = validation._replace(folds=[fold])
+            choice = choice._replace(trial=run_trial(fitter, choice.trial.data, [fold]))
 
         logger.info("Training on all %s rows ...", f"{len(training.labelled):,}")
         model = fitter.fit(choice.trial.data)
-        results = measure(name, hide, fitter, model, choice, validation, held_out)
+        results = measure(
+            name, hide, fitter, model, choice, validation, held_out, baselines
+        )
         temperatures = fit_temperatures(
             choice.trial.in_domain, training.encode(validation.in_domain)
         )
 
         nlp = make_blank(language.code)
-        config = {"model": fitter.model_config(model)}
-        if "name" in config["model"]:
-            config["model"]["name"] = _without_folders(fitter.encoder)
+        config = {"model": fitter.model_config()}
         component: Any = nlp.add_pipe(fitter.factory, "classifier", config=config)
         component.adopt(model, temperatures)
         nlp.meta["name"] = "classifier"
@@ -204,7 +215,7 @@ def train(
             )
         nlp.meta[META_KEY] = {
             **to_json(results),
-            **_describe_data(source_data, training, language, name),
+            **_describe_data(source_data, language, name),
             "encoder": _without_folders(fitter.encoder),
             "files": reading,
             "table": write_tables(results),
@@ -258,12 +269,12 @@ def _list_sources(new: Any) -> list[Data]:
 
 
 def _describe_data(
-    data: LabelledData, training: TrainingData, language: DataLanguage, learner: str
+    data: LabelledData, language: DataLanguage, learner: str
 ) -> dict[str, Any]:
     """Return what `predict` and the audit need to know of the data, but none of its texts."""
     counts = Counter(label for x in data.examples for label in x.labels or ())
     fields, pipeline = ("text", "pair", "aspect", "label"), language.pipeline
-    notes = {
+    return {
         "data_digest": digest_texts(data.examples),
         "label_shares": {x: counts[x] / len(data.examples) for x in data.labels},
         "columns": {x: getattr(data.layout, x) for x in fields},
@@ -271,12 +282,6 @@ def _describe_data(
         "multilingual": not language.is_english and learner != "linear",
         "pipeline": _without_folders(pipeline) if isinstance(pipeline, str) else None,
     }
-    if learner == "transformer":  # The others know these words as their features.
-        common = find_common(training.items)
-        needed = [x for x in common if " " not in x or not common.issuperset(x.split())]
-        size, hashes = HashedSet.from_strings(needed)
-        notes["common_words"] = {"size": size, "hashes": hashes.tolist()}
-    return notes
 
 
 def _without_folders(name: str | None) -> str | None:

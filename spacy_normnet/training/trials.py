@@ -57,12 +57,14 @@ class Choice(NamedTuple):
 
     scores (Mapping[str, StrategyScores]): Of each strategy, if there were shifted rows.
     gain_over_random (Interval | None): The lead in macro F1 over the control on those rows.
+    evidence (Mapping[str, str] | None): The `kind` of those rows, and their `description`.
     in_domain_gain (Interval | None): Without shifted rows, what masking names changed.
     """
 
     trial: Trial
     scores: Mapping[str, StrategyScores] = {}
     gain_over_random: Interval | None = None
+    evidence: Mapping[str, str] | None = None
     in_domain_gain: Interval | None = None
 
 
@@ -98,7 +100,8 @@ def choose_strategy(
     }
     chosen = trials["names"] if masking_helps(scores["names"]) else none
     lead = shifted.score(chosen.shifted, trials["random"].shifted).f1_gain
-    return Choice(chosen, scores, lead)
+    evidence = {"kind": validation.kind, "description": validation.description}
+    return Choice(chosen, scores, lead, evidence)
 
 
 def masking_helps(scores: StrategyScores) -> bool:

@@ -74,17 +74,12 @@ class Validation(NamedTuple):
 
 
 def build_validation(
-    data: TrainingData,
-    dev: Sequence[LabelledRow] | None,
-    *,
-    by_group: bool,
-    one_fold: bool,
+    data: TrainingData, dev: Sequence[LabelledRow] | None, *, by_group: bool
 ) -> Validation:
     """Split the source rows into folds. No text is on both sides of one.
 
     dev (Sequence[LabelledRow] | None): The shifted rows of every fold.
     by_group (bool): Without `dev`, whether to leave out groups as the shifted rows.
-    one_fold (bool): Whether a fit is so slow that only one fold can be afforded.
     """
     if by_group and dev is None:
         folds = [
@@ -93,21 +88,25 @@ def build_validation(
             if _is_varied([data.source[i] for i in split.train])
         ]
         folds = [fold for fold in folds if fold.in_domain and fold.shifted]
-        if one_fold:  # Take the one with enough rows on both sides.
-            folds = sorted(folds, key=_size)[-1:]
         if _is_varied(Validation(folds).shifted):
             return Validation(folds, "groups")
         logger.warning(
             "No group can be left out: there is only one, or one side would have only "
             "one label."
         )
-    count = 1 if one_fold else math.ceil(_ENOUGH_ROWS * _PARTS / len(data.source))
-    folds = [_hold_out(data, x) for x in text_folds(data.source, _PARTS, data.seed)]
-    # If each label has only one text, no row can be held out.
-    folds = [x for x in folds if x.in_domain][:count] or [Fold(data, list(data.source))]
+    folds = hold_out(data, _PARTS)[
+        : math.ceil(_ENOUGH_ROWS * _PARTS / len(data.source))
+    ]
     return Validation(
         [x._replace(shifted=dev or ()) for x in folds], "dev" if dev else None
     )
+
+
+def hold_out(data: TrainingData, parts: int) -> list[Fold]:
+    """Make a fold for each part of the source rows."""
+    folds = [_hold_out(data, x) for x in text_folds(data.source, parts, data.seed)]
+    # If each label has only one text, no row can be held out.
+    return [x for x in folds if x.in_domain] or [Fold(data, list(data.source))]
 
 
 def _hold_out(data: TrainingData, split: Split) -> Fold:
@@ -132,11 +131,6 @@ def _is_varied(rows: Sequence[LabelledRow]) -> bool:
     """Check for more than one label, and more than one text."""
     labels, texts = {x.labels for x in rows}, {x.item.key for x in rows}
     return len(labels) > 1 and len(texts) > 1
-
-
-def _size(fold: Fold) -> tuple[bool, int]:
-    """Rank a fold by how many usable rows it has on both sides."""
-    return _is_varied(fold.shifted), min(len(fold.data.source), 3 * len(fold.shifted))
 
 
 class ValidationScores(NamedTuple):

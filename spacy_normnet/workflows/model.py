@@ -13,7 +13,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pycld2
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer  # type: ignore[import-not-found]
@@ -80,7 +79,7 @@ class LoadedClassifier:
         if precision not in (None, "auto") and not self._read_settings("precision"):
             raise ValueError(
                 "This model has no precision to set. Leave out --precision, which is for "
-                "the embeddings learner."
+                "models that have an encoder."
             )
         self.component, self.labels = _choose_classifier(self.nlp, component)
         # A single label is a yes or no too.
@@ -142,10 +141,9 @@ class LoadedClassifier:
 
     @cached_property
     def _common_words(self) -> HashedSet | None:
-        """The vocabulary that `train` recorded for a transformer: hashes, or in v2 words."""
-        if isinstance(common := self.training.get("common_words"), list):
-            return HashedSet.from_strings(common, EXACT)
-        return common and HashedSet(common["size"], np.array(common["hashes"]))
+        """The vocabulary that version 2 of `train`'s meta lists for a transformer."""
+        common = self.training.get("common_words")
+        return None if common is None else HashedSet.from_strings(common, EXACT)
 
     def check_language(self, texts: Sequence[str]) -> str:
         """Return the texts' language, and refuse them if the model cannot read most."""

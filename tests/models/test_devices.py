@@ -1,5 +1,6 @@
 import os
 
+import numpy as np
 import pytest
 import torch
 
@@ -7,6 +8,7 @@ from spacy_normnet.base.inputs import TextInput
 from spacy_normnet.models import attention
 from spacy_normnet.models.devices import resolve_device, resolve_precision
 from spacy_normnet.models.scoring.masked_lm import MaskedLMScorer
+from spacy_normnet.models.sentence_tuning import tune_encoder
 from spacy_normnet.models.sentences import SentenceEncoder
 from spacy_normnet.textcat.plm_tuning import HeadClassifier
 
@@ -53,12 +55,14 @@ def test_training_on_the_cpu_does_not_start_cuda(monkeypatch, tiny):
 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_rng_state", refuse)
-    items = [TextInput("soup"), TextInput("coffee")]
+    encoder = SentenceEncoder.for_tuning(tiny("bert"), "cpu")
+    texts, head = [f"soup {i}" for i in range(40)], (np.eye(32, 2), np.zeros(2))
 
     def train(seed):
-        model = HeadClassifier(tiny("bert"), device="cpu")
-        model.fit(items, ["a", "b"], [[1, 0], [0, 1]], steps=2, seed=seed)
-        return model.predict(items)
+        gold, options = np.eye(2).repeat(20, 0), {"steps": 2, "max_length": 9}
+        rows = [[x] for x in texts], head, gold, np.ones((40, 1))
+        tuned = tune_encoder(encoder, *rows, multi_label=False, seed=seed, **options)
+        return tuned.embed(texts).tolist()
 
     assert train(0) == train(0) != train(1)
 

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from spacy_normnet.models.devices import PieceBudget
-from spacy_normnet.models.fine_tuning import add_gradient, fine_tune
+from spacy_normnet.models.fine_tuning import fine_tune
+from spacy_normnet.models.passes import add_gradient
 from spacy_normnet.models.sentence_settings import POOLINGS
 from spacy_normnet.models.sentences import pool
 

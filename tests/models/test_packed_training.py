@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from spacy_normnet.base.inputs import TextInput
+from spacy_normnet.models import passes as module
 from spacy_normnet.models.attention import drop
-from spacy_normnet.textcat import pretrained as module
 
 from ..textcat.test_models import head, prompt
 from ..tiny import FAST, TEXTS

@@ -6,7 +6,7 @@ import torch
 from thinc.api import Adam, fix_random_seed
 from transformers import AutoModel, AutoTokenizer
 
-from spacy_normnet.models.fine_tuning import skipping_padding
+from spacy_normnet.models.passes import skipping_padding
 
 from .conftest import HEADS, mix
 

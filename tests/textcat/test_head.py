@@ -112,23 +112,30 @@ def test_transformers_does_not_load_what_it_would_misread(tiny, tmp_path, option
         transformers.pipeline("text-classification", str(tmp_path))
 
 
-def test_fit_learns_several_labels_from_items_and_variants(tiny, tmp_path):
+def test_it_learns_several_labels_from_items_and_variants(tiny, tmp_path):
     gold = np.array([[1, 1], [0, 0], [1, 0]])
     items, variants = ITEMS[4:], ITEMS[1:4]
-    classifier = HeadClassifier(tiny("bert"), device="cpu", multi_label=True)
-    classifier.fit(items, "ab", gold, [1, 2, 1], variants, steps=80)
+    classifier = head(tiny("bert"), multi_label=True)
+    for _ in range(60):
+        classifier.learn(items, gold, 0.0, variants, consistency=1.0)
+        classifier.step(Step(0.002))
     found = np.array(reopen(classifier, tmp_path).predict([*items, *variants]))
     assert (found >= 0.5).tolist() == [*gold.tolist()] * 2
 
 
-def test_fit_follows_its_seed_and_its_weights(tiny):
-    def fit(weights, seed=0):
-        classifier = HeadClassifier(tiny("bert"), device="cpu")
-        classifier.fit(ITEMS[-1:] * 2, "ab", np.eye(2), weights, steps=12, seed=seed)
-        return classifier.predict(ITEMS[-1:])[0][0]
-
-    assert fit([1, 0]) == fit([1, 0]) != fit([1, 0], seed=1)
-    assert fit([1, 0]) > 0.6 > 0.4 > fit([0, 1])
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_the_consistency_loss_is_the_symmetric_divergence(tiny, multi_label):
+    classifier = head(tiny("bert"), multi_label=multi_label)
+    classifier.checkpoint.model.classifier.weight *= 30  # Else all texts score alike.
+    p, q = np.array(classifier.predict(ITEMS[:2]))
+    if multi_label:
+        p, q = np.r_[p, 1 - p], np.r_[q, 1 - q]
+    plain, both = (
+        classifier.learn(ITEMS[:1], [[1, 0]], 0.0, ITEMS[1:2], x) for x in (0.0, 3.0)
+    )
+    expected = (p * np.log(p / q) + q * np.log(q / p)).sum() / 2
+    assert expected > 1e-4
+    assert both - plain == pytest.approx(3 * expected, rel=0.01)
 
 
 @pytest.mark.skipif(transformers.__version__ < "5", reason="Version 5 saved it.")

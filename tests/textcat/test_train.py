@@ -110,3 +110,20 @@ def test_a_copy_without_strings_holds_no_word_of_the_corpus(run, cli):
 def test_the_schedule_warms_up_for_a_tenth_and_falls_to_zero():
     rates = list(islice(warmup_decay(2.0, 100), 101))
     assert [rates[i] for i in (0, 5, 10, 55, 100)] == [0, 1, 2, 1, 0]
+
+
+@pytest.mark.slow
+def test_with_consistency_both_forms_are_learned_and_raw_text_is_predicted(
+    run, monkeypatch
+):
+    texts, make = set(), learner.read_features
+    monkeypatch.setattr(
+        learner, "read_features", lambda *x: texts.add(make(*x).text) or make(*x)
+    )
+    both = {"components.learner.consistency": 1.0}
+    with pytest.raises(ValueError, match="set normalized to false"):
+        run(**both)
+    run(**both, **{"components.learner.normalized": False})
+    assert texts == {'"A" is old.', *(text for text, _, _ in ROWS)}
+    nlp = spacy.load("out/model-best", enable="learner")
+    assert nlp(make_pair(nlp, "The soup is old.", "Maria is slow.")).cats["slow"] > 0.5

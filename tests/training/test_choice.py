@@ -113,7 +113,7 @@ def test_no_text_is_on_both_sides_of_a_fold(has_dev):
     ]
     dev = [LabelledRow(TextInput(x), (x,)) for x in "ab"] if has_dev else None
     data = TrainingData(examples, (), ("a", "b"), False, None, "en", 0)
-    validation = build_validation(data, dev, by_group=True, one_fold=False)
+    validation = build_validation(data, dev, by_group=True)
     assert validation.kind == ("dev" if has_dev else "groups")
     for fold in validation.folds:
         parts = [

@@ -1,16 +1,13 @@
-import gc
 import pickle
 from itertools import pairwise, product
-from pathlib import Path
 
 import pytest
 import spacy
 
 from spacy_normnet import make_aspect, make_pair, train
 from spacy_normnet.models.sentences import SentenceEncoder
-from spacy_normnet.textcat.plm_tuning import HeadClassifier
 
-from .conftest import NEW, OLD, best, result, rows, unlabelled
+from .conftest import NEW, OLD, best, result, rows
 
 NOUNS = ["soup", "wine", "bread", "tea", "cake", "rice"]
 NEEDS = [
@@ -131,56 +128,3 @@ def test_with_a_cache_only_new_texts_are_embedded(tiny, monkeypatch):
     )
     train(OLD[:40], new=NEW[:1], hide="none", **options)
     assert seen == [NEW[0]["text"]]
-
-
-@pytest.mark.slow
-def test_the_transformer_learns_a_rare_label_and_several_labels(tiny):
-    data = [{"text": f"The soup is ok {i}.", "label": "common"} for i in range(30)]
-    data += [{"text": f"No refund arrived {i}.", "label": "rare"} for i in range(3)]
-    train(data, "model", hide="none", encoder=tiny("bert"), steps=40)
-    nlp = spacy.load("model")
-    docs = nlp.pipe(["The soup is ok.", "No refund arrived."])
-    assert list(map(best, docs)) == ["common", "rare"]
-
-    train(NEEDS, "needs", hide="none", encoder=tiny("bert"), steps=2)
-    nlp = spacy.load("needs")
-    assert nlp.get_pipe("classifier").multi_label
-    assert sorted(nlp("we need food").cats) == ["food", "water"]
-
-
-def test_the_transformer_refuses_new_text_without_labels(tiny):
-    with pytest.raises(ValueError, match="cannot learn from unlabelled rows"):
-        train(OLD, new=unlabelled(NEW), encoder=tiny("bert"))
-
-
-@pytest.mark.slow
-def test_the_transformer_resumes_keeps_one_model_and_ends_on_all_rows(
-    tiny, monkeypatch
-):
-    fit, sizes, alive = HeadClassifier.fit, [], []
-
-    def count_models():
-        return sum(type(x) is HeadClassifier for x in gc.get_objects())
-
-    def counted(self, items, *arguments, **options):
-        sizes.append(len(items))
-        alive.append(count_models() - before)
-        if len(sizes) == 2:
-            raise KeyboardInterrupt
-        return fit(self, items, *arguments, **options)
-
-    monkeypatch.setattr(HeadClassifier, "fit", counted)
-    options = {"dev": NEW[:30], "encoder": tiny("bert"), "steps": 3}
-    gc.collect()
-    before = count_models()
-    with pytest.raises(KeyboardInterrupt):
-        train(OLD[:60], "model", **options)
-    assert not Path("model").exists()
-    gc.collect()
-    nlp = train(OLD[:60], "model", **options)
-    # One trial, the one that was cut short, that again, the control, and the saved model.
-    assert len(sizes) == 5
-    assert max(sizes[:4]) < sizes[-1] == result(nlp)["rows"] == 60
-    assert set(alive) == {1}
-    assert [x.name for x in Path().iterdir()] == ["model"]
-    assert spacy.load("model")("Hi").cats == pytest.approx(nlp("Hi").cats)

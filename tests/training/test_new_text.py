@@ -17,11 +17,10 @@ def accuracy(nlp, rows):
 
 
 @pytest.mark.slow
-def test_the_default_model_gains_on_a_new_storm(cache):
+def test_the_default_encoder_gains_on_a_new_storm(cache):
     seen, scored = unlabelled(NEW[::2]), NEW[1::2]
-    plain = train(OLD, hide="none", cache=cache)
-    adapted = train(OLD, new=seen, cache=cache)
-    assert result(adapted)["learner"] == "embeddings"
+    plain = train(OLD, hide="none", learner="embeddings", cache=cache)
+    adapted = train(OLD, new=seen, learner="embeddings", cache=cache)
     assert result(adapted)["new_rows"] == len({x["text"] for x in seen})
     assert accuracy(adapted, scored) > accuracy(plain, scored)
 

@@ -4,6 +4,7 @@ Never rewrite the samples to make a test pass. Their encoder has random weights.
 """
 
 import json
+from itertools import product
 
 import pytest
 import spacy
@@ -28,8 +29,13 @@ def describe(folder, name):
     return {"cats": nlp(inputs[name]).cats, "hide": result(nlp)["hide"]}
 
 
-@pytest.mark.parametrize("folder", ["train-v2", "train-v3"])
-@pytest.mark.parametrize("name", ["linear", "pair", "aspect"])
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        *product(["train-v2", "train-v3"], ["linear", "pair", "aspect"]),
+        *product(["train-v3-joint"], ["pair", "aspect"]),
+    ],
+)
 def test_a_stored_classifier_gives_the_same_scores(folder, name):
     expected = json.loads((SAMPLES / folder / "expected.json").read_bytes())[name]
     found = describe(folder, name)

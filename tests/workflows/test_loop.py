@@ -116,8 +116,7 @@ def fill_in(path, truth, saved_as=None):
     [
         *(("embeddings", kind) for kind in TASKS),
         ("linear", "aspect"),
-        ("transformer", "text"),
-        ("transformer", "several"),
+        *(("transformer", kind) for kind in TASKS),
     ],
 )
 def test_the_loop(cli, run, tiny, learner, kind):
@@ -125,7 +124,7 @@ def test_the_loop(cli, run, tiny, learner, kind):
     truth = write_inputs(task)
     train = ["train", "old.csv", "-o", "model", "--learner", learner, *task.flags]
     train += ["--hide", "none", *["--encoder", tiny("bert")] * (learner != "linear")]
-    train += ["--steps", 2] if learner == "transformer" else ["--new", "new.csv"]
+    train += ["--new", "new.csv", *["--steps", 2] * (learner == "transformer")]
     run(*train)
 
     summary = run("predict", "model", "new.csv", "-o", "out.csv", "--explain").err
@@ -143,7 +142,7 @@ def test_the_loop(cli, run, tiny, learner, kind):
     labelled = fill_in("to_label.csv", truth, filled)
     report = run(*train, "--new", filled or "to_label.csv").out
     assert "5 labelled new rows" in report
-    assert learner == "transformer" or "25 unlabelled new rows" in report
+    assert "25 unlabelled new rows" in report
 
     again = ["suggest", "model", "new.csv", "--random", "-o"]
     assert cli(*again, "to_label.csv").error

@@ -142,6 +142,17 @@ def find_nouns(doc: Doc) -> list[Phrase]:
     return combine(nouns, repeats)
 
 
+def find_bystanders(doc: Doc) -> list[Phrase]:
+    """List the nouns that follow a preposition and have no adjective, so are rarely judged."""
+    return [
+        Phrase(noun.span.start_char, noun.span.end_char, noun.span.text, NOUN)
+        for chunk in get_noun_chunks(doc)
+        if chunk.root.dep_ in ("pobj", "obl")
+        and not any(token.pos_ in ("ADJ", "ADV") for token in chunk)
+        and (noun := replace_noun(chunk)) is not None
+    ]
+
+
 def combine(first: Sequence[Phrase], second: Iterable[Phrase]) -> list[Phrase]:
     """Return the first phrases, and those of the second that overlap none of them."""
     taken = {i for x in first for i in range(x.start, x.end)}

@@ -14,8 +14,10 @@ import numpy as np
 
 from ...base.inputs import TextInput
 from ...base.metrics import Array
+from ...io.examples import LabelledData
 from ...textcat.tasks import Classifier
 from ..data import TrainingData
+from ..validation import Fold
 
 # Each is imported on first use, since two of them load torch.
 LEARNERS = {
@@ -23,6 +25,8 @@ LEARNERS = {
     "linear": "LinearLearner",
     "transformer": "TransformerLearner",
 }
+# Fewer texts than this are too few to set some aside while fine-tuning on the rest.
+_LEAST_ROWS = 100
 
 
 class LearnerSettings(NamedTuple):
@@ -32,6 +36,7 @@ class LearnerSettings(NamedTuple):
     is_english (bool): Whether an English encoder can read the data.
     encoder (str | None), steps (int | None): The user's options, if any.
     folder (Path): Where the learner may cache its work for a later run.
+    is_folder_kept (bool): Whether a later run can find that folder.
     """
 
     task: str
@@ -39,6 +44,7 @@ class LearnerSettings(NamedTuple):
     encoder: str | None
     steps: int | None
     folder: Path
+    is_folder_kept: bool = True
 
 
 class Hyperparameters(NamedTuple):
@@ -56,12 +62,10 @@ class Learner(ABC):
     """Fits classifiers of one kind.
 
     factory (str): The spaCy component that holds its classifiers.
-    is_cheap (bool): Whether a fit takes only seconds, so that several folds can be used.
     encoder (str | None), steps (int | None): What it uses, for the report.
     """
 
     factory: str
-    is_cheap = True
     encoder: str | None = None
     steps: int | None = None
 
@@ -77,6 +81,13 @@ class Learner(ABC):
     def fit(self, data: TrainingData) -> Classifier:
         """Return a classifier that is fitted to the data, or to one fold of it."""
 
+    def tune(self, data: TrainingData) -> Fold | None:
+        """Do any slow training that later fits build on, once the masking strategy is chosen.
+
+        RETURNS (Fold | None): If there was any, a fold whose held-out rows it has not seen.
+        """
+        return None
+
     def adapts(self, data: TrainingData) -> bool:
         """Check whether `fit` would make use of the unlabelled target rows."""
         return False
@@ -85,16 +96,18 @@ class Learner(ABC):
         """Return the [items, labels] probabilities of a model from `fit`."""
         return np.array(model.predict(items))
 
-    def model_config(self, model: Classifier) -> dict[str, Any]:
-        """Return the component's `model` settings for a model from `fit`."""
+    def model_config(self) -> dict[str, Any]:
+        """Return the component's `model` settings for the models from `fit`."""
         return {"task": self.settings.task}
 
 
-def choose_learner(name: str | None, encoder: str | None, steps: int | None) -> str:
-    """Return the name of the learner that the options ask for, or refuse them."""
+def choose_learner(
+    name: str | None, encoder: str | None, steps: int | None
+) -> str | None:
+    """Return the name of the learner that the options ask for, if any, or refuse them."""
     is_tuned = encoder is not None or steps is not None
-    name = name or ("transformer" if is_tuned else "embeddings")
-    if name not in LEARNERS:
+    name = name or ("transformer" if is_tuned else None)
+    if name and name not in LEARNERS:
         raise ValueError(
             f"Unknown learner {name!r}. Use one of: {', '.join(LEARNERS)}."
         )
@@ -105,6 +118,12 @@ def choose_learner(name: str | None, encoder: str | None, steps: int | None) -> 
     if steps is not None and steps < 1:
         raise ValueError(f"steps must be positive, but it is {steps}.")
     return name
+
+
+def default_learner(data: LabelledData) -> str:
+    """Return the name of the learner that does best on data of this kind and size."""
+    is_small = data.kind == "text" and len(data.examples) < _LEAST_ROWS
+    return "embeddings" if is_small else "transformer"
 
 
 def make_learner(name: str, settings: LearnerSettings) -> Learner:

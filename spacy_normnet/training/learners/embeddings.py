@@ -12,7 +12,8 @@ from ...base.progress import progress
 from ...base.thinc_backend import follow_spacy
 from ...models.sentence_settings import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from ...models.sentences import SentenceEncoder
-from ...textcat.embeddings import EmbeddingClassifier, embed_items
+from ...models.text_windows import Text
+from ...textcat.embeddings import EmbeddingClassifier
 from ...textcat.linear import LinearHead, fit_head, to_probabilities
 from ...textcat.tasks import Classifier
 from ..adaptation import correction_weight, invariant_projection, self_train
@@ -49,7 +50,7 @@ class EmbeddingLearner(LinearLearner):
     """
 
     factory = "embedding_classifier"
-    candidates = (
+    candidates: tuple[Hyperparameters, ...] = (
         Hyperparameters(word_weight=0.5),
         Hyperparameters(8.0, word_weight=0.5),
         Hyperparameters(word_weight=0.0),
@@ -57,26 +58,21 @@ class EmbeddingLearner(LinearLearner):
 
     def __init__(self, settings: LearnerSettings) -> None:
         super().__init__(settings)
-        default = DEFAULT_ENCODER if settings.is_english else MULTILINGUAL_ENCODER
-        self.encoder = settings.encoder or default
-        self._encoder = SentenceEncoder.from_pretrained(
-            self.encoder, follow_spacy("auto")
-        )
-        self._stamp = digest(
-            self._encoder.checkpoint.fingerprint(), self._encoder.settings
-        )
         self._cache = DiskCache(settings.folder / "vectors-v1.sqlite", "vectors")
+        self._use(self._load_encoder(follow_spacy("auto")))
 
     def fit(self, data: TrainingData) -> EmbeddingClassifier:
-        model = EmbeddingClassifier(self.settings.task)
-        model.encoder = self._encoder
+        model = self._make_model()
         self._fit_words(model, data)
 
-        blocks = embed_items(data.items, self.embed)
-        centre, scale = _standardize(blocks)
+        taught = self._augment(data)
+        blocks = model.features(taught.items, self.embed)
+        centre, scale = standardize(blocks)
         changes = self._measure_changes([row.item for row in data.source], data)
         projection = scale[:, None] * invariant_projection(changes * scale)
-        vectors, gold, weights = self._add_label_names(np.hstack(blocks) - centre, data)
+        vectors, gold, weights = self._add_label_names(
+            np.hstack(blocks) - centre, taught
+        )
         classes = 2 if data.multi_label else len(data.labels)
         weights, bias = fit_head(
             (vectors @ projection).astype(np.float32),
@@ -98,10 +94,10 @@ class EmbeddingLearner(LinearLearner):
         assert isinstance(model, EmbeddingClassifier)
         return to_probabilities(model.logits(items, self.embed), model.multi_label)
 
-    def embed(self, texts: Sequence[str]) -> Array:
+    def embed(self, texts: Sequence[Text]) -> Array:
         """Return [texts, width] vectors. They are cached in steps, so that a run can resume."""
         keys = {text: digest(self._stamp, text) for text in texts}
-        ordered = sorted(keys, key=len)
+        ordered = sorted(keys, key=lambda text: len("".join(text)))
         known: dict[bytes, bytes] = {}
         with progress(len(ordered), "Embedding", "texts") as bar:
             for start in range(0, len(ordered), _TEXTS_AT_ONCE):
@@ -111,6 +107,26 @@ class EmbeddingLearner(LinearLearner):
                 )
                 bar.update(len(some))
         return np.stack([np.frombuffer(known[keys[x]], np.float32) for x in texts])
+
+    def _load_encoder(self, device: str) -> SentenceEncoder:
+        default = DEFAULT_ENCODER if self.settings.is_english else MULTILINGUAL_ENCODER
+        self.encoder = self.settings.encoder or default
+        return SentenceEncoder.from_pretrained(self.encoder, device)
+
+    def _use(self, encoder: SentenceEncoder) -> None:
+        """Take the encoder for all later fits."""
+        self._encoder = encoder
+        self._stamp = digest(encoder.checkpoint.fingerprint(), encoder.settings)
+
+    def _augment(self, data: TrainingData) -> TrainingData:
+        """Add any made-up rows that the vector head is to learn from."""
+        return data
+
+    def _make_model(self) -> EmbeddingClassifier:
+        """Make a model that has the encoder, but no heads yet."""
+        model = EmbeddingClassifier(**self.model_config())
+        model.encoder = self._encoder
+        return model
 
     def _add_label_names(
         self, vectors: Array, data: TrainingData
@@ -154,7 +170,7 @@ class EmbeddingLearner(LinearLearner):
         remaining = logits.mean(0) - shift - source.mean(0)
         shift += _CENTRING * correction_weight(data) * remaining
 
-        vectors = np.hstack(embed_items(target, self.embed)) * scale
+        vectors = np.hstack(model.features(target, self.embed)) * scale
         correction = self_train(vectors, logits - shift, data)
         model.vector_head = LinearHead(
             weights + scale[:, None] * correction.weights,
@@ -165,13 +181,13 @@ class EmbeddingLearner(LinearLearner):
         """Return [rows, features] raw minus masked vectors, for a sample of the inputs."""
         items = data.sample(items, _MASKED_ROWS)
         raw, masked = (
-            np.hstack(embed_items(x, self.embed))
+            np.hstack(self._make_model().features(x, self.embed))
             for x in (items, data.mask(items, "words"))
         )
         return np.asarray(raw - masked)
 
 
-def _standardize(blocks: Sequence[Array]) -> tuple[Array, Array]:
+def standardize(blocks: Sequence[Array]) -> tuple[Array, Array]:
     """Return the centre and scale that give each block of features a mean length of 1.
 
     Encoders differ tenfold in how far apart their vectors lie, and the penalty must not

@@ -1,0 +1,60 @@
+"""Cut a text, or a pair of texts, into the inputs of a sentence encoder."""
+
+import math
+
+import numpy as np
+
+from .batches import MaskedInput, PieceTokenizer
+from .sentence_settings import SentenceSettings
+
+Text = str | tuple[str, str]
+
+
+class WindowCutter:
+    """Cuts texts into equal windows that fit a model. Each window starts with the prompt.
+
+    Of a pair, the longer text is cut. The other is in every window, and is truncated if it
+    would take over half of one.
+
+    length (int): The most pieces in one window.
+    """
+
+    def __init__(
+        self, pieces: PieceTokenizer, settings: SentenceSettings, length: int
+    ) -> None:
+        self._pieces, self._settings = pieces, settings
+        self._prompt_size = len(pieces.encode(settings.prompt.rstrip())[0])
+        self._room = length - len(pieces.prefix + pieces.suffix) - self._prompt_size
+
+    def cut(self, text: Text, truncate: bool = False) -> list[MaskedInput]:
+        """Return a text's windows, which mark the pieces to pool.
+
+        truncate (bool): Make only one window, from as much of the text's start as fits.
+        """
+        pieces, settings = self._pieces, self._settings
+        first, *others = [text] if isinstance(text, str) else text
+        ids = pieces.encode(settings.prompt + first)[0]
+        start, body = pieces.prefix + ids[: self._prompt_size], ids[self._prompt_size :]
+        second = pieces.encode(others[0])[0] if others else []
+        separator = pieces.separator if others else []
+        room = self._room - len(separator)
+        is_second_cut = len(second) > len(body)
+        long, short = (second, body) if is_second_cut else (body, second)
+        short = short[: max(0, room // 2)]
+        room = max(1, room - len(short))
+        count = 1 if truncate else math.ceil(len(long) / room)
+        windows = []
+        for part in np.array_split(long, count) if count > 1 else [long[:room]]:
+            left, right = (short, part) if is_second_cut else (part, short)
+            # Without special pieces, an empty text would be no input at all.
+            ids = [*start, *left, *separator, *right, *pieces.suffix] or [0]
+            pooled = np.arange(1 if settings.pooling == "cls" else len(ids))
+            if self._prompt_size and not settings.pools_prompt:
+                pooled = pooled[min(len(start), len(pooled) - 1) :]
+            typed = (
+                len(right) + len(pieces.suffix) if others and pieces.has_types else 0
+            )
+            windows.append(
+                MaskedInput(np.array(ids, np.int64), len(ids) - typed, pooled)
+            )
+        return windows
