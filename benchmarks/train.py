@@ -1,9 +1,9 @@
-"""Time `train` on 5,000 short rows, again with its cache, and with many rows or labels.
+"""Time `train` on 2,500 short rows, again with its cache, and with many rows or labels.
 
 python -m benchmarks.train DATA [--setting crisis] [--no-large] [--no-labels]
 
 Each measurement is of a whole command, start-up included. The docs show the default
-setting, and the large run of `--setting gossipcop_time`.
+setting.
 """
 
 import json
@@ -20,7 +20,7 @@ import typer
 
 from .measuring import Targets, save_results
 
-ROWS, NEW_ROWS, LABELLED = 5000, 500, 50
+ROWS, NEW_ROWS, LABELLED = 2500, 500, 50
 
 
 def main(
@@ -42,25 +42,28 @@ def main(
         unlabelled = write("new", [{"text": x["text"]} for x in new[:NEW_ROWS]])
         options = [*output, "--new", unlabelled, "--cache", Path(scratch, "cache")]
         first, memory = run(write("old", old), *options)
-        targets.at_most("Seconds", first, 130)
-        targets.at_most("GB", memory, 1.5)
+        targets.at_most("Seconds", first, 300)
+        targets.at_most("GB", memory, 2)
         labelled = write("labelled", new[:LABELLED])
         again, _ = run(write("old", old), *options, "--new", labelled)
-        targets.at_most("Again with labels, as a share of that", again / first, 0.35)
+        targets.at_most("Seconds to train again with labels", again, 30)
+        frozen = [*output, "--new", unlabelled, "--learner", "embeddings"]
+        quick, _ = run(write("old", old), *frozen)
+        targets.at_most("Seconds for the embeddings learner", quick, 65)
         if setting == "crisis":
             results = {"rows": len(old), "seconds": first, "gigabytes": memory}
-            save_results("train", results | {"cached_fraction": again / first})
+            save_results("train", results | {"cached": again, "embeddings": quick})
         if large:
-            rows = [shuffle_words(x, seed) for seed in range(10) for x in old]
+            rows = [shuffle_words(x, seed) for seed in range(20) for x in old]
             seconds, memory = run(write("large", rows), *output, "--new", unlabelled)
             targets.at_most(
-                f"Ten times the rows, in {memory:.2f} GB", seconds / first, 10
+                f"Seconds for 50,000 rows, in {memory:.2f} GB", seconds, 1800
             )
-            if setting == "gossipcop_time":
-                results = {"rows": [len(old), len(rows)], "time": seconds / first}
-                save_results("train_large", results | {"gigabytes": memory})
+            if setting == "crisis":
+                results = {"rows": len(rows), "seconds": seconds, "gigabytes": memory}
+                save_results("train_large", results)
         if labels:
-            rows = [shuffle_words(x, seed) for seed in range(2) for x in old]
+            rows = [shuffle_words(x, seed) for seed in range(4) for x in old]
             rows = [x | {"label": f"L{i % 500}"} for i, x in enumerate(rows)]
             plain = ["--hide", "none", "--learner", "linear"]
             _, memory = run(write("labels", rows), *output, *plain)

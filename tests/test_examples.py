@@ -57,7 +57,7 @@ def results(folder="work/smoke/results"):
 def test_the_papers_smoke_workflow_runs_every_method_and_resumes(capsys):
     assert "not run" not in smoke("normnet")
     first = results()
-    assert len({result["method"] for result in first.values()}) == 4
+    assert len({result["method"] for result in first.values()}) == 5
     assert len({test for result in first.values() for test in result["tests"]}) == 7
     assert Path("work/smoke/sweep-smoke.png").exists()
 

@@ -38,6 +38,7 @@ assets:
 workflows:
   smoke: [smoke-run]
   cpu: [unpack, convert-cpu, calibrate-cpu, normalize-cpu, train-cpu, report]
+  default: [unpack, train-default, report]
   recipe: [unpack, recipe-run]
   paper: [unpack, convert-paper, calibrate-paper, normalize-paper, train-paper, report]
 
@@ -49,7 +50,7 @@ commands:
     help: "Every step, each method and each task, on tiny models and made-up data"
     script: ["python ${vars.experiment} smoke"]
   - name: "convert-cpu"
-    help: "Convert the data sets, hold out a tenth for dev, and check the counts"
+    help: "Convert the data sets, and check the counts"
     script: ["python ${vars.experiment} convert cpu --data '${vars.data}'"]
   - name: "calibrate-cpu"
     help: "Fit each training set's thresholds"
@@ -61,7 +62,7 @@ commands:
     help: "Train each run, and evaluate it in and across domains"
     script: ["python ${vars.experiment} train cpu --data '${vars.data}'"]
   - name: "convert-paper"
-    help: "Convert the data sets, hold out a tenth for dev, and check the counts"
+    help: "Convert the data sets, and check the counts"
     script: ["python ${vars.experiment} convert paper --data '${vars.data}'"]
   - name: "calibrate-paper"
     help: "Fit each training set's thresholds"
@@ -72,6 +73,11 @@ commands:
   - name: "train-paper"
     help: "Train each run, and evaluate it in and across domains"
     script: ["python ${vars.experiment} train paper --data '${vars.data}'"]
+  - name: "train-default"
+    help: "Run `spacy-normnet train` on each whole training file, and evaluate it"
+    script:
+      - "python ${vars.experiment} convert default --data '${vars.data}'"
+      - "python ${vars.experiment} train-default default --data '${vars.data}'"
   - name: "recipe-run"
     help: "Train the recipe, its controls and the planted shortcuts, and write their page"
     script: ["python ${vars.recipe} train --data '${vars.data}'", "python ${vars.recipe} report"]

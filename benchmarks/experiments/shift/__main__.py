@@ -6,11 +6,13 @@ from benchmarks.harness import Experiment
 from .baselines import run_baselines
 from .plans import DEV, TEST, VARIABILITY
 from .report import write_report
-from .train import train
+from .train import train, train_frozen, train_unmasked
 from .variability import study
 
 steps = {
     "train": train,
+    "frozen": train_frozen,
+    "unmasked": train_unmasked,
     "baselines": partial(run_baselines, ["tfidf", "e5"]),
     "textcat": partial(run_baselines, ["textcat"]),
     "setfit": partial(run_baselines, ["setfit"]),

@@ -9,6 +9,7 @@ vars:
 workflows:
   all:
     - train
+    - controls
     - baselines
     - textcat
     - setfit
@@ -17,11 +18,16 @@ workflows:
 
 commands:
   - name: train
-    help: "The default learner and its controls. Needs de_core_news_sm"
+    help: "The default learner. Needs de_core_news_sm"
     script:
       - "python ${vars.experiment} train test --data '${vars.data}'"
+  - name: controls
+    help: "The default learner without masking, and the embeddings learner"
+    script:
+      - "python ${vars.experiment} unmasked test --data '${vars.data}'"
+      - "python ${vars.experiment} frozen test --data '${vars.data}'"
   - name: dev
-    help: "The same on the dev files, for trying a change to the learner"
+    help: "The default learner on the dev files, for trying a change to the learner"
     script:
       - "python ${vars.experiment} train dev --data '${vars.data}'"
   - name: baselines

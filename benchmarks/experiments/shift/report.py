@@ -9,48 +9,59 @@ from benchmarks.pages import NOT_RUN, table, write_page
 
 from .plans import CONFIRMATION, ENGLISH, MANY_LABELS, SCORED, SEEDS, SETTINGS, Plan
 
-# A model is the name of a baseline's result file, or two keys into `train`'s result.
-Model = str | tuple[str, str]
+# A model is the suffix of a result file's name, and then the keys into that file.
+Model = tuple[str, ...]
 
-E5 = "e5"
+E5, DEFAULT, ADAPTED = ("-e5",), ("", "plain", "model"), ("", "new", "model")
 MODELS: dict[str, Model] = {
-    "TF-IDF": "tfidf",
-    "textcat": "textcat",
-    "SetFit": "setfit",
+    "TF-IDF": ("-tfidf",),
+    "textcat": ("-textcat",),
+    "SetFit": ("-setfit",),
     "E5": E5,
-    "`--hide none`": ("plain", "none"),
-    "`train`": ("plain", "model"),
-    "`train --new`": ("new", "model"),
+    "`embeddings`": ("-frozen", "plain", "model"),
+    "`--hide none`": ("-unmasked", "plain", "model"),
+    "`train`": DEFAULT,
+    "`train --new`": ADAPTED,
 }
 GAINS: dict[str, Model] = {
-    "`--hide none`": ("plain", "none"),
-    "Random words masked": ("plain", "random"),
-    "**`train`**": ("plain", "model"),
-    "`--hide none --new`": ("new", "none"),
-    "Random words masked, `--new`": ("new", "random"),
-    "**`train --new`**": ("new", "model"),
-    "With 50 random new rows labelled (one draw)": ("labelled", "model"),
+    "**`train`**": DEFAULT,
+    "**`train --new`**": ADAPTED,
+    "`--hide none`": ("-unmasked", "plain", "model"),
+    "`--hide none --new`": ("-unmasked", "new", "model"),
+    "`--learner embeddings`": ("-frozen", "plain", "model"),
+    "... with `--new`": ("-frozen", "new", "model"),
+    "... with `--hide none`": ("-frozen", "plain", "none"),
+    "... with random words masked": ("-frozen", "plain", "random"),
 }
+
+
+def read_scores(
+    plan: Plan, setting: str, model: Model, metric: str = "f1"
+) -> dict[int, float]:
+    """Map each seed on which a model has been run to its score."""
+    scores = {}
+    for seed in SEEDS:
+        found = plan.result(f"{setting}-{seed}{model[0]}")
+        for key in (*model[1:], metric):
+            found = found and found.get(key)
+        if found is not None:
+            scores[seed] = found
+    return scores
 
 
 def average(plan: Plan, setting: str, model: Model, metric: str = "f1") -> float | None:
     """Return a model's mean score over the seeds that have been run, or None if none has."""
-    if isinstance(model, str):
-        found = [plan.result(f"{setting}-{seed}-{model}") for seed in SEEDS]
-    else:
-        results = filter(None, (plan.result(f"{setting}-{seed}") for seed in SEEDS))
-        found = [x[model[0]][model[1]] for x in results if model[0] in x]
-    scores = [x[metric] for x in found if x]
-    return mean(scores) if scores else None
+    scores = read_scores(plan, setting, model, metric)
+    return mean(scores.values()) if scores else None
 
 
 def gains(plan: Plan, model: Model, metric: str = "f1") -> dict[str, float]:
-    """Map each English setting to a model's gain over the E5 baseline, where both have run."""
+    """Map each English setting to a model's mean gain over the E5 baseline on the same draws."""
     found = {}
     for setting in ENGLISH:
-        ours, baseline = (average(plan, setting, x, metric) for x in (model, E5))
-        if ours is not None and baseline is not None:
-            found[setting] = ours - baseline
+        ours, baseline = (read_scores(plan, setting, x, metric) for x in (model, E5))
+        if seeds := ours.keys() & baseline.keys():
+            found[setting] = mean(ours[x] - baseline[x] for x in seeds)
     return found
 
 
@@ -61,9 +72,11 @@ def gains_table(plan: Plan) -> str:
         if len(f1s) == len(ENGLISH):
             cells = [x(f1s.values()) for x in (mean, median, min)]
             cells += [mean(f1s[x] for x in CONFIRMATION), mean(aucs.values())]
-            rows.append([name, *(f"{x:+z.1f}" for x in cells)])
+            draws = min(len(read_scores(plan, x, model)) for x in ENGLISH)
+            rows.append([name, *(f"{x:+z.1f}" for x in cells), str(draws)])
     return table(
-        ["", "Mean", "Median", "Worst", "Mean of the four unseen", "Mean AUC"], rows
+        ["", "Mean", "Median", "Worst", "Mean of the four unseen", "Mean AUC", "Draws"],
+        rows,
     )
 
 
@@ -99,8 +112,7 @@ def variability_table(plan: Plan) -> str:
 def write_report(plans: Sequence[Plan], page: Path) -> None:
     test, _, variability = plans
     ours, baseline = (
-        _show(average(test, MANY_LABELS, x, "accuracy"))
-        for x in (("plain", "model"), E5)
+        _show(average(test, MANY_LABELS, x, "accuracy")) for x in (DEFAULT, E5)
     )
     write_page(
         "shift",

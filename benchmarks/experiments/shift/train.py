@@ -8,35 +8,49 @@ import spacy_normnet
 
 from .plans import CACHE, ENGLISH, Plan, Row, Sample, draw, to_points
 
-LABELLED = 50
 # A label that is made rare keeps this fraction of its rows.
 THINNED = 0.15
 
 
 def train(plan: Plan) -> None:
-    """Run the default learner. The first seed also gets a few labels, and rare labels."""
+    """Run the default learner. The first seed also gets rare labels."""
     for run in plan.pending():
         sample = draw(plan, run)
-        result: dict[str, Any] = {
-            "plain": measure(sample),
-            "new": measure(sample, new=unlabel(sample.new)),
-        }
+        result = _measure_both(sample)
         if run.seed == 0 and run.setting in ENGLISH:
-            hide = result["new"]["hide"]
-            some = [*sample.new[:LABELLED], *unlabel(sample.new[LABELLED:])]
-            result["labelled"] = measure(sample, new=some, hide=hide)
-            result["rare"] = _make_rare(sample, hide)
+            result["rare"] = _make_rare(sample, result["new"]["hide"])
         plan.save(run.name, result)
+
+
+def train_frozen(plan: Plan) -> None:
+    """Run the embeddings learner, for which `train` also scores its controls."""
+    for run in plan.selected():
+        if plan.result(name := f"{run.name}-frozen") is None:
+            plan.save(name, _measure_both(draw(plan, run), learner="embeddings"))
+
+
+def train_unmasked(plan: Plan) -> None:
+    """Run the default learner's control, which masks nothing, on the first draw."""
+    for run in plan.selected():
+        name = f"{run.name}-unmasked"
+        if run.seed == 0 and run.setting in ENGLISH and plan.result(name) is None:
+            plan.save(name, _measure_both(draw(plan, run), hide="none"))
+
+
+def _measure_both(sample: Sample, **options: Any) -> dict[str, Any]:
+    return {
+        "plain": measure(sample, **options),
+        "new": measure(sample, new=unlabel(sample.new), **options),
+    }
 
 
 def measure(sample: Sample, **options: Any) -> dict[str, Any]:
     """Train, and return what `train` reports on the scored rows, in points.
 
     The result has the chosen strategy as `hide`, and the final model's scores as `model`.
-    Under `hide="auto"`, `train` also scores the controls `none` and `random`.
+    Under `hide="auto"`, `train` also scores controls such as `random`, without fine-tuning.
     """
-    options = {"learner": "embeddings", "cache": CACHE} | options
-    nlp = spacy_normnet.train(sample.train, test=sample.scored, **options)
+    nlp = spacy_normnet.train(sample.train, test=sample.scored, cache=CACHE, **options)
     meta = nlp.meta["normnet_training"]
     scores = {
         strategy: to_points(f1=x["f1"], auc=x["auc"])

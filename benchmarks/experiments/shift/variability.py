@@ -18,7 +18,6 @@ def study(plan: Plan) -> None:
         for hide in STRATEGIES:
             pipeline = nlp if hide == "unpredictable" else None
             new = unlabel(sample.new)
-            scores[hide] = measure(sample, new=new, hide=hide, pipeline=pipeline)[
-                "model"
-            ]
+            options = {"hide": hide, "pipeline": pipeline, "learner": "embeddings"}
+            scores[hide] = measure(sample, new=new, **options)["model"]
         plan.save(run.name, scores)

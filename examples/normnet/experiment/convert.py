@@ -1,6 +1,5 @@
 """Unpack and convert the data sets that a plan needs."""
 
-import random
 from collections import Counter
 from collections.abc import Sequence
 
@@ -24,49 +23,35 @@ def unpack(plan: Plan) -> None:
 
 def convert(plan: Plan) -> None:
     trained = dict.fromkeys(run.dataset for run in plan.selected())
-    for name in dict.fromkeys(
-        x for source in trained for x in DATASETS[source].tested_on
-    ):
-        wanted = ("train", "dev", "test") if name in trained else ("test",)
+    for name in dict.fromkeys(x for source in trained for x in plan.tested_on(source)):
+        wanted = ("train", "test") if name in trained else ("test",)
         if all(plan.corpus(name, part).exists() for part in wanted):
             continue
         dataset, parts, files = DATASETS[name], {}, {}
-        files["test"], (test,) = _read(plan, dataset.test, split=False)
+        files["test"], parts["test"] = _read(plan, dataset.test)
         # This one is not GLUE's split, and shares pairs with GLUE's training set.
         has_overlap = files["test"].endswith("quora-dev.csv")
         if name in trained or has_overlap:
-            files["train"], split = _read(plan, dataset.train, split=True)
-            parts["train"], parts["dev"] = split
+            files["train"], parts["train"] = _read(plan, dataset.train)
         if has_overlap:
-            seen = {_letters(doc) for docs in parts.values() for doc in docs}
-            test = [doc for doc in test if _letters(doc) not in seen]
-        parts["test"] = test
-        limits = {} if dataset.task == "aspect" else plan.pair_limits
+            seen = set(map(_letters, parts["train"]))
+            parts["test"] = [x for x in parts["test"] if _letters(x) not in seen]
         for part in wanted:
-            docs = parts[part]
-            if len(docs) > limits.get(part, len(docs)):
-                docs = random.Random(0).sample(docs, limits[part])
-            labels = Counter(max(doc.cats, key=doc.cats.get) for doc in docs)
-            facts = {
-                "file": files["test" if part == "test" else "train"],
-                "available": len(parts[part]),
-                "labels": dict(sorted(labels.items())),
-            }
+            labels = Counter(max(x.cats, key=x.cats.get) for x in parts[part])
+            facts = {"file": files[part], "labels": dict(sorted(labels.items()))}
             plan.save(f"data/{name}.{part}", facts)
-            harness.write_docs(plan.corpus(name, part), docs)
+            harness.write_docs(plan.corpus(name, part), parts[part])
 
 
-def _read(
-    plan: Plan, choices: Sequence[File], *, split: bool
-) -> tuple[str, list[list[Doc]]]:
+def _read(plan: Plan, choices: Sequence[File]) -> tuple[str, list[Doc]]:
     path = plan.file(*(file.path for file in choices))
     file = next(file for file in choices if plan.data / file.path == path)
     # The variants of one ARTS sentence are known by their IDs.
     flags = ["--keep", "id"] if file.path.startswith("arts/") else []
-    parts = harness.convert(path, *flags, split=split)
-    if plan.name != "smoke" and (count := sum(map(len, parts))) != file.count:
-        raise ValueError(f"'{path}' gives {count} examples, not {file.count}.")
-    return file.path, parts
+    (docs,) = harness.convert(path, *flags, split=False)
+    if plan.name != "smoke" and len(docs) != file.count:
+        raise ValueError(f"'{path}' gives {len(docs)} examples, not {file.count}.")
+    return file.path, docs
 
 
 def _letters(doc: Doc) -> str:

@@ -39,8 +39,7 @@ def normalize(plan: Plan) -> None:
     for run in _runs_with_normnet(plan):
         dataset, train = DATASETS[run.dataset], plan.corpus(run.dataset, "train")
         nlp, files = _load(plan, threshold(plan, run)), [train]
-        if run.is_normalized:
-            files.append(plan.corpus(run.dataset, "dev"))
+        if run.method in ("core", "chunk"):
             files += [plan.corpus(name, "test") for name in dataset.tested_on]
         for file in sorted(set(files) - scored):
             docs = [example.predicted for example in read_examples(plan, nlp, file)]

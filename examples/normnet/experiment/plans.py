@@ -1,7 +1,7 @@
 """Which runs each workflow runs, and where their files go."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,30 +9,30 @@ from typing import Any, NamedTuple
 import torch
 
 from benchmarks import harness
+from spacy_normnet.models.devices import has_bfloat16
 
 from .datasets import DATASETS
 
 BERT = "google-bert/bert-base-uncased"
-DISTILBERT = "distilbert/distilbert-base-uncased"
 METHODS = {
     "tuning": "PLMTuning",
     "prompt": "PLMPrompt",
     "subaug": "SubAug",
     "chunk": "NormNet `chunk`",
     "core": "NormNet `core`",
+    "both": "Raw and NormNet `chunk`",
+}
+# The options of `spacy_normnet.train`, for the plan "default".
+LEARNERS: dict[str, dict[str, Any]] = {
+    "embeddings": {"learner": "embeddings"},
+    "default": {},
 }
 # The percentage of a training set's entities that are normalized.
 RATIO = 70
-# Without these instructions, a CPU is several times slower in bfloat16 than in float32.
-_HAS_BFLOAT16 = (
-    any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
-    if hasattr(torch.cpu, "get_capabilities")
-    else torch.cpu._is_avx512_bf16_supported()
-)
 
 
 class Run(NamedTuple):
-    """One training run."""
+    """One training run. The method "both" trains on raw and normalized text alike."""
 
     model: str
     dataset: str
@@ -46,19 +46,15 @@ class Run(NamedTuple):
 
     @property
     def is_normalized(self) -> bool:
-        return self.method in ("core", "chunk")
+        """Whether it is trained on normalized text."""
+        return self.method in ("core", "chunk", "both")
 
 
 @dataclass(frozen=True)
 class Plan(harness.Plan[Run]):
-    """A workflow's runs and settings.
-
-    pair_limits (Mapping[str, int]): The most pairs in a "train", "dev" or "test" part.
-        A larger one is cut to a fixed random sample.
-    """
+    """A workflow's runs and settings."""
 
     epochs: int = 3
-    pair_limits: Mapping[str, int] = field(default_factory=dict)
     scorer: str = BERT
     precision: str = "auto"
     mixed_precision: bool = False
@@ -71,6 +67,11 @@ class Plan(harness.Plan[Run]):
     @property
     def scorer_settings(self) -> dict[str, str]:
         return {"name": self.scorer, "precision": self.precision}
+
+    def tested_on(self, dataset: str) -> list[str]:
+        """List a data set's test sets. The default cross-encoder was trained on MNLI."""
+        names = DATASETS[dataset].tested_on
+        return [x for x in names if (self.name, x) != ("default", "mnli")]
 
     def corpus(self, dataset: str, part: str) -> Path:
         return self.work / f"{dataset}.{part}.spacy"
@@ -96,18 +97,21 @@ def grid(
 
 
 _TRAINABLE = [name for name, dataset in DATASETS.items() if dataset.train]
+_CLAIM = ["prompt", "chunk", "both"]
 _SWEEP = [ratio for ratio in range(10, 100, 10) if ratio != RATIO]
 
 PLANS = {
     "cpu": Plan(
         "cpu",
-        grid(BERT, ["rest14"], ["prompt"])
-        + grid(DISTILBERT, ["rest14"], ["prompt", "core", "chunk"], seeds=3)
-        + grid(DISTILBERT, ["rest14"], ["tuning", "subaug"])
-        + grid(DISTILBERT, ["mrpc", "rte"], ["prompt", "core"]),
-        pair_limits={"train": 1000, "dev": 200, "test": 1000},
+        grid(BERT, ["rest14", "rte", "mrpc"], _CLAIM)
+        + grid(BERT, ["rest14"], _CLAIM, seeds=3)[len(_CLAIM) :]
+        + grid(BERT, ["rest14"], ["core"])
+        + grid(BERT, ["rest14"], ["chunk"], ratios=[10, 40, 90]),
         precision="int8",
-        mixed_precision=_HAS_BFLOAT16,
+        mixed_precision=has_bfloat16(torch.device("cpu")),
+    ),
+    "default": Plan(
+        "default", grid("train", ["rest14", "rte", "mrpc", "mams"], LEARNERS)
     ),
     "paper": Plan(
         "paper",

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
+from typing import Any
+
+import numpy as np
 
 from benchmarks.harness import read_json
 from benchmarks.pages import summarize, table, write_page
+from spacy_normnet.base.metrics import Interval, points
 
 from .datasets import DATASETS
 from .plans import METHODS, RATIO, Plan, Run
 
 _HERE = Path(__file__).parent
+_RESAMPLES = 1000
 _METRICS = {"accuracy": "acc.", "f1": "F1", "robustness": "ARS"}
 
 # A test set and a metric.
@@ -19,14 +24,35 @@ Column = tuple[str, str]
 
 def write_report(plans: Sequence[Plan], page: Path) -> None:
     parts = []
+    default = "".join(_default_table(x) for x in plans if x.name == "default")
     for plan in plans:
-        if len(plan.pending()) == len(plan.runs):
+        if plan.name == "default" or len(plan.pending()) == len(plan.runs):
             continue
-        for name in dict.fromkeys(run.dataset for run in plan.runs):
-            title = f"## Trained on {DATASETS[name].title} (`{plan.name}`)"
-            parts += [title, _table(plan, name), _samples(plan, name)]
+        for name in dict.fromkeys(x.dataset for x in plan.runs if plan.result(x.name)):
+            title = f"### Trained on {DATASETS[name].title} (`{plan.name}`)"
+            parts += [title, _table(plan, name), _differences(plan, name)]
         parts += _sweep(plan, page)
-    write_page("paper", page, workflows="\n\n".join(filter(None, parts)))
+    write_page(
+        "paper", page, default=default, workflows="\n\n".join(filter(None, parts))
+    )
+
+
+def _default_table(plan: Plan) -> str:
+    """Tabulate `train`'s learners beside the best figure of any method in the paper."""
+    published, rows = read_json(_HERE / "published.json")["figures"], []
+    for dataset in dict.fromkeys(x.dataset for x in plan.runs if plan.result(x.name)):
+        for test, metric in _columns(dataset):
+            if test in plan.tested_on(dataset):
+                runs = [[x] for x in plan.runs if x.dataset == dataset]
+                ours = [summarize(_figures(plan, x, (test, metric)), 1) for x in runs]
+                theirs = [
+                    *filter(None, published.get(f"{dataset} {test} {metric}", ()))
+                ]
+                tested = f"{DATASETS[test].title} {_METRICS[metric]}"
+                best = f"{max(theirs):.1f}" if theirs else ""
+                rows.append([DATASETS[dataset].title, tested, best, *ours])
+    titles = ["Trained on", "Tested on", "Paper's best", "`embeddings`", "`train`"]
+    return table(titles, rows)
 
 
 def _table(plan: Plan, dataset: str) -> str:
@@ -34,7 +60,8 @@ def _table(plan: Plan, dataset: str) -> str:
     runs = [c for c in plan.runs if c.dataset == dataset and c.ratio == RATIO]
     for model in dict.fromkeys(run.model for run in runs):
         for method, title in METHODS.items():
-            if seeds := [c for c in runs if (c.model, c.method) == (model, method)]:
+            seeds = [c for c in runs if (c.model, c.method) == (model, method)]
+            if any(plan.result(c.name) for c in seeds):
                 figures = [_figures(plan, seeds, column) for column in columns]
                 name = Path(model).name.partition("-")[0]
                 rows.append([f"{title}, {name}", *(summarize(x, 1) for x in figures)])
@@ -76,16 +103,36 @@ def _majority(plan: Plan, dataset: str, column: Column) -> str:
     return f"{100 * max(counts) / total:.1f}"
 
 
-def _samples(plan: Plan, dataset: str) -> str:
-    """Say which parts were cut to a random sample."""
-    parts = [(dataset, "train"), *((x, "test") for x in DATASETS[dataset].tested_on)]
-    notes = [
-        f"{size:,} of {DATASETS[name].title}'s {facts['available']:,} {part} rows"
-        for name, part in parts
-        if (facts := plan.facts(name, part))
-        and (size := sum(facts["labels"].values())) < facts["available"]
-    ]
-    return f"These runs use {' and '.join(notes)}." if notes else ""
+def _differences(plan: Plan, dataset: str) -> str:
+    """Tabulate each method's change in accuracy from PLMPrompt with the same seeds."""
+    tests, rows = DATASETS[dataset].tested_on, []
+    for method, title in METHODS.items():
+        runs = [x for x in plan.runs if (x.dataset, x.method) == (dataset, method)]
+        pairs = [
+            (plan.result(x.name), plan.result(x._replace(method="prompt").name))
+            for x in runs
+            if x.ratio == RATIO and method != "prompt"
+        ]
+        if pairs := [x for x in pairs if all(x)]:
+            rows.append([title, str(len(pairs)), *(_change(pairs, x) for x in tests)])
+    titles = [DATASETS[x].title for x in tests]
+    return table(["Change from PLMPrompt", "Seeds", *titles], rows) if rows else ""
+
+
+def _change(pairs: Sequence[Sequence[Any]], test: str) -> str:
+    """Format the mean change in accuracy, with its paired bootstrap interval.
+
+    The bootstrap draws the test set's groups of rows, and the seeds.
+    """
+    groups = [[x["right"][test].split() for x in pair] for pair in pairs]
+    right = np.char.count(np.array(groups), "1")
+    changes, sizes = right[:, 0] - right[:, 1], np.char.str_len(groups[0][0])
+    chooser, draws = np.random.default_rng(0), []
+    for _ in range(_RESAMPLES):
+        seeds, rows = (chooser.integers(n, size=n) for n in changes.shape)
+        draws.append(changes[seeds].mean(0)[rows].sum() / sizes[rows].sum())
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return points(Interval(changes.mean(0).sum() / sizes.sum(), low, high), signed=True)
 
 
 def _sweep(plan: Plan, page: Path) -> list[str]:
@@ -99,15 +146,15 @@ def _sweep(plan: Plan, page: Path) -> list[str]:
                 if figures := _figures(plan, seeds, (test, "accuracy")):
                     label = f"{DATASETS[run.dataset].title} to {DATASETS[test].title}"
                     curves.setdefault(label, {})[run.ratio] = mean(figures)
-    if not curves:
+    if all(len(x) < 2 for x in curves.values()):
         return []
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.add_subplot(xlabel="Entities normalized (%)", ylabel="Accuracy (%)")
-    for label, points in curves.items():
-        axes.plot(*zip(*sorted(points.items()), strict=True), "o-", label=label)
+    for label, curve in curves.items():
+        axes.plot(*zip(*sorted(curve.items()), strict=True), "o-", label=label)
     axes.legend()
     image = page.with_name(f"sweep-{plan.name}.png")
     figure.savefig(image, dpi=110)
-    return ["## The threshold", f"![Accuracy by the share normalized]({image.name})"]
+    return ["### The threshold", f"![Accuracy by the share normalized]({image.name})"]

@@ -47,15 +47,16 @@ def smoke() -> None:
     runs = (
         Run(bert, "mams", "tuning"),
         Run(bert, "rte", "prompt"),
+        Run(bert, "rte", "both"),
         Run(bert, "mrpc", "subaug"),
         Run(bert, "rest14", "chunk", ratio=30),
+        Run(bert, "rest14", "chunk"),
     )
     plan = Plan(
         "smoke",
         runs,
         SMOKE,
         epochs=1,
-        pair_limits={"train": 12},
         scorer=bert,
         infiller=bart,
     )
