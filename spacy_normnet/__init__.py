@@ -24,11 +24,13 @@ if TYPE_CHECKING:  # "import x as x" tells a type checker that x is exported.
     from .lexnorm.generators import candidate_generators as candidate_generators
     from .lexnorm.pipe_standard import pipe_standard as pipe_standard
     from .textcat.masker import Masker as Masker
+    from .training.label_errors import check_labels as check_labels
     from .training.run import train as train
     from .workflows.audit.report import Report as Report
     from .workflows.audit.run import audit as audit
     from .workflows.evaluate import Evaluation as Evaluation
     from .workflows.evaluate import evaluate as evaluate
+    from .workflows.label import label as label
     from .workflows.predict import predict as predict
     from .workflows.suggest import suggest as suggest
 
@@ -50,6 +52,8 @@ _LAZY_EXPORTS = {
     "SharedSlots": "component.shared_slots",
     "train": "training.run",
     "predict": "workflows.predict",
+    "label": "workflows.label",
+    "check_labels": "training.label_errors",
     "suggest": "workflows.suggest",
     "audit": "workflows.audit.run",
     "Evaluation": "workflows.evaluate",

@@ -17,7 +17,7 @@ import wasabi
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax, softmax
 
 Array = NDArray[Any]
 # Maps [resamples, rows] weights to a model's score in each resample.
@@ -31,7 +31,11 @@ _AT_ONCE = 50
 # The standard deviations of the normal priors on the shared log temperature, and on each
 # answer's offset from it.
 _SHARED_PRIOR, _OFFSET_PRIOR = 1.0, 0.5
+# Past so many exclusive labels, each has few held-out rows, and the offsets' prior narrows.
+_FEW_LABELS = 10
 _TINY = 1e-15
+# With more labels than the first number, a report lists only so many of the worst.
+MANY_LABELS, WORST_SHOWN = 20, 10
 
 
 class Interval(NamedTuple):
@@ -64,7 +68,7 @@ def decide(probabilities: Array, multi_label: bool) -> Array:
     )
 
 
-def to_indicators(values: Array, labels: Array) -> Array:
+def to_indicators(values: Array, labels: Array | Sequence[int]) -> Array:
     """Give the boolean [rows, labels] form of gold or predicted labels."""
     return np.asarray(values[:, None] == labels if values.ndim == 1 else values, bool)
 
@@ -193,7 +197,8 @@ def fit_temperatures(probabilities: Array, gold: Array) -> list[float]:
     logits, answers = _to_choices(probabilities, gold.ndim == 2)
     count = probabilities.shape[1] * gold.ndim
     true = np.arange(len(logits)), gold.ravel().astype(int)
-    precisions = np.append(np.full(count, _OFFSET_PRIOR**-2), _SHARED_PRIOR**-2)
+    offsets = _OFFSET_PRIOR * min(1, _FEW_LABELS / logits.shape[1])
+    precisions = np.append(np.full(count, offsets**-2), _SHARED_PRIOR**-2)
 
     def loss(logs: Array) -> tuple[float, Array]:
         scaled = logits / np.exp(logs[answers] + logs[-1])[:, None]
@@ -212,11 +217,20 @@ def calibrate(
     probabilities: Array, temperatures: list[float], multi_label: bool
 ) -> Array:
     """Apply the result of `fit_temperatures` to [rows, labels] probabilities."""
-    logits, answers = _to_choices(probabilities, multi_label)
-    scaled = np.exp(log_softmax(logits / np.take(temperatures, answers)[:, None], 1))
-    return np.asarray(scaled[:, 1] if multi_label else scaled).reshape(
-        probabilities.shape
-    )
+    _, answers = _to_choices(probabilities, multi_label)
+    factors = 1 / np.take(temperatures, answers).reshape(len(probabilities), -1)
+    return sharpen(probabilities, factors, multi_label)
+
+
+def sharpen(probabilities: Array, factors: Array, multi_label: bool) -> Array:
+    """Multiply the logits of [rows, labels] probabilities by positive factors.
+
+    factors (Array): [rows, 1] or, if multi-label, also [rows, labels].
+    """
+    logits = np.log(probabilities + _TINY)
+    if multi_label:
+        return np.asarray(expit(factors * (logits - np.log(1 - probabilities + _TINY))))
+    return np.asarray(softmax(factors * logits, 1))
 
 
 def _to_choices(probabilities: Array, multi_label: bool) -> tuple[Array, Array]:
@@ -245,14 +259,19 @@ def write_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def write_label_table(scores: Iterable[LabelScores]) -> str:
-    """Lay out each label's precision, recall, F1 and support."""
-    return write_table(
+    """Lay out each label's precision, recall, F1 and support, or only the worst of many."""
+    shown = every = list(scores)
+    if len(every) > MANY_LABELS:
+        shown = sorted(every, key=lambda x: (x.f1, -x.support))[:WORST_SHOWN]
+    table = write_table(
         ["label", "precision", "recall", "F1", "support"],
         (
             [x.label, *map(points, (x.precision, x.recall, x.f1)), f"{x.support:,}"]
-            for x in scores
+            for x in shown
         ),
     )
+    note = f"\nThese are the {len(shown)} worst of {len(every):,} labels."
+    return table + note * (shown is not every)
 
 
 def points(value: float | Interval, *, signed: bool = False) -> str:

@@ -35,6 +35,12 @@ def evaluate(
     ] = None,
     group_column: options.GroupColumn = None,
     label_map: LabelMap = None,
+    wanted_precision: Annotated[
+        float, Option(help="Find the least confidence that gives this precision.")
+    ] = 0.9,
+    out_of_scope: Annotated[
+        str | None, Option(help="The label of rows that no label of the model fits.")
+    ] = None,
     column: options.FoundColumn = None,
     label_column: options.LabelColumn = None,
     pair_column: options.PairColumn = None,

@@ -72,6 +72,7 @@ Encoding = Annotated[
     str | None,
     Option(help="The encoding of inputs that are not UTF-8. Default: detected."),
 ]
+Rows = Annotated[int, Option("-n", min=1, help="How many rows.")]
 Sample = Annotated[int, Option(min=1, help="Use at most this many random rows.")]
 
 Pipeline = Annotated[

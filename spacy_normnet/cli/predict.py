@@ -1,4 +1,4 @@
-"""The `predict` and `suggest` commands."""
+"""The commands that run a model on unlabelled rows: `predict`, `suggest` and `label`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,10 @@ AnyLanguage = Annotated[
     bool,
     Option("--any-language", help="Accept text in another language than the model's."),
 ]
+Exclude = Annotated[
+    list[Path] | None,
+    Option(help="Leave out this file's texts, as of earlier sheets. Repeatable."),
+]
 
 
 def predict(
@@ -26,6 +30,12 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Add the phrases that each prediction rests on.")
     ] = False,
+    min_confidence: Annotated[
+        float, Option(help="Give no prediction to rows with a lower confidence.")
+    ] = 0.0,
+    summary: Annotated[
+        Path | None, Option(help="Write the run's summary to this JSON file.")
+    ] = None,
     column: options.FoundColumn = None,
     pair_column: options.PairColumn = None,
     aspect_column: options.AspectColumn = None,
@@ -53,15 +63,13 @@ def suggest(
     model: Model,
     path: options.Input,
     output: options.Output = None,
-    n: Annotated[int, Option("-n", min=1, help="How many rows.")] = 50,
+    n: options.Rows = 50,
     random: Annotated[
         bool, Option("--random", help="Draw a fair sample instead, for evaluate.")
     ] = False,
     seed: Annotated[int, Option(help="Another seed draws another sample.")] = 0,
-    exclude: Annotated[
-        list[Path] | None,
-        Option(help="Leave out this file's texts, as of earlier sheets. Repeatable."),
-    ] = None,
+    sample: options.Sample = 20_000,
+    exclude: Exclude = None,
     column: options.FoundColumn = None,
     label_column: options.LabelColumn = None,
     pair_column: options.PairColumn = None,
@@ -77,3 +85,33 @@ def suggest(
     from ..workflows.suggest import suggest
 
     options.forward(suggest, locals(), data=path, output=output or "-")
+
+
+def label(
+    model: Model,
+    path: Annotated[Path, Argument(metavar="INPUT", help="A file of rows to label.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help="The sheet that gets the answers.")
+    ],
+    n: options.Rows = 50,
+    sample: options.Sample = 20_000,
+    exclude: Exclude = None,
+    column: options.FoundColumn = None,
+    label_column: options.LabelColumn = None,
+    pair_column: options.PairColumn = None,
+    aspect_column: options.AspectColumn = None,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+    component: Component = None,
+    any_language: AnyLanguage = False,
+    device: options.Device = None,
+    precision: options.Precision = None,
+) -> None:
+    """Ask for labels in the terminal, and choose each row by the answers so far.
+
+    Every answer is saved at once. Repeat the command to go on, until the sheet has -n
+    labels. Then give it to `train --new`.
+    """
+    from ..workflows.label import label
+
+    options.forward(label, locals(), data=path)

@@ -1,4 +1,4 @@
-"""The `train` command, and the two that prepare data: `example` and `convert`."""
+"""The `train` command, and those that prepare data: `example`, `check-labels`, `convert`."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -19,10 +19,17 @@ from . import options
 Strategy = Literal[
     "auto", "none", "names", "values", "nouns", "unpredictable", "shortcuts", "random"
 ]
+Learner = Literal["embeddings", "linear", "transformer"]
+Labelled = Annotated[Path, Argument(metavar="TRAIN", help="A labelled file.")]
+Encoder = Annotated[
+    str | None,
+    Option(help="A pretrained encoder, by name or folder. Default: by language."),
+]
+Seed = Annotated[int, Option(help="The random seed.")]
 
 
 def train(
-    path: Annotated[Path, Argument(metavar="TRAIN", help="A labelled file.")],
+    path: Labelled,
     output: options.PipelineOutput,
     new: Annotated[
         list[Path] | None,
@@ -40,17 +47,14 @@ def train(
         Option(help="What to hide. auto: names, unless the evidence is against it."),
     ] = "auto",
     learner: Annotated[
-        Literal["embeddings", "linear", "transformer"] | None,
+        Learner | None,
         Option(help="Default: transformer, or embeddings for under 100 single texts."),
     ] = None,
-    encoder: Annotated[
-        str | None,
-        Option(help="A pretrained encoder, by name or folder. Default: by language."),
-    ] = None,
+    encoder: Encoder = None,
     steps: Annotated[
         int | None, Option(min=1, help="The transformer's steps. Default: by the data.")
     ] = None,
-    seed: Annotated[int, Option(help="The random seed.")] = 0,
+    seed: Seed = 0,
     pipeline: Annotated[
         str | None,
         Option(help="The spaCy pipeline that finds phrases. Default: by language."),
@@ -82,6 +86,35 @@ def train(
     result = nlp.meta[results.META_KEY]
     echo(f"Saved '{output}'.", err=True)
     echo("\n\n".join(filter(None, [result["table"], result["summary"]])))
+
+
+def check_labels(
+    path: Labelled,
+    output: options.Output = None,
+    n: options.Rows = 50,
+    learner: Annotated[
+        Learner | None, Option(help="As for train, but nothing is fine-tuned.")
+    ] = None,
+    encoder: Encoder = None,
+    seed: Seed = 0,
+    column: options.FoundColumn = None,
+    label_column: options.LabelColumn = None,
+    pair_column: options.PairColumn = None,
+    aspect_column: options.AspectColumn = None,
+    multi_label: options.MultiLabel = None,
+    label_separator: options.LabelSeparator = None,
+    labels: options.Labels = None,
+    missing: options.Missing = None,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Write a sheet of the rows whose labels are most likely to be wrong.
+
+    Correct the labels in the sheet, and give it to `train --new`.
+    """
+    from ..training.label_errors import check_labels
+
+    options.forward(check_labels, locals(), data=path, output=output or "-")
 
 
 def example(

@@ -16,12 +16,13 @@ from typing import Any, BinaryIO, NamedTuple
 
 from .headers import Header
 from .jsonl import to_text
-from .rows import Row, Verbatim, fold, heading_of
+from .rows import Renamed, Row, Verbatim, fold, heading_of
 
 # Apostrophes count too, so that adding one can always be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # The columns that commands add. In these, an apostrophe is known to be an escape.
 _ESCAPED = {"normalized_text", "normalized_pair", "standard_text", "standard_pair"}
+_PLAIN_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 _QUOTING_SAMPLE = 1000
 _CSV_FIELD = re.compile(r'[^"]*|"(?:[^"]|"")*+"')
 
@@ -236,6 +237,14 @@ def _quotes_are_literal(sample: Sequence[str], width: int) -> bool:
     except csv.Error:
         return True
     return False
+
+
+def as_text(cell: str) -> str:
+    """Mark a cell for formula escaping in CSV, unless it is a number or escaped already."""
+    if isinstance(cell, Renamed):
+        return Renamed.of(cell, as_text(cell.heading))
+    is_safe = cell.startswith("'") or _PLAIN_NUMBER.fullmatch(cell)
+    return Verbatim(cell) if is_safe else str(cell)
 
 
 def write_delimited(

@@ -28,6 +28,7 @@ from .label_cells import (
     refuse_combinations,
     split_known,
 )
+from .new_labels import MARK, find_meant
 from .rows import Layout, Row, show_columns
 
 logger = logging.getLogger(__name__)
@@ -112,8 +113,10 @@ def label_rows(
     for row, some in zip(rows, found, strict=True):
         for label in some or ():
             places.setdefault(label, []).append(row.place)
+    if optional and like and like.examples and not columns.labels:
+        allowed |= {fold_label(x): x for x in find_meant(rows, found, like)}
     if allowed:
-        spellings = _spell_like(places, allowed, like)
+        spellings = _spell_like(places, allowed, like, optional)
     else:
         spellings = choose_spellings(label for x in found for label in x or ())
         _check_labels(set(spellings.values()), places, len(rows), name, layout.label)
@@ -183,9 +186,15 @@ def _explain_empty(
 
 
 def _spell_like(
-    places: dict[str, list[str]], allowed: dict[str, str], like: LabelledData | None
+    places: dict[str, list[str]],
+    allowed: dict[str, str],
+    like: LabelledData | None,
+    may_add: bool,
 ) -> dict[str, str]:
-    """Map each label in `places` to its spelling among the allowed ones, or refuse it."""
+    """Map each label in `places` to its spelling among the allowed ones, or refuse it.
+
+    may_add (bool): Whether the file could add labels, as the error then says.
+    """
     # A spreadsheet takes the zeros off a code such as "007".
     keys = {str(int(x)): y for x, y in allowed.items() if x.isdecimal()} | allowed
     if other := [x for x in places if fold_label(x) not in keys]:
@@ -194,6 +203,8 @@ def _spell_like(
             f"{place}: this file has labels that {like.name} lacks: "
             f"{show_columns(sorted(other))}. Its labels are {known}. Rename the others, "
             "or leave them out with --missing."
+            + f" To add a label, write yes beside it in a column '{MARK}'."
+            * may_add
             if like
             else f"{place}: the label {other[0]!r:.40} is none of {known}. Correct it, "
             "or give all labels with --labels."

@@ -61,7 +61,8 @@ def read_labelled(
     like (LabelledData | None): The training data, whose kind of input and labels these
         rows must have. They may lack its groups. `format` is taken to describe its file,
         and is ignored here if this file has another known suffix.
-    optional (bool): Keep the rows without a label, and accept data that has none.
+    optional (bool): Keep the rows without a label, and accept data that has none. Labels
+        that `like` lacks are then accepted if they are clearly meant.
     name (str): What messages call data that is not a file.
     RETURNS (LabelledData): The examples, in the order of their rows.
     """
@@ -176,7 +177,8 @@ def make_examples(
             f"these were read: {show_columns(layout.columns)}."
         )
     declared = like.labels if like else layout.flags or columns.labels
-    labels = tuple(sorted(declared or {y for x in examples for y in x.labels or ()}))
+    used = {label for x in examples for label in x.labels or ()}
+    labels = tuple(sorted(used.union(declared or ())))
     return LabelledData(
         name, examples, labels, is_multi, layout.kind, has_groups, path, layout
     )

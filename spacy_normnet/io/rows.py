@@ -40,6 +40,13 @@ class Row(NamedTuple):
     doc: "Doc | None" = None
     tagged: TaggedSentence | None = None
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the cells for a user's code, as plain strings: spaCy refuses subclasses."""
+        return {
+            key: str(x) if isinstance(x, Verbatim) else x
+            for key, x in self.values.items()
+        }
+
     def get(self, name: str) -> Any:
         """Return a cell that `match_column` finds, or None. An empty name finds no cell."""
         column = match_column(self.values, name) if name else None

@@ -23,9 +23,14 @@ from .scorer import score_cats
 from .tasks import Classifier
 
 if TYPE_CHECKING:
+    from .linear import LinearClassifier
     from .pretrained import PretrainedClassifier
 
 FORMAT_VERSION = 1
+
+# True or False once a model from `train` has run. Other classifiers cannot tell.
+UNFAMILIAR = "normnet_unfamiliar"
+Doc.set_extension(UNFAMILIAR, default=None, force=True)
 
 
 class ClassifierPipe(BasePipe):
@@ -38,7 +43,9 @@ class ClassifierPipe(BasePipe):
     - "linear_classifier": TF-IDF and logistic regression.
     - "embedding_classifier": the same, plus the vectors of an encoder.
 
-    `spacy train` trains the first two. Only `spacy_normnet.train` fits the last two.
+    `spacy train` trains the first two. Only `spacy_normnet.train` fits the last two. They
+    are less sure of text that is unlike their training rows, and then set
+    `doc._.normnet_unfamiliar`.
 
     nlp (Language): The pipeline.
     name (str): The component's name.
@@ -68,6 +75,7 @@ class ClassifierPipe(BasePipe):
     """
 
     _consistency = 0.0
+    familiarity: Sequence[float] | None = None
 
     def __init__(
         self,
@@ -117,10 +125,18 @@ class ClassifierPipe(BasePipe):
     def is_trainable(self) -> bool:
         return hasattr(self._classifier, "learn")
 
-    def adopt(self, classifier: Classifier, temperatures: list[float]) -> None:
-        """Use a fitted classifier of the configured kind, with its calibration temperatures."""
+    def adopt(
+        self,
+        classifier: Classifier,
+        temperatures: list[float],
+        familiarity: Sequence[float] | None = None,
+    ) -> None:
+        """Use a fitted classifier of the configured kind, with its calibration.
+
+        familiarity (Sequence[float] | None): A `Familiarity`, for a model with a profile.
+        """
         self._classifier = self.model.attrs["classifier"] = classifier
-        self.temperatures = temperatures
+        self.temperatures, self.familiarity = temperatures, familiarity
 
     def initialize(
         self,
@@ -196,7 +212,12 @@ class ClassifierPipe(BasePipe):
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         if self.labels:
             self._classifier.save(folder / "model")
-        state = {"labels": self.labels, "temperatures": self.temperatures}
+        state: dict[str, Any] = {
+            "labels": self.labels,
+            "temperatures": self.temperatures,
+        }
+        if self.familiarity:
+            state["familiarity"] = self.familiarity
         write_cfg(folder, FORMAT_VERSION, **state, **self._identity)
 
     def _load(self, folder: Path, exclude: Collection[str]) -> None:
@@ -208,6 +229,7 @@ class ClassifierPipe(BasePipe):
                     f"for '{wanted}'. Leave its @architectures and task as they were saved."
                 )
         self.temperatures = state.get("temperatures")
+        self.familiarity = state.get("familiarity")
         if state["labels"]:
             self._classifier.initialize(state["labels"], folder / "model")
 
@@ -218,14 +240,34 @@ class ClassifierPipe(BasePipe):
             docs = list(filter(read_kind, docs))  # `score` predicts the others.
         items = [self._read(x, self._normalized) for x in docs]
         has_text = [bool(fold_text(item.joined)) for item in items]
-        rows = self.model.predict(list(compress(items, has_text)))
-        if rows and self.temperatures:
+        if not (docs := list(compress(docs, has_text))):
+            return
+        items = list(compress(items, has_text))
+        if self.familiarity:
+            rows = self._predict_softened(items, docs)
+        else:
+            rows = np.array(self.model.predict(items))
+        if self.temperatures:
             from ..base.metrics import calibrate
 
-            scaled = calibrate(np.array(rows), self.temperatures, self.multi_label)
-            rows = scaled.tolist()
-        for doc, row in zip(compress(docs, has_text), rows, strict=True):
+            rows = calibrate(rows, self.temperatures, self.multi_label)
+        for doc, row in zip(docs, rows.tolist(), strict=True):
             doc.cats.update(zip(self.labels, row, strict=True))
+
+    def _predict_softened(self, items: list[TextInput], docs: list[Doc]) -> np.ndarray:
+        """Return probabilities that are flatter for unfamiliar docs, and mark those docs."""
+        from .familiarity import Familiarity
+        from .linear import to_probabilities
+
+        model = cast("LinearClassifier", self._classifier)
+        assert self.familiarity
+        assert model.profile
+        usual, reading = Familiarity(*self.familiarity), model.read(items)
+        similarities = model.profile.compare(reading.features)
+        for doc, flag in zip(docs, usual.is_unfamiliar(similarities), strict=True):
+            doc._.set(UNFAMILIAR, bool(flag))
+        probabilities = to_probabilities(reading.logits, self.multi_label)
+        return usual.soften(probabilities, similarities, self.multi_label)
 
     @property
     def _identity(self) -> dict[str, str]:

@@ -16,7 +16,7 @@ from ..base.inputs import TextInput
 from ..base.metrics import Array
 from ..models.sentences import SentenceEncoder
 from ..models.text_windows import Text
-from .linear import LinearClassifier, LinearHead
+from .linear import LinearClassifier, LinearHead, Reading
 
 Embed = Callable[[Sequence[Text]], Array]
 
@@ -51,10 +51,15 @@ class EmbeddingClassifier(LinearClassifier):
         super().__init__(task)
         self._device, self._precision, self.joint = device, precision, joint
 
-    def logits(self, items: Sequence[TextInput], embed: Embed | None = None) -> Array:
-        """Compute the [items, labels] logits. `embed` replaces the encoder, as a cache may."""
+    def add_heads(self, words: LinearHead, vectors: LinearHead) -> None:
+        super().add_heads(words, vectors)
+        self.vector_head = self.vector_head.add(vectors)
+
+    def read(self, items: Sequence[TextInput], embed: Embed | None = None) -> Reading:
+        """Compute the features and the logits. `embed` replaces the encoder, as a cache may."""
         vectors = np.hstack(self.features(items, embed or self.encoder.embed))
-        return np.asarray(super().logits(items) + self.vector_head(vectors))
+        logits, words, _ = super().read(items)
+        return Reading(logits + self.vector_head(vectors), words, vectors)
 
     def features(self, items: Sequence[TextInput], embed: Embed) -> list[Array]:
         """Return the features of inputs of one kind, as blocks of shape [items, width].

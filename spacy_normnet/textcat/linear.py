@@ -21,6 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from ..base.compatibility import check_version
 from ..base.inputs import TextInput
 from ..base.metrics import Array
+from .familiarity import Profile
 from .tasks import get_task
 from .word_features import FORMAT_VERSION, HashedSet, WordFeatures
 
@@ -43,6 +44,9 @@ class LinearHead(NamedTuple):
     def __call__(self, features: Any) -> Array:
         return np.asarray(features @ self.weights + self.bias)
 
+    def add(self, other: "LinearHead") -> "LinearHead":
+        return LinearHead(self.weights + other.weights, self.bias + other.bias)
+
     def scale(self, factor: float) -> "LinearHead":
         return LinearHead(factor * self.weights, factor * self.bias)
 
@@ -53,6 +57,24 @@ class LinearHead(NamedTuple):
     @classmethod
     def from_matrix(cls, matrix: Array) -> "LinearHead":
         return cls(np.ascontiguousarray(matrix[:, :-1].T), matrix[:, -1])
+
+
+class Reading(NamedTuple):
+    """What a classifier computes for some inputs.
+
+    logits (Array): [rows, labels]
+    words (Any): [rows, columns] The sparse word features.
+    vectors (Array): [rows, width] The encoder's features. Without one, the width is 0.
+    """
+
+    logits: Array
+    words: Any
+    vectors: Array
+
+    @property
+    def features(self) -> Any:
+        """The features in which inputs are compared: the vectors, or else the words."""
+        return self.vectors if self.vectors.shape[1] else self.words
 
 
 def to_probabilities(logits: Array, multi_label: bool) -> Array:
@@ -114,11 +136,13 @@ class LinearClassifier:
     """Classifies an input by its words. See `WordFeatures` for the features.
 
     task (str): "text", "aspect", or "inference" for any pair.
+    profile (Profile | None): What inputs are compared with, to tell how familiar they are.
     """
 
     kind = "LinearClassifier"
     words: WordFeatures
     word_head: LinearHead
+    profile: Profile | None = None
 
     def __init__(self, task: str = "text") -> None:
         self.task = get_task(task)
@@ -152,15 +176,21 @@ class LinearClassifier:
         )
         return self
 
-    def logits(self, items: Sequence[TextInput]) -> Array:
-        """Compute the logits, of shape [items, labels]."""
-        return self.word_head(self.words.transform(items))
+    def add_heads(self, words: LinearHead, vectors: LinearHead) -> None:
+        """Add a head on word features, and one on vectors, to the model's own."""
+        self.word_head = self.word_head.add(words)
+
+    def read(self, items: Sequence[TextInput]) -> Reading:
+        """Compute the features and the logits of one or more inputs."""
+        words = self.words.transform(items)
+        return Reading(self.word_head(words), words, np.zeros((len(items), 0)))
 
     def predict(self, items: Sequence[TextInput]) -> list[list[float]]:
         """Predict each item's probability of each label."""
         if not items:
             return []
-        return list(to_probabilities(self.logits(items), self.multi_label).tolist())
+        logits = self.read(items).logits
+        return list(to_probabilities(logits, self.multi_label).tolist())
 
     def save(self, folder: Path) -> None:
         """Write the settings as JSON, and the hashes and weights as safetensors."""
@@ -175,6 +205,7 @@ class LinearClassifier:
         (folder / "features.json.gz").write_bytes(compressed)
         arrays = {"common": self.words.common.members, "idf": self.words.idf}
         arrays["weights"] = self.word_head.to_matrix()
+        arrays |= self.profile._asdict() if self.profile else {}
         (folder / "model.safetensors").write_bytes(save(arrays))
 
     def initialize(self, labels: Sequence[str], folder: Path | None = None) -> None:
@@ -200,6 +231,8 @@ class LinearClassifier:
             common = HashedSet(state["hashes"], arrays["common"])
             self.words = WordFeatures(common, idf, splitting)
         self.word_head = LinearHead.from_matrix(weights)
+        parts = [arrays[x] for x in Profile._fields if x in arrays]
+        self.profile = Profile(*parts) if parts else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickle, and convert any features of version 1 or 2."""

@@ -19,6 +19,7 @@ from ..base.language import (
 from ..base.pipelines import read_language
 from ..io.examples import LabelledData, LabelledRow
 from ..io.loading import Data
+from ..io.rows import show_columns
 from ..textcat.strategies import Pipeline, needs_pipeline
 
 logger = logging.getLogger(__name__)
@@ -34,9 +35,8 @@ _ALL_ENGLISH = 0.85
 _KNOWN_LANGUAGE = 0.1
 
 
-def read_training_data(read: Read, source: Data) -> LabelledData:
-    """Read the training data, and refuse data from which no classifier can be learned."""
-    data = read(source, name="The training data")
+def check_training_data(data: LabelledData) -> None:
+    """Refuse data from which no classifier can be learned."""
     if data.layout and data.layout.is_score:
         raise ValueError(
             f"{data.name} has scores, and train needs labels. Name their column with "
@@ -62,30 +62,59 @@ def read_training_data(read: Read, source: Data) -> LabelledData:
             "it with --column."
         )
     _check_groups(data)
-    return data
 
 
 def read_new(
     read: Read, sources: Sequence[Data], training: LabelledData
-) -> list[LabelledData]:
-    """Read the files of new text, without the rows that only repeat training rows."""
-    known = {_row_key(row): row.labels for row in training.examples}
-    files = []
+) -> tuple[LabelledData, list[LabelledData]]:
+    """Read the files of new text. They may add labels, and correct those of training rows.
+
+    RETURNS (tuple): The training data with those changes, and the files without the rows
+        that it has too.
+    """
+    known, files = _collect_labels(training.examples), []
     for source in sources:
         data = read(source, like=training, optional=True, name="The new data")
-        fresh = [
-            x
-            for x in data.examples
-            if _row_key(x) not in known or x.labels not in (None, known[_row_key(x)])
-        ]
-        if not fresh:
-            raise ValueError(
-                f"Every row of {data.name} is in the training data too. Give --new text "
-                "from where the model will be used, or leave it out."
+        fresh = [x for x in data.examples if _row_key(x) not in known]
+        # A text that a file repeats with several labels corrects nothing.
+        corrections = {
+            key: labels.pop()
+            for key, labels in _collect_labels(data.examples).items()
+            if key in known and len(labels) == 1 and labels != known[key]
+        }
+        if corrections:
+            logger.warning(
+                f"{data.name} corrects {len(corrections):,} training label(s)."
             )
-        _report_overlap(data, len(fresh), "They count once.")
+        elif fresh:
+            _report_overlap(data, len(fresh), "They count once.")
+        else:
+            raise ValueError(
+                f"Every row of {data.name} is in the training data too, and no label "
+                "differs. Give --new text from where the model will be used, or leave it out."
+            )
+        if added := sorted({*data.labels} - {*training.labels}):
+            logger.warning(f"{data.name} adds the label(s) {show_columns(added)}.")
+        examples = [
+            replace(x, labels=corrections.get(_row_key(x), x.labels))
+            for x in (training.examples if corrections else ())
+        ]
+        training = replace(
+            training, examples=examples or training.examples, labels=data.labels
+        )
         files.append(replace(data, examples=fresh))
-    return files
+    return training, files
+
+
+def _collect_labels(
+    rows: Sequence[LabelledRow],
+) -> dict[tuple[object, ...], set[tuple[str, ...]]]:
+    """Map the key of each labelled row to the labels that its copies have."""
+    found = defaultdict(set)
+    for row in rows:
+        if row.labels is not None:
+            found[_row_key(row)].add(row.labels)
+    return dict(found)
 
 
 def merge_new(files: Sequence[LabelledData]) -> list[LabelledRow]:
@@ -196,7 +225,7 @@ def identify_language(
             pipeline = None
     counts = count_languages(texts)
     is_english = code == "en" and counts["en"] >= _ALL_ENGLISH * counts.total()
-    for file in new:
+    for file in (x for x in new if x.examples):
         found = find_language(_texts(file), code)
         is_known = not is_english and counts[found] >= _KNOWN_LANGUAGE * counts.total()
         if found != code and not is_known:

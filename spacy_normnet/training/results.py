@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from ..base.metrics import (
@@ -19,7 +20,7 @@ from ..base.metrics import (
     write_table,
 )
 from ..io.examples import LabelledRow
-from ..textcat.tasks import Classifier
+from ..textcat.linear import LinearClassifier
 from .data import TrainingData
 from .learners import Learner
 from .trials import Choice, StrategyScores, match_control
@@ -73,7 +74,7 @@ def measure(
     name: str,
     requested: str,
     learner: Learner,
-    model: Classifier,
+    model: LinearClassifier,
     choice: Choice,
     validation: Validation,
     files: Mapping[str, Sequence[LabelledRow]],
@@ -201,7 +202,9 @@ def to_json(value: Any) -> Any:
 def write_tables(results: Results) -> str:
     """Lay out each label's scores, and each model's with the saved one starred."""
     tables = [
-        f"On {_PARTS[part]}:\n{write_label_table(_scored_labels(part, scores))}"
+        f"On {_PARTS[part]}, macro F1 is "
+        f"{points(fmean(x.f1 for x in scores if x.support))}:\n"
+        f"{write_label_table(_scored_labels(part, scores))}"
         for part, scores in results.labels.items()
         if _scored_labels(part, scores)
     ]

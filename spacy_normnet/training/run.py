@@ -14,22 +14,28 @@ from typing import Any
 from spacy.language import Language
 
 from ..base.files import beside, locked, refuse_overwriting
-from ..base.metrics import fit_temperatures
 from ..base.pipelines import check_pipeline_output, make_blank, save_pipeline
 from ..io.columns import Columns
 from ..io.examples import LabelledData, digest_texts, stamp_file
 from ..io.loading import Data, read_labelled
 from ..textcat.strategies import PhraseFinder, Pipeline, check_strategy
+from .calibration import calibrate_model
 from .data import TrainingData
 from .inputs import (
     DataLanguage,
+    check_training_data,
     identify_language,
     merge_new,
     read_held_out,
     read_new,
-    read_training_data,
 )
-from .learners import LearnerSettings, choose_learner, default_learner, make_learner
+from .learners import (
+    TASKS,
+    LearnerSettings,
+    choose_learner,
+    default_learner,
+    make_learner,
+)
 from .results import (
     META_KEY,
     measure,
@@ -43,8 +49,6 @@ from .trials import choose_strategy, run_trial
 from .validation import build_validation
 
 logger = logging.getLogger(__name__)
-
-_TASKS = {"text": "text", "pair": "inference", "aspect": "aspect"}
 
 
 def train(
@@ -83,7 +87,8 @@ def train(
     data (Data): A labelled file, or rows as dicts, a DataFrame or a Dataset.
     output (str | Path | None): A folder to save the pipeline to.
     new (Data | Sequence[Data] | None): Rows from where the model will be used, with or
-        without labels, or a list of such data.
+        without labels, or a list of such data. A training row among them with another
+        label is a correction.
     dev (Data | None): Labelled rows from another event, source or time. Names are masked
         only if that helps on them.
     group_column (str | None): Without `dev`, this column's groups are left out of
@@ -142,9 +147,9 @@ def train(
         missing=missing,
     )
     read = partial(read_labelled, columns=columns, format=format, encoding=encoding)
-    source_data = read_training_data(read, data)
+    check_training_data(source_data := read(data, name="The training data"))
     name = name or default_learner(source_data)
-    new_files = read_new(read, sources, source_data)
+    source_data, new_files = read_new(read, sources, source_data)
     new_rows = merge_new(new_files)
     taught = [x for x in new_files if any(y.labels is not None for y in x.examples)]
     reading = {
@@ -163,7 +168,7 @@ def train(
 
     with _work_folder(path, cache) as folder:
         settings = LearnerSettings(
-            _TASKS[source_data.kind],
+            TASKS[source_data.kind],
             language.is_english,
             encoder,
             steps,
@@ -200,14 +205,12 @@ def train(
         results = measure(
             name, hide, fitter, model, choice, validation, held_out, baselines
         )
-        temperatures = fit_temperatures(
-            choice.trial.in_domain, training.encode(validation.in_domain)
-        )
+        calibration = calibrate_model(fitter, model, choice.trial, validation)
 
         nlp = make_blank(language.code)
         config = {"model": fitter.model_config()}
         component: Any = nlp.add_pipe(fitter.factory, "classifier", config=config)
-        component.adopt(model, temperatures)
+        component.adopt(model, calibration.temperatures, calibration.familiarity)
         nlp.meta["name"] = "classifier"
         if validation.is_held_out:
             nlp.meta["performance"] = to_performance(
@@ -216,6 +219,7 @@ def train(
         nlp.meta[META_KEY] = {
             **to_json(results),
             **_describe_data(source_data, language, name),
+            "unfamiliar_shares": calibration.unfamiliar_shares,
             "encoder": _without_folders(fitter.encoder),
             "files": reading,
             "table": write_tables(results),

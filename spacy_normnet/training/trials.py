@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.metrics import Array, Interval
+from ..textcat.linear import to_probabilities
 from .data import TrainingData
 from .learners import Learner
 from .validation import (
@@ -33,11 +34,16 @@ _MOST_COST, _MOST_COST_IF_FAMILIAR = 0.05, 0.01
 
 
 class Trial(NamedTuple):
-    """One masking strategy's [rows, labels] probabilities for the validation rows."""
+    """One masking strategy's [rows, labels] probabilities for the validation rows.
+
+    similarities (Array): Of each in-domain row to its model's profile. It is empty if
+        a model has none.
+    """
 
     data: TrainingData
     in_domain: Array
     shifted: Array
+    similarities: Array
 
 
 class StrategyScores(NamedTuple):
@@ -121,14 +127,19 @@ def run_trial(learner: Learner, data: TrainingData, folds: Sequence[Fold]) -> Tr
     """Fit a model on each fold under the data's strategy, and predict the held-out rows."""
     logger.info("Trying --hide %s on held-out rows ...", data.strategy)
     data.masked_fraction()  # Parsing all rows at once gives one progress bar.
-    in_domain, shifted = [], []
+    in_domain, shifted, similarities = [], [], []
     for fold in folds:
         part = replace(data, source=fold.data.source, target=fold.data.target)
         items = [row.item for row in (*fold.in_domain, *fold.shifted)]
-        probabilities = learner.predict(learner.fit(part), items)
+        reading = learner.read(model := learner.fit(part), items)
+        probabilities = to_probabilities(reading.logits, data.multi_label)
         in_domain.append(probabilities[: len(fold.in_domain)])
         shifted.append(probabilities[len(fold.in_domain) :])
-    return Trial(data, np.vstack(in_domain), np.vstack(shifted))
+        if model.profile:
+            features = reading.features[: len(fold.in_domain)]
+            similarities.append(model.profile.compare(features))
+    known = np.hstack(similarities) if len(similarities) == len(folds) else np.zeros(0)
+    return Trial(data, np.vstack(in_domain), np.vstack(shifted), known)
 
 
 def _choose_in_domain(

@@ -19,6 +19,7 @@ from spacy.language import Language
 from ..base.cache import digest
 from ..base.doc_inputs import find_kind
 from ..base.metrics import (
+    MANY_LABELS,
     Interval,
     LabelScores,
     macro_auc,
@@ -30,6 +31,7 @@ from ..base.metrics import (
 )
 from ..io.columns import Columns
 from ..io.examples import LabelledData, LabelledRow, stamp_file
+from ..io.label_cells import fold_label
 from ..io.loading import Data, read_labelled
 from ..io.rows import Layout, match_column, show_columns
 from ..textcat.tasks import NOT_ENTAILMENT
@@ -40,7 +42,7 @@ from .classifiers import (
     load_classifier,
     read_training,
 )
-from .pages import render_page, without_folders
+from .pages import find_confused_pairs, render_page, without_folders
 from .predictions import Predictor
 from .scores import PredictionScores, count_labels, estimate
 
@@ -56,6 +58,8 @@ def evaluate(
     trained_on: Sequence[Data] = (),
     group_column: str | None = None,
     label_map: Mapping[Any, Any] | None = None,
+    wanted_precision: float = 0.9,
+    out_of_scope: str | None = None,
     column: str | None = None,
     label_column: str | None = None,
     pair_column: str | None = None,
@@ -78,6 +82,10 @@ def evaluate(
         current folder, beside the model and beside `data`.
     group_column (str | None): A column such as the event, whose groups are also scored.
     label_map (Mapping | None): The data's label for each of the model's, where they differ.
+    wanted_precision (float): Find the least confidence from which this fraction of the
+        predictions is right.
+    out_of_scope (str | None): The data's label for rows that no label of the model fits.
+        Any prediction for them is an error.
     column, label_column, pair_column, aspect_column (str | None): The columns of the text,
         the label, a pair's second text and the aspect. By default, those of training.
     multi_label (Sequence[str] | None): Columns of 0 and 1, one for each label.
@@ -102,6 +110,10 @@ def evaluate(
         >>> round(found["macro_f1"], 2), found["errors"][0]["text"]
         (0.67, 'Not lovely')
     """
+    if not 0 < wanted_precision <= 1:
+        raise ValueError(
+            f"wanted_precision is above 0 and up to 1, but it is {wanted_precision}."
+        )
     columns = Columns(
         column,
         label_column,
@@ -122,7 +134,9 @@ def evaluate(
     training = read_training(model)
     like = _describe_data(model, columns, is_mapped=bool(label_map))
     columns = _follow_training(columns, like, training)
-    found = read_labelled(data, columns, format=format, encoding=encoding, like=like)
+    extra = [] if out_of_scope is None else [out_of_scope]
+    wider = like and replace(like, labels=like.labels and (*like.labels, *extra))
+    found = read_labelled(data, columns, format=format, encoding=encoding, like=wider)
     assert found.layout is not None
     for named in filter(None, [column, label_column, pair_column, aspect_column]):
         if not match_column(found.layout.columns, named):
@@ -151,10 +165,13 @@ def evaluate(
         name, model, counts, label_map, multi_label=found.is_multi_label
     )
     predictions = predict([x.item for x in examples])
-    if predictions.unknown and not labels:
+    unknown = [
+        x for x in predictions.unknown if fold_label(x) not in map(fold_label, extra)
+    ]
+    if unknown and not labels:
         raise ValueError(
             f"{found.name} has labels that the model lacks: "
-            f"{show_columns(predictions.unknown)}. Correct them, match them with "
+            f"{show_columns(unknown)}. Correct them, match them with "
             "--label-map, or leave them out with --missing. To count them as errors, list "
             "all labels with --labels."
         )
@@ -187,6 +204,7 @@ def evaluate(
             "accuracy": float(scores.is_right.mean()),
             "macro_auc": auc,
             **details,
+            "coverage": scores.trade_coverage(wanted_precision),
         }
     )
 
@@ -214,6 +232,10 @@ class Evaluation:
         found = self._findings
         labels = (LabelScores(**x) for x in found["labels"])
         parts = [write_label_table(x for x in labels if x.support or x.predicted)]
+        has_many = len(found["labels"]) > MANY_LABELS and not found["multi_label"]
+        if has_many and (pairs := find_confused_pairs(found)):
+            cells = ([x["labelled"], x["predicted"], f"{x['rows']:,}"] for x in pairs)
+            parts.append(write_table(["labelled", "predicted", "rows"], cells))
         if groups := found["groups"]:
             rows = [
                 [x["group"] or "(none)", points(x["macro_f1"]), f"{x['rows']:,}"]
@@ -246,6 +268,8 @@ class Evaluation:
         if calibration := found["calibration"]:
             scores.append(f"Calibration error: {points(calibration['error'])} points")
         lines = [f"Macro F1: {points(f1)}", ". ".join(scores) + "."]
+        if coverage := found.get("coverage"):
+            lines.append(_describe_threshold(coverage))
         if new := found["new_group"]:
             lowest, highest, low, high = (
                 points(new[key]) for key in ("lowest", "highest", "low", "high")
@@ -258,6 +282,20 @@ class Evaluation:
                 f"{outlook}"
             )
         return lines
+
+
+def _describe_threshold(coverage: Mapping[str, Any]) -> str:
+    """Say which least confidence gives the wanted precision, and how many rows it keeps."""
+    wanted = f"a precision of {100 * coverage['wanted']:g}%"
+    if (point := coverage["reached"]) is None:
+        return f"No least confidence gives {wanted}."
+    if point["coverage"] == 1:
+        return f"The model has {wanted} or more without leaving out any row."
+    precision = Interval(point["precision"], point["low"], point["high"])
+    return (
+        f"For {wanted}, give predict --min-confidence {point['threshold']}. That keeps "
+        f"{points(point['coverage'])}% of the rows, at a precision of {points(precision)}."
+    )
 
 
 def _follow_training(
@@ -345,7 +383,8 @@ def _read_training_files(
                 optional=i > 0,
                 name="The training data",
             )
-            like = data if i == 0 else like
+            # A new file may have added labels.
+            like = replace(like, labels=data.labels) if i and like else data
             files.append(data)
     return files
 

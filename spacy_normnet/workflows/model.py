@@ -1,4 +1,4 @@
-"""The spaCy classifier that `predict` and `suggest` run, and the rows that it reads.
+"""The spaCy classifier that `predict`, `suggest` and `label` run, and the rows that it reads.
 
 `LoadedClassifier` picks one classifier of a pipeline, and knows what its training
 recorded: its columns, its language and its vocabulary.
@@ -6,7 +6,6 @@ recorded: its columns, its language and its vocabulary.
 
 import logging
 import os
-import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -26,9 +25,10 @@ from ..base.metrics import THRESHOLD, printable
 from ..base.pipelines import fingerprint, load_saved, override_models
 from ..io.columns import Columns
 from ..io.loading import Data
-from ..io.rows import Layout, Renamed, Verbatim
+from ..io.rows import Layout
 from ..io.tables import Source
 from ..textcat.component import ClassifierPipe
+from ..textcat.linear import LinearClassifier
 from ..textcat.word_features import EXACT, HashedSet, split_words
 from .bulk.corpus import Corpus
 from .classifiers import find_classifiers, is_multi_label, read_training, stream_cats
@@ -134,10 +134,15 @@ class LoadedClassifier:
         """Check whether a phrase has an out-of-vocabulary word. None if that is unknown."""
         if (common := self._common_words) is not None:
             return not common.covers(split_words(phrase))
+        return None if self.linear is None else not self.linear.words.knows(phrase)
+
+    @property
+    def linear(self) -> LinearClassifier | None:
+        """The classifier itself, if it is one that `train` fits."""
         component = self.component and self.nlp.get_pipe(self.component)
         attrs = getattr(getattr(component, "model", None), "attrs", {})
-        words = getattr(attrs.get("classifier"), "words", None)
-        return None if words is None else not words.knows(phrase)
+        found = attrs.get("classifier")
+        return found if isinstance(found, LinearClassifier) else None
 
     @cached_property
     def _common_words(self) -> HashedSet | None:
@@ -231,9 +236,6 @@ def _choose_classifier(
     return wanted, found[wanted]
 
 
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
-
-
 def open_corpus(
     model: LoadedClassifier,
     data: Data,
@@ -263,11 +265,3 @@ def is_blank(item: TextInput) -> bool:
     """Check whether an input has nothing to read."""
     # The first characters nearly always tell, and folding a long text is slow.
     return not (fold_text(item.text[:8]) or fold_text(item.joined))
-
-
-def as_text(cell: str) -> str:
-    """Mark a cell for formula escaping in CSV, unless it is a number or escaped already."""
-    if isinstance(cell, Renamed):
-        return Renamed.of(cell, as_text(cell.heading))
-    is_safe = cell.startswith("'") or _NUMBER.fullmatch(cell)
-    return Verbatim(cell) if is_safe else str(cell)

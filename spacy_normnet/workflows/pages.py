@@ -6,11 +6,12 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..base.edits import Range
 from ..base.inputs import TextInput
-from ..base.metrics import printable
+from ..base.metrics import MANY_LABELS, WORST_SHOWN, printable
 from ..io.examples import LabelledData
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -38,14 +39,37 @@ def render_page(
     )
     environment.filters.update(
         color=lambda label: colors.get(label, _OTHER_COLOR),
+        confused_pairs=find_confused_pairs,
         count="{:,}".format,
         percent="{:.1%}".format,
         points=lambda fraction: f"{100 * fraction:+z.1f}",
         segments=_segments,
     )
+    environment.globals.update(many_labels=MANY_LABELS, worst_shown=WORST_SHOWN)
     page = environment.get_template(template).render(findings)
     # The page may be written to a terminal, and must be valid UTF-8.
     return _CONTROLS.sub(lambda match: printable(match[0]), page)
+
+
+def find_confused_pairs(findings: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """List the commonest errors in findings with one label a row.
+
+    RETURNS (list[dict]): Each pair's `labelled` and `predicted` label, its `rows`, and
+        their `share` of the first label's rows.
+    """
+    labels, errors = findings["labels"], np.array(findings["confusion"])
+    np.fill_diagonal(errors, 0)
+    places = np.argsort(-errors, axis=None, kind="stable")[:WORST_SHOWN]
+    return [
+        {
+            "labelled": labels[i]["label"],
+            "predicted": labels[j]["label"],
+            "rows": int(errors[i, j]),
+            "share": errors[i, j] / labels[i]["support"],
+        }
+        for i, j in zip(*np.unravel_index(places, errors.shape), strict=True)
+        if errors[i, j]
+    ]
 
 
 def without_folders(data: LabelledData) -> LabelledData:

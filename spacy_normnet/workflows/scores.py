@@ -26,6 +26,8 @@ from .predictions import Predictions
 
 # The calibration bins, the errors that are quoted, and the labels that a note names.
 _BINS, _ERRORS, _NAMED = 10, 50, 8
+# The points of the coverage curve, and the fewest rows that a threshold must keep.
+_POINTS, _LEAST_KEPT = 20, 10
 
 Metric = dict[str, Any]
 
@@ -92,6 +94,41 @@ class PredictionScores:
             "calibration": None if confidence is None else self._calibrate(confidence),
             "errors": self._list_errors(confidence),
             "notes": notes,
+        }
+
+    def trade_coverage(self, wanted: float) -> dict[str, Any] | None:
+        """Return precision against coverage, when rows under a confidence get no prediction.
+
+        Coverage is the fraction of rows that keep their prediction, and precision the
+        fraction of those that is right, with its Wilson interval.
+
+        wanted (float): A precision.
+        RETURNS (dict | None): `curve`, and as `reached` the point with the most coverage
+            that has the `wanted` precision, or None. None if there are no probabilities.
+        """
+        if (decisions := self._find_confidence()) is None:
+            return None
+        # As `predict` gives it.
+        confidence = decisions.min(1).round(4)
+        order = np.argsort(-confidence)
+        confidence, hits = confidence[order], self.is_right[order].cumsum()
+        # A threshold keeps all rows of one confidence, or none of them.
+        sizes = np.append(np.flatnonzero(np.diff(confidence)) + 1, len(hits))
+
+        def describe(size: int) -> Metric:
+            value, low, high = wilson(float(hits[size - 1] / size), int(size))
+            point = {"threshold": float(confidence[size - 1]), "rows": int(size)}
+            point["coverage"] = float(size / len(hits))
+            return point | {"precision": value, "low": low, "high": high}
+
+        steps = np.linspace(0, len(hits), _POINTS + 1)[1:]
+        curve = np.unique(sizes[np.searchsorted(sizes, steps)])
+        is_enough = sizes >= min(_LEAST_KEPT, len(hits))
+        reaching = sizes[is_enough & (hits[sizes - 1] / sizes >= wanted)]
+        return {
+            "curve": list(map(describe, curve)),
+            "wanted": wanted,
+            "reached": describe(reaching[-1]) if len(reaching) else None,
         }
 
     def _count_confusions(self) -> Array:

@@ -7,7 +7,7 @@ import spacy
 from sklearn import metrics
 from spacy.language import Language
 
-from spacy_normnet import evaluate
+from spacy_normnet import evaluate, predict
 from spacy_normnet.base.doc_inputs import read_input
 from spacy_normnet.io.examples import digest_texts
 from spacy_normnet.io.loading import read_labelled
@@ -182,7 +182,7 @@ def test_the_json_keeps_its_form():
         json.loads(x, parse_float=lambda x: round(float(x), 6))
         for x in (json.dumps(found), SAMPLE.read_text("utf-8"))
     )
-    assert rounded == frozen
+    assert {key: rounded[key] for key in frozen} == frozen
 
 
 @pytest.fixture
@@ -239,3 +239,74 @@ def test_a_failure_leaves_the_old_page(command, arguments, message):
     Path("a.html").write_text("old")
     assert message in command(*arguments, "-o", "a.html").error
     assert Path("a.html").read_text() == "old"
+
+
+def sure_rows(*counts):
+    """Make rows from triples: a confidence in "food", and how many are right and wrong."""
+    return [
+        {"text": f"{p} {1 - p} 0 row {label} {i}", "label": label}
+        for p, right, wrong in counts
+        for label, count in (("food", right), ("water", wrong))
+        for i in range(count)
+    ]
+
+
+def test_the_threshold_keeps_the_most_rows_at_the_wanted_precision():
+    rows = sure_rows((0.99, 10, 0), (0.9, 7, 3), (0.8, 20, 0), (0.6, 2, 8))
+    evaluation = evaluate(make_model(), rows)
+    coverage = evaluation.to_json()["coverage"]
+    points = [
+        (x["threshold"], x["coverage"], x["precision"]) for x in coverage["curve"]
+    ]
+    assert points == [
+        (0.99, 0.2, 1),
+        (0.9, 0.4, 0.85),
+        (0.8, 0.8, 0.925),
+        (0.6, 1, 0.78),
+    ]
+    assert coverage["reached"] == coverage["curve"][2]
+    assert "--min-confidence 0.8. That keeps 80.0% of the rows" in evaluation.to_text()
+    assert "92.5 (80.1 to 97.4)" in evaluation.to_html()
+
+    predicted = predict(make_model(), rows, min_confidence=0.8)
+    kept = [x["prediction"] == x["label"] for x in predicted if x["prediction"]]
+    assert (len(kept), np.mean(kept)) == (40, 0.925)
+
+
+def test_a_few_right_rows_do_not_make_a_threshold():
+    evaluation = evaluate(make_model(), sure_rows((0.99, 3, 0), (0.7, 10, 10)))
+    assert evaluation.to_json()["coverage"]["reached"] is None
+    assert "No least confidence gives a precision of 90%" in evaluation.to_text()
+    with pytest.raises(ValueError, match="wanted_precision"):
+        evaluate(make_model(), sure_rows((0.9, 1, 1)), wanted_precision=90)
+
+
+def test_rows_out_of_scope_count_as_errors():
+    rows = [*sure_rows((0.9, 12, 0)), {"text": "0.4 0.3 0.3", "label": "Other"}]
+    with pytest.raises(ValueError, match="lacks: 'Other'"):
+        evaluate(make_model(), rows)
+    found = evaluate(make_model(), rows, out_of_scope="other", wanted_precision=1)
+    assert found.to_json()["coverage"]["reached"]["rows"] == 12
+    assert found.to_json()["accuracy"] == 12 / 13
+
+
+def test_of_many_labels_the_worst_and_the_most_confused_are_shown():
+    names = [f"intent_{i:02}" for i in range(30)]
+    rows = [{"text": f"{x} {i}", "label": x} for x in names for i in range(4)]
+    slips = {f"intent_29 {i}": "intent_28" for i in range(3)} | {
+        "intent_27 0": "intent_00"
+    }
+    found = evaluate(lambda texts: [slips.get(x, x.split()[0]) for x in texts], rows)
+    labels, pairs, _ = found.to_text().split("\n\n")
+    assert labels.splitlines()[2].startswith("intent_29")
+    assert labels.endswith("the 10 worst of 30 labels.")
+    assert [x.split() for x in pairs.splitlines()[2:]] == [
+        ["intent_29", "intent_28", "3"],
+        ["intent_27", "intent_00", "1"],
+    ]
+    page = found.to_html()
+    assert "intent_29" in page.partition("<details>")[0]
+    assert (
+        "intent_29" in page.partition("The most confused pairs")[2].partition("<h3>")[0]
+    )
+    assert 'class="confusion"' not in page

@@ -1,3 +1,4 @@
+import json
 import logging
 import pickle
 from pathlib import Path
@@ -13,6 +14,7 @@ from spacy_normnet import predict
 from spacy_normnet.base.inputs import TextInput
 from spacy_normnet.io.columns import Columns
 from spacy_normnet.io.loading import read_labelled
+from spacy_normnet.textcat.linear import LinearClassifier
 from spacy_normnet.workflows.bulk.worker import Worker, make_request, read_answer
 from spacy_normnet.workflows.model import LoadedClassifier
 from spacy_normnet.workflows.predict import RowPredictor
@@ -174,11 +176,15 @@ def test_a_row_in_another_language_gets_no_prediction(model, caplog, explain):
     assert find_skipped(make_model(multilingual=True), texts) == []
 
 
+def teach_words(nlp, knows):
+    classifier = LinearClassifier()
+    classifier.words = SimpleNamespace(knows=knows)
+    nlp.get_pipe("keywords").model = SimpleNamespace(attrs={"classifier": classifier})
+
+
 def test_a_model_reads_a_second_language_whose_words_it_has_learned():
     nlp = make_model()
-    words = SimpleNamespace(knows=lambda word: word in GERMAN.lower())
-    classifier = {"classifier": SimpleNamespace(words=words)}
-    nlp.get_pipe("keywords").model = SimpleNamespace(attrs=classifier)
+    teach_words(nlp, lambda word: word in GERMAN.lower())
     french = (
         "La livraison est arrivée beaucoup trop tard, et le repas était déjà froid."
     )
@@ -206,9 +212,7 @@ def test_an_english_title_does_not_make_a_row_foreign():
 
 def test_the_summary_lists_frequent_names_that_training_lacked(caplog):
     nlp = make_model()
-    words = SimpleNamespace(knows=lambda phrase: phrase == "London")
-    classifier = {"classifier": SimpleNamespace(words=words)}
-    nlp.get_pipe("keywords").model = SimpleNamespace(attrs=classifier)
+    teach_words(nlp, lambda phrase: phrase == "London")
     texts = ["We flew from London to Oklahoma."] * 2
     texts += ["Pray for #oklahoma", "We flew to Paris."]
     with caplog.at_level(logging.INFO, "spacy_normnet"):
@@ -233,7 +237,7 @@ def test_an_interrupted_run_resumes_and_counts_every_row(cli, saved, monkeypatch
 
 
 def test_a_worker_gets_the_models_name_and_not_its_weights(saved):
-    predictor = RowPredictor(LoadedClassifier(saved), True)
+    predictor = RowPredictor(LoadedClassifier(saved), True, 0.0)
     predictor.check_texts([ENGLISH])
     sent = pickle.dumps(predictor.with_absolute_paths())
     assert len(sent) < 10_000
@@ -243,6 +247,7 @@ def test_a_worker_gets_the_models_name_and_not_its_weights(saved):
             ["bad"],
             pytest.approx(0.8808, abs=1e-4),
             [{"phrase": "cold", "effect": 0.381}],
+            None,
         ]
     ]
 
@@ -252,3 +257,30 @@ def test_settings_that_the_model_lacks_are_refused(model, saved):
         predict(saved, [], precision="int8")
     with pytest.raises(ValueError, match="Give its folder"):
         predict(model, [], device="cpu")
+
+
+def test_doubtful_rows_keep_their_confidence_but_get_no_prediction(cli, saved):
+    Path("in.txt").write_text("Lovely\nFine\n\nCold\n")
+    flags = ["--min-confidence", 0.8808, "--summary", "summary.json", "--explain"]
+    result = cli("predict", saved, "in.txt", "-o", "out.csv", *flags)
+    cells = [(x["prediction"], x["confidence"]) for x in read_csv("out.csv")]
+    assert cells == [("good", "0.9526"), ("", "0.6225"), ("", ""), ("bad", "0.8808")]
+    assert "1 more were under the least confidence" in result.err
+    frozen = Path(__file__).parents[1] / "data/summary-v1.json"
+    assert json.loads(Path("summary.json").read_bytes()) == json.loads(
+        frozen.read_bytes()
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "problem"),
+    [
+        (["--min-confidence", 80], "from 0 to 1"),
+        (["--summary", "in.txt"], "would overwrite the input"),
+        (["--summary", "out.csv"], "are the same file"),
+    ],
+)
+def test_bad_thresholds_and_summaries_are_refused(cli, saved, flags, problem):
+    Path("in.txt").write_text("Lovely\n")
+    assert problem in cli("predict", saved, "in.txt", "-o", "out.csv", *flags).error
+    assert Path("in.txt").read_text() == "Lovely\n"

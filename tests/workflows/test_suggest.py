@@ -3,13 +3,11 @@ import json
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import openpyxl
 import pytest
 
 from spacy_normnet import predict, suggest
 from spacy_normnet.io.loading import read_labelled
-from spacy_normnet.workflows.suggest import choose_rows
 
 from ..cli.conftest import parse_jsonl, to_jsonl
 from .conftest import as_rows, make_model, read_csv
@@ -21,18 +19,26 @@ def texts(rows):
     return [row["text"] for row in rows]
 
 
-def test_the_least_sure_rows_come_first():
-    probabilities = np.array([[0.5, 0.25, 0.25], [0.0, 0.45, 0.55], [0.9, 0.1, 0.0]])
-    assert choose_rows(probabilities, 2).tolist() == [1, 0]
-    assert choose_rows(probabilities, 5, multi_label=True).tolist() == [0, 1, 2]
-
-
 def test_the_choice_spans_batches_and_has_no_duplicates(model):
-    sure = [f"Lovely {i}" for i in range(300)]
+    sure = [f"Lovely Maria {i}" for i in range(300)]
     rows = as_rows("Cold", "", "Fine tea", "FINE TEA", *sure, "fine  tea", "Tea")
     assert suggest(model, rows, n=3) == [
         {"text": text, "label": ""} for text in ("Tea", "Fine tea", "Cold")
     ]
+
+
+def test_near_copies_of_one_doubtful_text_do_not_fill_the_sheet(model):
+    copies = [f"{i} the parcel is at the depot {i}" for i in range(40)]
+    others = [f"{i} fine weather for a long walk {i}" for i in range(40)]
+    chosen = texts(suggest(model, as_rows(*copies, *others), n=6))
+    assert 2 <= sum(x in others for x in chosen) <= 4
+
+
+def test_a_large_file_is_sampled(model):
+    component = model.get_pipe("keywords")
+    component.seen.clear()
+    assert len(suggest(model, as_rows(*map(str, range(100))), n=3, sample=20)) == 3
+    assert len(component.seen) == 20
 
 
 @pytest.mark.parametrize("path", ["in.jsonl", "-"])

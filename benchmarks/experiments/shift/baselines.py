@@ -42,19 +42,14 @@ def run_baselines(names: Sequence[str], plan: Plan) -> None:
 def tfidf(run: Run, sample: Sample) -> Array:
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     train = words.fit_transform(_texts(sample.train))
-    return _regress(sample, train, words.transform(_texts(sample.scored)), (1, 10, 100))
+    model = fit_regression(sample, train, (1, 10, 100))
+    return np.asarray(model.predict_proba(words.transform(_texts(sample.scored))))
 
 
 def embeddings(run: Run, sample: Sample) -> Array:
     """Fit logistic regression on standardized sentence vectors."""
-    name = MULTILINGUAL_ENCODER if run.setting == GERMAN else DEFAULT_ENCODER
-    train, scored = (_embed(name, _texts(x)) for x in (sample.train, sample.scored))
-    # Unscaled, the vectors of E5 lie too close together for the default penalty.
-    centre = train.mean(0)
-    length = np.linalg.norm(train - centre, axis=1).mean()
-    return _regress(
-        sample, (train - centre) / length, (scored - centre) / length, _VECTOR_CS
-    )
+    train, scored = embed_standardized(run, sample.train, sample.scored)
+    return np.asarray(fit_regression(sample, train).predict_proba(scored))
 
 
 def textcat(run: Run, sample: Sample) -> Array:
@@ -121,20 +116,29 @@ def _texts(rows: Sequence[Row]) -> list[str]:
     return [x["text"] for x in rows]
 
 
-def _regress(sample: Sample, train: Any, scored: Any, cs: Sequence[float]) -> Array:
+def fit_regression(sample: Sample, train: Any, cs: Sequence[float] = _VECTOR_CS) -> Any:
     """Fit class-balanced logistic regression, with C chosen by 3-fold cross-validation."""
     model = LogisticRegression(class_weight="balanced", solver="newton-cg")
     grid = {"C": cs}
     if sample.multi_label:
         model, grid = OneVsRestClassifier(model), {"estimator__C": cs}
     search = GridSearchCV(model, grid, scoring="f1_macro", cv=3)
-    search.fit(train, sample.encode(sample.train))
-    return np.asarray(search.predict_proba(scored))
+    return search.fit(train, sample.encode(sample.train)).best_estimator_
 
 
-def _embed(name: str, texts: Sequence[str]) -> Array:
+def embed_standardized(run: Run, *parts: Sequence[Row]) -> list[Array]:
+    """Return each part's vectors, centred and scaled to a mean length of 1 by the first's."""
+    vectors = [embed(run, rows) for rows in parts]
+    # Unscaled, the vectors of E5 lie too close together for the default penalty.
+    centre = vectors[0].mean(0)
+    length = np.linalg.norm(vectors[0] - centre, axis=1).mean()
+    return [(x - centre) / length for x in vectors]
+
+
+def embed(run: Run, rows: Sequence[Row]) -> Array:
     """Take vectors from the benchmark's cache, and check some by sentence-transformers."""
-    learner, reference = _load(name)
+    name = MULTILINGUAL_ENCODER if run.setting == GERMAN else DEFAULT_ENCODER
+    (learner, reference), texts = _load(name), _texts(rows)
     vectors = learner.embed(texts)
     some = [i for i, x in enumerate(texts) if len(x) < 200][:_CHECKED_TEXTS]
     prompt = "query: " * (name == DEFAULT_ENCODER)

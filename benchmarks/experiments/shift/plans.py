@@ -30,6 +30,7 @@ GERMAN, MULTI_LABEL, MANY_LABELS = "bahn_de", "disaster_needs", "banking77"
 SETTINGS = (*ENGLISH, GERMAN, MULTI_LABEL, MANY_LABELS)
 # Settings with short texts, which a masked LM scores in minutes.
 SCORED = ("crisis", "pheme", "gossipcop_time", "crisis_types")
+_OUT_OF_SCOPE = "out_of_scope"
 SEEDS = (0, 1, 2)
 
 TRAINING_ROWS, NEW_ROWS = 2500, 500
@@ -112,8 +113,7 @@ def draw(plan: Plan, run: Run) -> Sample:
 def _draw_banking(plan: Plan, seed: int) -> Sample:
     """Take the fixed ten rows a label. The new rows are other rows of the training file."""
     train, full, live = (
-        [*csv.DictReader(plan.file(f"banking77/{x}.csv").open(encoding="utf-8"))]
-        for x in ("train_10", "train_full", "live")
+        _read_banking(plan, x) for x in ("train_10", "train_full", "live")
     )
     known = {row["text"] for row in train}
     rest = [
@@ -122,9 +122,21 @@ def _draw_banking(plan: Plan, seed: int) -> Sample:
         if row["text"] not in known
     ]
     random.Random(seed).shuffle(rest)
-    in_scope = [row for row in live if row["label"] != "out_of_scope"]
+    in_scope = [row for row in live if row["label"] != _OUT_OF_SCOPE]
     scored = in_scope if plan.name == TEST.name else rest[-1000:]
     return Sample(train, rest[:NEW_ROWS], scored)
+
+
+def read_far(plan: Plan) -> list[Row]:
+    """Return questions that are not about banking. Dev rows come from the setting `intents`."""
+    if plan.name == TEST.name:
+        return [x for x in _read_banking(plan, "live") if x["label"] == _OUT_OF_SCOPE]
+    return _read(plan, Run("intents", 0), "ood_dev")[:200]
+
+
+def _read_banking(plan: Plan, name: str) -> list[Row]:
+    with plan.file(f"banking77/{name}.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def _read(plan: Plan, run: Run, part: str) -> list[Row]:

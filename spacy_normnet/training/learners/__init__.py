@@ -10,12 +10,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...base.inputs import TextInput
-from ...base.metrics import Array
+from ...base.metrics import Array, to_indicators
 from ...io.examples import LabelledData
-from ...textcat.tasks import Classifier
+from ...textcat.correction import Correction
+from ...textcat.familiarity import Profile
+from ...textcat.linear import LinearClassifier, Reading, to_probabilities
 from ..data import TrainingData
 from ..validation import Fold
 
@@ -25,6 +25,8 @@ LEARNERS = {
     "linear": "LinearLearner",
     "transformer": "TransformerLearner",
 }
+# The task for each kind of input.
+TASKS = {"text": "text", "pair": "inference", "aspect": "aspect"}
 # Fewer texts than this are too few to set some aside while fine-tuning on the rest.
 _LEAST_ROWS = 100
 
@@ -78,8 +80,22 @@ class Learner(ABC):
         """Choose the settings that all later fits share, given the whole data."""
 
     @abstractmethod
-    def fit(self, data: TrainingData) -> Classifier:
-        """Return a classifier that is fitted to the data, or to one fold of it."""
+    def fit_heads(self, data: TrainingData) -> LinearClassifier:
+        """Return a classifier whose heads are fitted to the data, or to one fold of it."""
+
+    def fit(self, data: TrainingData) -> LinearClassifier:
+        """Fit the heads, correct them by any labelled target rows, and add a profile."""
+        model, source = self.fit_heads(data), len(data.source)
+        gold = to_indicators(data.gold, range(len(data.labels)))
+        if taught := data.items[source:]:
+            reading = self.read(model, [*taught, *data.unlabelled])
+            correction = Correction(reading, data.multi_label)
+            correction.fit(range(len(taught)), gold[source:])
+            model.add_heads(*correction.to_heads())
+        distinct = [*{x.key: i for i, x in enumerate(data.items)}.values()]
+        reading = self.read(model, [data.items[i] for i in distinct])
+        model.profile = Profile.from_rows(reading.features, gold[distinct])
+        return model
 
     def tune(self, data: TrainingData) -> Fold | None:
         """Do any slow training that later fits build on, once the masking strategy is chosen.
@@ -92,9 +108,13 @@ class Learner(ABC):
         """Check whether `fit` would make use of the unlabelled target rows."""
         return False
 
-    def predict(self, model: Classifier, items: Sequence[TextInput]) -> Array:
-        """Return the [items, labels] probabilities of a model from `fit`."""
-        return np.array(model.predict(items))
+    def read(self, model: LinearClassifier, items: Sequence[TextInput]) -> Reading:
+        """Return the features and logits that a model from `fit` computes for inputs."""
+        return model.read(items)
+
+    def predict(self, model: LinearClassifier, items: Sequence[TextInput]) -> Array:
+        """Return the [items, labels] probabilities of a model from `fit`, uncalibrated."""
+        return to_probabilities(self.read(model, items).logits, model.multi_label)
 
     def model_config(self) -> dict[str, Any]:
         """Return the component's `model` settings for the models from `fit`."""

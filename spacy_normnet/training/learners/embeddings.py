@@ -14,8 +14,7 @@ from ...models.sentence_settings import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 from ...models.sentences import SentenceEncoder
 from ...models.text_windows import Text
 from ...textcat.embeddings import EmbeddingClassifier
-from ...textcat.linear import LinearHead, fit_head, to_probabilities
-from ...textcat.tasks import Classifier
+from ...textcat.linear import LinearClassifier, LinearHead, Reading, fit_head
 from ..adaptation import correction_weight, invariant_projection, self_train
 from ..data import TrainingData
 from . import Hyperparameters, LearnerSettings
@@ -61,7 +60,7 @@ class EmbeddingLearner(LinearLearner):
         self._cache = DiskCache(settings.folder / "vectors-v1.sqlite", "vectors")
         self._use(self._load_encoder(follow_spacy("auto")))
 
-    def fit(self, data: TrainingData) -> EmbeddingClassifier:
+    def fit_heads(self, data: TrainingData) -> EmbeddingClassifier:
         model = self._make_model()
         self._fit_words(model, data)
 
@@ -90,9 +89,9 @@ class EmbeddingLearner(LinearLearner):
     def adapts(self, data: TrainingData) -> bool:
         return True
 
-    def predict(self, model: Classifier, items: Sequence[TextInput]) -> Array:
+    def read(self, model: LinearClassifier, items: Sequence[TextInput]) -> Reading:
         assert isinstance(model, EmbeddingClassifier)
-        return to_probabilities(model.logits(items, self.embed), model.multi_label)
+        return model.read(items, self.embed)
 
     def embed(self, texts: Sequence[Text]) -> Array:
         """Return [texts, width] vectors. They are cached in steps, so that a run can resume."""
@@ -163,15 +162,14 @@ class EmbeddingLearner(LinearLearner):
         """
         weights, bias = model.vector_head
         drift = self._measure_changes(data.unlabelled, data).mean(0) - usual
-        source = model.logits(data.items[: len(data.source)], self.embed)
+        source = self.read(model, data.items[: len(data.source)]).logits
         target = [*data.items[len(data.source) :], *data.unlabelled]
-        logits = model.logits(target, self.embed)
+        logits, _, vectors = self.read(model, target)
         shift = correction_weight(data) * drift @ weights
         remaining = logits.mean(0) - shift - source.mean(0)
         shift += _CENTRING * correction_weight(data) * remaining
 
-        vectors = np.hstack(model.features(target, self.embed)) * scale
-        correction = self_train(vectors, logits - shift, data)
+        correction = self_train(vectors * scale, logits - shift, data)
         model.vector_head = LinearHead(
             weights + scale[:, None] * correction.weights,
             bias - shift + correction.bias,

@@ -41,7 +41,7 @@ class LinearLearner(Learner):
         gold, items = data.encode(held_out), [x.item for x in held_out]
         for candidate in self.candidates:
             self.hyperparameters = candidate
-            probabilities = self.predict(self.fit(trial), items)
+            probabilities = self.predict(self.fit_heads(trial), items)
             f1s[candidate] = macro_f1(gold, decide(probabilities, data.multi_label))
         default, *others = self.candidates
         gains = {default: _LEAST_GAIN}
@@ -54,7 +54,7 @@ class LinearLearner(Learner):
     def adapts(self, data: TrainingData) -> bool:
         return data.masked_fraction() > 0
 
-    def fit(self, data: TrainingData) -> LinearClassifier:
+    def fit_heads(self, data: TrainingData) -> LinearClassifier:
         model = LinearClassifier(self.settings.task)
         self._fit_words(model, data)
         return model

@@ -70,11 +70,13 @@ class TransformerLearner(EmbeddingLearner):
         taught = data.labelled[len(data.source) :]
         is_many = len(taught) > _TUNED_TARGET * len(data.source)
         part = replace(fold.data, target=taught if is_many else ()).with_bystanders()
+        used = {label for row in part.labelled for label in row.labels or ()}
+        part = replace(part, labels=tuple(x for x in data.labels if x in used))
         masked = part.masked_items("words" if data.lang == "en" else "letters")
         self.steps = self.settings.steps or self._count_steps(part.items, masked)
         rows = [(x.item, x.labels) for x in part.labelled], len(part.source), masked
         settings = self.settings.task, self.steps, data.seed
-        key = digest(self._stamp, settings, data.labels, data.multi_label, rows)
+        key = digest(self._stamp, settings, part.labels, data.multi_label, rows)
         folder, device = (
             self.settings.folder / f"tuned-v1-{key.hex()}",
             self._encoder.device,

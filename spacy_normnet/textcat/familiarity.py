@@ -1,0 +1,101 @@
+"""Lower a model's confidence on text that is unlike its training rows.
+
+A text's similarity is the sum of two cosines: to the nearest mean vector of a label's
+training rows, and to the space in which the training rows vary most. Held-out rows show which
+similarities are usual. With z the number of standard deviations by which a text falls short
+of their median, its logits are multiplied by
+
+    sigmoid(1.5 * (2 - z))
+
+That changes no prediction, and moves the probabilities of strange text toward equality.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.special import expit
+from sklearn.preprocessing import normalize
+
+from ..base.metrics import Array, sharpen
+
+# From so many standard deviations on, a text counts as unfamiliar.
+_UNFAMILIAR, _STEEPNESS = 2.0, 1.5
+# Without this least factor, rounding would leave the labels tied.
+_LEAST_FACTOR = 0.01
+# A centroid is a mean of at least so many distinct rows, so that it gives none of them away.
+_LEAST_ROWS = 5
+# The most main directions, and the rows that each needs for the same reason.
+_DIRECTIONS, _ROWS_A_DIRECTION = 64, 10
+# Fewer held-out rows than this do not show what is usual.
+_LEAST_HELD_OUT = 20
+# Where all rows are nearly alike, as in templates, a small change is not yet strange.
+_LEAST_SPREAD = 0.01
+
+
+class Profile(NamedTuple):
+    """A summary of the training rows' features, from which no row can be read.
+
+    centroids (Array): [features, groups] Each label's mean direction. Rare labels and
+        rows without one share a group.
+    directions (Array): [features, directions] The first singular vectors of dense features.
+    """
+
+    centroids: Array
+    directions: Array
+
+    @classmethod
+    def from_rows(cls, features: Any, gold: Array) -> Self | None:
+        """Summarize some rows, or return None if there are too few.
+
+        features (Any): [rows, features] Of distinct inputs, dense or sparse.
+        gold (Array): [rows, labels] Booleans.
+        """
+        groups = gold[:, gold.sum(0) >= _LEAST_ROWS]
+        groups = np.column_stack([groups, ~groups.any(1)])
+        if not (groups := groups[:, groups.sum(0) >= _LEAST_ROWS]).size:
+            return None
+        features = normalize(features)
+        centroids = normalize(features.T @ groups.astype(np.float32), axis=0)
+        directions = centroids[:, :0]
+        if isinstance(features, np.ndarray):
+            count = min(_DIRECTIONS, len(gold) // _ROWS_A_DIRECTION)
+            directions = eigh(features.T @ features)[1][:, ::-1][:, :count]
+        return cls(
+            *(np.ascontiguousarray(x, np.float32) for x in (centroids, directions))
+        )
+
+    def compare(self, features: Any) -> Array:
+        """Return the similarity of each row of [rows, features]."""
+        features = normalize(features)
+        within = np.linalg.norm(features @ self.directions, axis=1)
+        return np.asarray((features @ self.centroids).max(1) + within)
+
+
+class Familiarity(NamedTuple):
+    """The median and the standard deviation of the similarities of held-out rows."""
+
+    median: float
+    spread: float
+
+    @classmethod
+    def from_held_out(cls, similarities: Array) -> Self | None:
+        """Measure the usual similarities, or return None if there are too few."""
+        if len(similarities) < _LEAST_HELD_OUT:
+            return None
+        spread = max(float(similarities.std()), _LEAST_SPREAD)
+        return cls(float(np.median(similarities)), spread)
+
+    def is_unfamiliar(self, similarities: Array) -> Array:
+        """Check which similarities are over two standard deviations below the median."""
+        return self._shortfall(similarities) > _UNFAMILIAR
+
+    def soften(
+        self, probabilities: Array, similarities: Array, multi_label: bool
+    ) -> Array:
+        """Flatten each row of [rows, labels] probabilities, as far as it is unfamiliar."""
+        factors = expit(_STEEPNESS * (_UNFAMILIAR - self._shortfall(similarities)))
+        return sharpen(probabilities, factors.clip(_LEAST_FACTOR)[:, None], multi_label)
+
+    def _shortfall(self, similarities: Array) -> Array:
+        return (self.median - similarities.astype(float)) / self.spread
