@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # "import x as x" tells a type checker that x is exported.
     from .workflows.audit.run import audit as audit
     from .workflows.evaluate import Evaluation as Evaluation
     from .workflows.evaluate import evaluate as evaluate
+    from .workflows.export import export as export
     from .workflows.label import label as label
     from .workflows.predict import predict as predict
     from .workflows.suggest import suggest as suggest
@@ -52,6 +53,7 @@ _LAZY_EXPORTS = {
     "SharedSlots": "component.shared_slots",
     "train": "training.run",
     "predict": "workflows.predict",
+    "export": "workflows.export",
     "label": "workflows.label",
     "check_labels": "training.label_errors",
     "suggest": "workflows.suggest",

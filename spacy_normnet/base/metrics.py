@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import wasabi
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, log_softmax, softmax
 
@@ -194,6 +193,10 @@ def fit_temperatures(probabilities: Array, gold: Array) -> list[float]:
     probabilities (Array): [rows, labels] Predictions for held-out rows.
     RETURNS (list[float]): One temperature for each answer, for `calibrate`.
     """
+    from scipy.optimize import (
+        minimize,  # It is slow to import, and only training needs it.
+    )
+
     logits, answers = _to_choices(probabilities, gold.ndim == 2)
     count = probabilities.shape[1] * gold.ndim
     true = np.arange(len(logits)), gold.ravel().astype(int)

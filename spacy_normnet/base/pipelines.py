@@ -5,7 +5,7 @@ functions, so that the command line starts quickly.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -135,12 +135,16 @@ def check_pipeline_output(
 
 
 def save_pipeline(
-    nlp: "Language", path: Path, strings: Iterable[str] | None = None
+    nlp: "Language",
+    path: Path,
+    strings: Iterable[str] | None = None,
+    add: Callable[[Path], None] | None = None,
 ) -> None:
     """Save a pipeline atomically. Any other files in its folder are kept.
 
     strings (Iterable[str] | None): The strings to save instead of the vocab's own, which
         include every word that the pipeline has read. List them before it reads a corpus.
+    add (Callable | None): Writes more files into the folder that it is given.
     """
     from spacy.strings import StringStore
 
@@ -149,6 +153,8 @@ def save_pipeline(
         nlp.to_disk(folder, exclude=[] if strings is None else ["strings"])
         if strings is not None:
             StringStore(strings).to_disk(folder / "vocab/strings.json")
+        if add is not None:
+            add(folder)
 
 
 def _list_parts(folder: Path) -> list[str]:

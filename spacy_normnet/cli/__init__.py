@@ -16,7 +16,7 @@ import typer
 from . import lexnorm
 from .evaluate import audit, evaluate
 from .normalize import calibrate, distill, normalize, restore
-from .predict import label, predict, suggest
+from .predict import export, label, predict, suggest
 from .setup import setup
 from .train import check_labels, convert, example, train
 from .translate import translate
@@ -29,7 +29,7 @@ app = typer.Typer(
 )
 # In the order in which --help lists them.
 _START = (setup, example)
-_CLASSIFIERS = (train, predict, label, suggest, check_labels, evaluate, audit)
+_CLASSIFIERS = (train, predict, label, suggest, check_labels, evaluate, audit, export)
 _SLOTS = (normalize, restore, calibrate, distill)
 for command in (*_START, *_CLASSIFIERS, *_SLOTS, convert, translate):
     app.command()(command)

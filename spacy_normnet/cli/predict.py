@@ -1,7 +1,7 @@
-"""The commands that run a model on unlabelled rows: `predict`, `suggest` and `label`."""
+"""The commands that take a trained model: `predict`, `suggest`, `label` and `export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -115,3 +115,28 @@ def label(
     from ..workflows.label import label
 
     options.forward(label, locals(), data=path)
+
+
+def export(
+    model: Annotated[str, Argument(help="A model from train, by folder or name.")],
+    output: options.PipelineOutput,
+    data: Annotated[
+        Path | None, Option(help="Rows on which to compare it with the original.")
+    ] = None,
+    precision: Annotated[
+        Literal["auto", "int8", "float32"],
+        Option(help="auto: int8, unless it agrees on under 99% of the rows."),
+    ] = "auto",
+    column: options.FoundColumn = None,
+    pair_column: options.PairColumn = None,
+    aspect_column: options.AspectColumn = None,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Save a small, quick copy of a model that runs without torch.
+
+    The folder is for spacy.load. Its requirements.txt installs all that it needs.
+    """
+    from ..workflows.export import export
+
+    options.forward(export, locals())

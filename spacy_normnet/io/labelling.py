@@ -113,10 +113,11 @@ def label_rows(
     for row, some in zip(rows, found, strict=True):
         for label in some or ():
             places.setdefault(label, []).append(row.place)
-    if optional and like and like.examples and not columns.labels:
+    may_add = bool(optional and like and like.examples and not columns.labels)
+    if may_add and like:
         allowed |= {fold_label(x): x for x in find_meant(rows, found, like)}
     if allowed:
-        spellings = _spell_like(places, allowed, like, optional)
+        spellings = _spell_like(places, allowed, like, may_add)
     else:
         spellings = choose_spellings(label for x in found for label in x or ())
         _check_labels(set(spellings.values()), places, len(rows), name, layout.label)

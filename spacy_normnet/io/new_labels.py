@@ -1,7 +1,7 @@
 """Tell a label that somebody means to add from a slip, a note or a renamed label."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import regex
@@ -12,14 +12,18 @@ from .rows import Row
 
 # A column that says that a row's new label is meant. `label` writes it.
 MARK = "is_new_label"
+# The column in which `check-labels` writes the model's answer.
+SUGGESTED = "suggested_label"
 
 _LEAST_ROWS = 3
 # What people write when they cannot choose.
-_NOTE = regex.compile(r"skip|todo|tbd|maybe|un(sure|clear|known)|not sure|.*\?")
+_NOTE = regex.compile(
+    r"x|skip|ignore|todo|tbd|maybe|idk|un(sure|clear|known)|not sure|don.?t know|.*\?"
+)
 # Two labels look alike from this ratio of difflib on.
 _ALIKE = 0.8
 # A known label may have been renamed if so many rows should have it, and none does.
-_EXPECTED_ROWS = 5
+_EXPECTED_ROWS = 3
 
 
 def find_similar(label: str, known: Iterable[str]) -> str | None:
@@ -60,17 +64,25 @@ def find_meant(
         label
         for label in new
         if label in marked
-        or (counts[label] >= _LEAST_ROWS and not is_renamed and _is_apart(label, known))
+        or (counts[label] >= _LEAST_ROWS and not is_renamed and is_apart(label, known))
     ]
 
 
-def _is_apart(label: str, known: Collection[str]) -> bool:
+def is_note(label: str) -> bool:
+    """Check whether a cell says that somebody could not choose a label."""
+    return bool(_NOTE.fullmatch(fold_label(label)))
+
+
+def is_apart(label: str, labels: Iterable[str]) -> bool:
     """Check that a label is of the known ones' sort, but is not made from one of them."""
-    key = fold_label(label)
-    parts = regex.split(r"[\W_]+", key) + regex.split(r"\s*[^\w\s-]\s*", key)
+    key, known = fold_label(label), set(map(fold_label, labels))
+    words = regex.split(r"[\W_]+", key)
+    parts = words + regex.split(r"\s*[^\w\s-]\s*", key)
+    longest = max(len(regex.split(r"[\W_]+", x)) for x in known)
     return not (
         is_number(key) not in map(is_number, known)
-        or _NOTE.fullmatch(key)
+        or is_note(label)
+        or len(key.split()) > longest + 1
         or any(x in known for x in parts)
         or find_similar(label, known)
     )

@@ -5,8 +5,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from ..base.files import open_output
-from ..base.streams import open_input
 from .delimited import Dialect, as_text
 from .jsonl import to_text
 from .rows import Row, Verbatim
@@ -47,23 +45,6 @@ def render_sheet(
     sheet = BytesIO()
     write_rows(rows, sheet, kind, columns, dialect if kind in DELIMITERS else None)
     return sheet.getvalue()
-
-
-def write_new_sheet(content: bytes, path: Path | None, advice: str = "") -> None:
-    """Write a sheet. A file may hold someone's work, so it is refused unless it is the same.
-
-    advice (str): What the error adds to "Choose another output".
-    """
-    if path is None or not has_content(path):
-        with open_output(path) as output:
-            output.write(content)
-        return
-    with open_input(path) as stream:
-        if stream.read(len(content) + 1) != content:
-            raise ValueError(
-                f"'{path}' exists already, and may hold someone's work. Choose another "
-                f"output{advice}, or delete the file."
-            )
 
 
 def has_content(path: Path) -> bool:

@@ -10,11 +10,12 @@ from functools import partial
 from inspect import signature
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from .batches import Batch, pad
+from .batches import Batch
 from .bert import PackedEncoder, has_fast_path, read_head
 from .checkpoint import Checkpoint
 from .devices import inference_copy, upload
@@ -103,6 +104,17 @@ def logits_at(model: Any, inputs: dict[str, Tensor], masked: Tensor) -> Tensor:
     with model.base_model.register_forward_hook(keep_masked):
         logits: Tensor = model(**inputs, return_dict=True).logits.flatten(0, 1)
     return logits if narrowed else logits.index_select(0, masked)
+
+
+def pad(batch: Batch, pad_id: int | None, device: torch.device) -> dict[str, Tensor]:
+    """Turn a batch into a transformers model's arguments, each [sequences, length]."""
+    attended = np.arange(batch.lengths.max()) < batch.lengths[:, None]
+    ids, types = np.full(attended.shape, pad_id or 0), np.zeros(attended.shape)
+    ids[attended], types[attended] = batch.ids, batch.types
+    arrays = {"input_ids": ids, "attention_mask": attended}
+    if types.any():
+        arrays["token_type_ids"] = types
+    return {key: upload(x.astype(np.int64), device) for key, x in arrays.items()}
 
 
 def padded_states(encoder: Any, pad_id: int | None, batch: Batch) -> Tensor:

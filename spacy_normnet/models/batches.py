@@ -2,27 +2,24 @@
 
 `PieceTokenizer` splits text into word pieces. A `MaskedInput` is one sequence of them
 with the positions whose output is wanted. `pack` lays such sequences end to end in a
-`Batch`, without padding, and `pad` converts a batch for transformers' own models.
+`Batch`, without padding. None of this needs torch.
 
 The scorers put mask tokens at the wanted positions. The classifiers and the sentence
 encoder only read them, and the code calls them "masked" there too.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
-from torch import Tensor
 
 from ..base.edits import Range
-from .devices import upload
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
@@ -31,6 +28,9 @@ Ints = NDArray[np.int64]
 # The size of a block of patches. In a larger one, each patch computes needless scores
 # for the others' keys. With smaller ones, the window's keys are read more often.
 _BLOCK_PIECES = 176
+# The stored name of each of a tokenizer's settings, and its attribute.
+_SAVED = {x: x for x in ("prefix", "separator", "suffix", "has_types")}
+_SAVED |= {"unknown": "_unknown", "reserved": "_reserved"}
 
 
 class MaskedInput(NamedTuple):
@@ -141,7 +141,7 @@ class PieceTokenizer:
         self._backend = backend
         self._window = window
         self._unknown = tokenizer.unk_token_id
-        self._reserved = set(tokenizer.all_special_ids) - {self._unknown}
+        self._reserved = sorted(set(tokenizer.all_special_ids) - {self._unknown})
 
         pair = backend.encode("a", "a")
         content = [i for i, part in enumerate(pair.sequence_ids) if part is not None]
@@ -154,6 +154,23 @@ class PieceTokenizer:
             "token_type_ids" in tokenizer.model_input_names
             and pair.type_ids[second_start] == 1
         )
+
+    def to_saved(self) -> tuple[str, dict[str, Any]]:
+        """Return the JSON of the tokenizers library, and the other settings as plain data."""
+        settings = {key: getattr(self, name) for key, name in _SAVED.items()}
+        return self._backend.to_str(), settings
+
+    @classmethod
+    def from_saved(cls, backend: str, settings: Mapping[str, Any]) -> Self:
+        """Rebuild a tokenizer from the results of `to_saved`, without transformers."""
+        self = cls.__new__(cls)
+        state = {name: settings[key] for key, name in _SAVED.items()}
+        self.__setstate__(state | {"_backend": Tokenizer.from_str(backend)})
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._backend.encode_special_tokens = True  # The library does not save this.
 
     def encode(self, text: str, shift: int = 0) -> tuple[list[int], list[Range]]:
         """Return a text's piece ids, without special tokens, and their offsets plus `shift`."""
@@ -266,14 +283,3 @@ def pack_patches(groups: Sequence[Sequence[MaskedInput]], mask_id: int) -> Batch
         targets=ids[masked],
         blocks=blocks,
     )
-
-
-def pad(batch: Batch, pad_id: int | None, device: torch.device) -> dict[str, Tensor]:
-    """Turn a batch into a transformers model's arguments, each [sequences, length]."""
-    attended = np.arange(batch.lengths.max()) < batch.lengths[:, None]
-    ids, types = np.full(attended.shape, pad_id or 0), np.zeros(attended.shape)
-    ids[attended], types[attended] = batch.ids, batch.types
-    arrays = {"input_ids": ids, "attention_mask": attended}
-    if types.any():
-        arrays["token_type_ids"] = types
-    return {key: upload(x.astype(np.int64), device) for key, x in arrays.items()}

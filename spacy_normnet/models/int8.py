@@ -9,125 +9,65 @@ al., 2023, SmoothQuant), with statistics from a fixed sample of text:
 The left-hand step is folded into the weights that produce x, so it costs nothing later.
 """
 
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from importlib.resources import files
 from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import linear
 
 from ..base.compatibility import require
-from .batches import Batch, Ints, MaskedInput, pack
-from .bert import Activations, Affine, Layer, PackedEncoder
+from .batches import Batch, MaskedInput, pack
+from .bert import Activations, Affine, Encoder, Layer, PackedEncoder
 from .checkpoint import Checkpoint
+from .graph_runner import GraphRunner, Tables
 
 # Without VNNI, x86 adds two neighbouring uint8 x int8 products in 16 bits, which
 # holds 255 x 128. Bounding the sum of each pair of weights, rounding included, is as
 # safe as the usual 7-bit weights and loses less.
 _MOST_IN_A_PAIR = 127
-# Pieces in one call: small enough for a core's cache, and to share out evenly.
-_CALL_TOKENS = 192
-# Added to an attention score, this leaves it no weight.
-_HIDDEN = np.float32(-1e9)
 _CPU = torch.device("cpu")
-Floats = NDArray[np.float32]
 
 
 class Int8Encoder:
-    """Computes the states of `PackedEncoder`, with int8 matrix products.
-
-    Each call of the runtime holds sequences of one length, or one block, and uses one
-    thread. So its result is the same to the last bit in any batch. That matters, because
-    a difference in the last bit can flip a rounding, which later layers amplify.
-    """
+    """Computes the states of `PackedEncoder`, with int8 matrix products."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        runtime = require("onnxruntime", "Precision 'int8'", "int8")
-        require("onnx", "Precision 'int8'", "int8")
-        from .int8_graph import GraphBuilder, name_kept
-
-        exact = PackedEncoder.for_inference(checkpoint.model, _CPU, torch.float32)
-        weights = quantize(checkpoint, exact)
-        # Only the embeddings stay in torch, and their norm now smooths its output.
-        norm = weights.embedding_norm
-        exact.weights = exact.weights._replace(embedding_norm=norm, layers=[])
-        self._embed = exact.embed
-
-        # For Windows, and for a program that imported the runtime before this package.
-        runtime.disable_telemetry_events()
-        options, levels = runtime.SessionOptions(), runtime.GraphOptimizationLevel
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # No two calls have the same shape.
-        options.graph_optimization_level = levels.ORT_DISABLE_ALL
-        graph = GraphBuilder(exact.weights.heads, exact.weights.epsilon).build(weights)
-        self._session = runtime.InferenceSession(
-            graph, options, ["CPUExecutionProvider"]
-        )
-        self._kept = name_kept(len(weights.layers))
-        self._outputs = [x.name for x in self._session.get_outputs()]
+        self._runner = GraphRunner(*build_graph(checkpoint, "Precision 'int8'"))
 
     def __call__(self, batch: Batch) -> Tensor:
         """Compute the masked pieces' last hidden states, of shape [masks, width]."""
-        states = self._embed(batch).numpy()
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            submit = self._submit_blocks if batch.blocks else self._submit_runs
-            futures = submit(pool, batch, states)
-        return torch.from_numpy(np.concatenate([x.result()[0] for x in futures]))
+        return torch.from_numpy(self._runner(batch, torch.get_num_threads()))
 
-    def _submit_runs(
-        self, pool: ThreadPoolExecutor, batch: Batch, states: Floats
-    ) -> list[Future[list[Floats]]]:
-        """Start a call for each run of equally long sequences, and list them in order."""
-        runs, futures = batch.runs(_CALL_TOKENS), {}
-        # The largest go first, so that the threads finish together.
-        for i, run in sorted(enumerate(runs), key=lambda x: -x[1].size * x[1].length):
-            inputs = states[run.pieces].reshape(run.size, run.length, -1)
-            masked = batch.masked[run.masked] - run.pieces.start
-            futures[i] = pool.submit(self._run, self._outputs[:1], inputs, masked)
-        return [futures[i] for i in sorted(futures)]
 
-    def _submit_blocks(
-        self, pool: ThreadPoolExecutor, batch: Batch, states: Floats
-    ) -> list[Future[list[Floats]]]:
-        """Run each window for its keys and values and, once it is done, its patches."""
-        outputs, first = self._outputs, np.zeros(1, np.int64)
-        windows = {
-            pool.submit(self._run, outputs[1:], states[None, x.pieces], first): x.pieces
-            for x in batch.blocks
-            if not x.is_patch
-        }
-        patches = {
-            i: pool.submit(
-                self._run,
-                outputs[:1],
-                states[None, x.pieces],
-                batch.masked[x.masked] - x.pieces.start,
-                bias=(~x.sees * _HIDDEN)[None, None, x.owners],
-                **dict(zip(self._kept, done.result(), strict=True)),
-            )
-            for done in as_completed(windows)
-            for i, x in enumerate(batch.blocks)
-            if x.window == windows[done]
-        }
-        return [patches[i] for i in sorted(patches)]
+def build_graph(
+    checkpoint: Checkpoint, purpose: str, is_int8: bool = True, has_patches: bool = True
+) -> tuple[bytes, Tables]:
+    """Return an encoder as a serialized ONNX model, and its embedding tables.
 
-    def _run(
-        self, outputs: list[str], states: Floats, masked: Ints, **window: Floats
-    ) -> list[Floats]:
-        """Run the graph once. Patches give their window's keys and values, and a bias."""
-        is_patch = np.array(bool(window))
-        inputs = {"states": states, "masked": masked, "is_patch": is_patch}
-        # Without a window these inputs are not read, but the runtime wants them all.
-        unread = dict.fromkeys(["bias", *self._kept], np.array(_HIDDEN))
-        return list(self._session.run(outputs, inputs | (window or unread)))
+    purpose (str): What the error for a missing library says needs it.
+    is_int8 (bool): Whether to quantize the layers. Else they stay in float32.
+    has_patches (bool): Whether the graph must take batches with patches too.
+    """
+    for module in ("onnxruntime", "onnx"):
+        require(module, purpose, "int8")
+    from .int8_graph import GraphBuilder
+
+    exact = PackedEncoder.for_inference(checkpoint.model, _CPU, torch.float32)
+    own = exact.weights
+    weights = quantize(checkpoint, exact) if is_int8 else _keep_float32(own)
+    builder = GraphBuilder(own.heads, own.epsilon, is_int8, has_patches)
+    tables = (x if x is None else x.numpy() for x in (own.positions, own.types))
+    return builder.build(weights), Tables(own.words.numpy(), *tables)
 
 
 class Int8Linear(NamedTuple):
-    """A linear layer: an int8 weight [inputs, outputs], and float32 scale and bias [outputs]."""
+    """A linear layer: an int8 weight [inputs, outputs], and float32 scale and bias [outputs].
+
+    In a graph that is not quantized, the weight is float32, and the scale is not read.
+    """
 
     weight: Tensor
     scale: Tensor
@@ -145,8 +85,8 @@ class Int8Block(NamedTuple):
 class Int8Layer(NamedTuple):
     """A quantized transformer layer.
 
-    distances (Tensor | None): For DeBERTa, the query and the key of each distance, in
-        float32: [distances, 2 * width].
+    distances (Tensor | None): For DeBERTa, the query and the key of each distance:
+        [distances, 2 * width].
     """
 
     query: Int8Linear
@@ -186,11 +126,31 @@ def quantize(checkpoint: Checkpoint, encoder: PackedEncoder) -> Int8Weights:
         if following is not None:
             output = _find_smoothing(states, following.qkv.weight)
         layers.append(_quantize_layer(layer, seen, entry, output))
-        if (table := encoder.weights.distances) is not None:
-            projected = linear(table, *layer.qkv)[:, : 2 * table.shape[1]]
-            layers[-1] = layers[-1]._replace(distances=projected)
+        layers[-1] = layers[-1]._replace(distances=_project(encoder.weights, layer))
         entry = output
     return Int8Weights(_smooth_output(encoder.weights.embedding_norm, first), layers)
+
+
+def _keep_float32(encoder: Encoder) -> Int8Weights:
+    """Lay out an encoder as `quantize` does, but leave its weights as they are."""
+    ones, layers = torch.ones(encoder.words.shape[1]), []
+    for layer in encoder.layers:
+        qkv = map(Affine, layer.qkv.weight.chunk(3), layer.qkv.bias.chunk(3))
+        query, key, value, out, up, down = (
+            Int8Linear(x.weight.T, ones, x.bias)
+            for x in (*qkv, layer.attention_out, layer.up, layer.down)
+        )
+        attention = Int8Block(out, ones, layer.attention_norm)
+        rest = up, Int8Block(down, ones, layer.output_norm), _project(encoder, layer)
+        layers.append(Int8Layer(query, key, value, attention, *rest))
+    return Int8Weights(encoder.embedding_norm, layers)
+
+
+def _project(encoder: Encoder, layer: Layer) -> Tensor | None:
+    """Return a layer's query and key for each of DeBERTa's distances, if it has any."""
+    if (table := encoder.distances) is None:
+        return None
+    return linear(table, *layer.qkv)[:, : 2 * table.shape[1]]
 
 
 def _quantize_layer(
@@ -218,12 +178,18 @@ def _quantize_layer(
     )
 
 
+def read_sample() -> list[str]:
+    """Return the varied sentences that ship with the package."""
+    return (
+        files(__package__).joinpath("int8_sample.txt").read_text("utf-8").splitlines()
+    )
+
+
 def _sample_batch(checkpoint: Checkpoint) -> Batch:
     """Pack the sample that ships with the package, with two masks in each line."""
-    sample = files(__package__).joinpath("int8_sample.txt").read_text("utf-8")
     tokenizer, length = checkpoint.tokenizer, checkpoint.max_length
     random, inputs = np.random.default_rng(0), []
-    for line in sample.splitlines():
+    for line in read_sample():
         ids = np.array(tokenizer.encode(line, truncation=True, max_length=length))
         first = random.integers(1, max(2, len(ids) - 2))
         inputs.append(MaskedInput(ids, len(ids), np.arange(first, first + 2)))

@@ -6,20 +6,17 @@ from typing import Any
 import numpy as np
 from onnx import GraphProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
+from .bert import Affine
 from .int8 import Int8Block, Int8Linear, Int8Weights
 
-# A uint8 matrix, the scale of each of its rows, and the integer that stands for zero.
-Rows = tuple[str, str, str]
+# A uint8 matrix, the scale of each of its rows, and the integer that stands for zero. In a
+# graph that is not quantized, it is the float32 matrix alone.
+Rows = tuple[str, ...]
 
 # GELU is never below -0.17, so its output leaves most of the 256 steps to the positive side.
 _GELU_ZERO = 16
 _GELU_FLOOR = 0.17
 _ATTENTION = "com.microsoft.MultiHeadAttention"
-
-
-def name_kept(layers: int) -> list[str]:
-    """Name the graph's inputs for a window's keys and values, in the order of its outputs."""
-    return [f"{name}{layer}" for layer in range(layers) for name in ("key", "value")]
 
 
 def _describe(*names: str) -> list[ValueInfoProto]:
@@ -29,15 +26,20 @@ def _describe(*names: str) -> list[ValueInfoProto]:
 class GraphBuilder:
     """Builds the ONNX graph of a quantized encoder.
 
-    Inputs: `states` [sequences, length, width], normalized embeddings; `masked`
+    Inputs: `states` [sequences, length, width], summed embeddings; `masked`
     [masks], indices among all pieces. With `is_patch`, attention also reads each layer's
     `keyN` and `valueN`, [1, window, width], and adds `bias` [1, 1, length, window + length].
     Outputs: the masks' last states, [masks, width]; then each layer's keys and values.
+
+    is_int8 (bool): Whether the weights are quantized. Else the products are in float32.
+    has_patches (bool): Without patches, it has only the first two inputs and one output.
     """
 
-    def __init__(self, heads: int, epsilon: float) -> None:
-        self.heads = heads
-        self.epsilon = epsilon
+    def __init__(
+        self, heads: int, epsilon: float, is_int8: bool, has_patches: bool
+    ) -> None:
+        self.heads, self.epsilon = heads, epsilon
+        self.is_int8, self.has_patches = is_int8, has_patches
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         # The graph is filled in place: these two helpers would each copy all weights.
         self._model = helper.make_model(
@@ -50,7 +52,9 @@ class GraphBuilder:
         width = len(encoder.embedding_norm.weight)
         # Only attention needs the sequences apart. Between layers, a row is a piece.
         apart, flat = self.add("Shape", "states"), np.array([-1, width])
-        states = self.add("Reshape", "states", flat)
+        states = self.normalize(
+            self.add("Reshape", "states", flat), encoder.embedding_norm
+        )
         own: list[str] = []
         for n, layer in enumerate(encoder.layers):
             rows = self.quantize(states)
@@ -74,10 +78,15 @@ class GraphBuilder:
             hidden = self.add("com.microsoft.BiasGelu", hidden, layer.up.bias)
             states = self.finish(layer.feed_forward, self.quantize_gelu(hidden), states)
         graph, describe = self._model.graph, helper.make_tensor_value_info
+        graph.input.extend(_describe("states"))
         graph.input.append(describe("masked", TensorProto.INT64, ["masks"]))
-        graph.input.append(describe("is_patch", TensorProto.BOOL, []))
-        graph.input.extend(_describe("states", "bias", *name_kept(len(encoder.layers))))
-        graph.output.extend(_describe(states, *own))
+        graph.output.extend(_describe(states))
+        if self.has_patches:
+            layers = range(len(encoder.layers))
+            kept = (f"{name}{n}" for n in layers for name in ("key", "value"))
+            graph.input.append(describe("is_patch", TensorProto.BOOL, []))
+            graph.input.extend(_describe("bias", *kept))
+            graph.output.extend(_describe(*own))
         return bytes(self._model.SerializeToString())
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
@@ -98,15 +107,19 @@ class GraphBuilder:
 
     def quantize(self, x: str) -> Rows:
         """Quantize with one scale for each row, so that no piece depends on its neighbours."""
-        return self._to_steps(x, self.add("Abs", x), 1e-6, 128)
+        return (
+            self._to_steps(x, self.add("Abs", x), 1e-6, 128) if self.is_int8 else (x,)
+        )
 
     def quantize_gelu(self, x: str) -> Rows:
         """Quantize GELU's output, which is hardly ever negative, with a low zero point."""
         least = _GELU_FLOOR * (255 - _GELU_ZERO) / _GELU_ZERO
-        return self._to_steps(x, x, least, _GELU_ZERO)
+        return self._to_steps(x, x, least, _GELU_ZERO) if self.is_int8 else (x,)
 
     def multiply(self, rows: Rows, product: Int8Linear) -> str:
         """Multiply quantized rows by a layer's weight, without its bias."""
+        if not self.is_int8:
+            return self.add("MatMul", *rows, product.weight)
         steps, row_scale, zero = rows
         inputs = steps, product.weight, row_scale, product.scale, zero
         return self.add("com.microsoft.MatMulIntegerToFloat", *inputs)
@@ -119,6 +132,8 @@ class GraphBuilder:
 
         The other branch has no bias, and so gets a faster kernel.
         """
+        if not self.has_patches:
+            return self.add(_ATTENTION, query, key, value, num_heads=self.heads)
         first = len(self._model.graph.node)
         keys = self.add("Concat", f"key{layer}", key, axis=1)
         values = self.add("Concat", f"value{layer}", value, axis=1)
@@ -147,9 +162,14 @@ class GraphBuilder:
             )
             pieces = self.add("Reshape", pieces, [0, 0, self.heads, -1])
             pieces = self.add("Transpose", pieces, perm=[0, 2, 1, 3])
-            products = self.add(
-                "MatMul", pieces, cut(self.constant(entries * scale), *ends)
+            # In float32, these tables would be nearly as large as the int8 layers.
+            stored = (entries * scale).astype(
+                np.float16 if self.is_int8 else np.float32
             )
+            near = self.add(
+                "Cast", cut(self.constant(stored), *ends), to=TensorProto.FLOAT
+            )
+            products = self.add("MatMul", pieces, near)
             products = self.add("Reshape", products, [0, 0, -1])
             shifted = cut(products, self.add("Sub", length, [1]), [-1])
             shape = self.add("Concat", [0, 0], length, [-1], axis=0)
@@ -172,7 +192,10 @@ class GraphBuilder:
         # The fused SkipLayerNormalization is three times slower than its parts.
         output = self.linear(rows, block.out)
         total = self.add("Add", output, self.add("Mul", states, block.skip))
-        return self.add("LayerNormalization", total, *block.norm, epsilon=self.epsilon)
+        return self.normalize(total, block.norm)
+
+    def normalize(self, states: str, norm: Affine) -> str:
+        return self.add("LayerNormalization", states, *norm, epsilon=self.epsilon)
 
     def _to_steps(self, x: str, sizes: str, least: float, zero: int) -> Rows:
         """Round each row to uint8, so that its largest size, or `least`, becomes 255."""

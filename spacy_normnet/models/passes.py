@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, relu
 from transformers.modeling_outputs import BaseModelOutput
 
-from .backends import logits_at, padded_states
-from .batches import Batch, MaskedInput, pack, pad
+from .backends import logits_at, pad, padded_states
+from .batches import Batch, MaskedInput, pack
 from .bert import PackedEncoder, has_fast_path, read_head
 from .checkpoint import Checkpoint
 from .devices import PieceBudget, upload

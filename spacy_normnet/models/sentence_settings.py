@@ -8,11 +8,12 @@ import json
 import re
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
 from .hub import find_file
+from .text_windows import SentenceSettings as SentenceSettings
 
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -41,21 +42,6 @@ _USUAL_OPTIONS = {
         "text": {"method": "forward", "method_output_name": "last_hidden_state"}
     },
 }
-
-
-class SentenceSettings(NamedTuple):
-    """What a model's sentence-transformers files say. A plain encoder gets the defaults.
-
-    pooling (str): One of `POOLINGS`.
-    prompt (str): Goes before each text.
-    max_length (int | None): The most pieces in one input. None is the model's limit.
-    pools_prompt (bool): Whether the prompt's pieces count in the pooling.
-    """
-
-    pooling: str = "mean"
-    prompt: str = ""
-    max_length: int | None = None
-    pools_prompt: bool = True
 
 
 def read_sentence_settings(name: str, revision: str | None = None) -> SentenceSettings:

@@ -16,7 +16,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import normalize
 from transformers import MODEL_FOR_MASKED_LM_MAPPING
 
 from ..base.files import read_saved_json
@@ -210,7 +209,7 @@ class _Engine:
 
     def __init__(self, encoder: SentenceEncoder, device: str, precision: str) -> None:
         checkpoint, place = encoder.checkpoint, resolve_device(device)
-        self._cut, self._pooling = encoder.make_cutter().cut, encoder.settings.pooling
+        self._cutter, self._pooling = encoder.make_cutter(), encoder.settings.pooling
         backend = "int8" if precision == "int8" else place.type
         self._budget = PieceBudget(_BATCH_PIECES[backend])
         self._lock = threading.Lock()  # The packed pass reuses its buffers.
@@ -229,12 +228,12 @@ class _Engine:
             pad_id = checkpoint.tokenizer.pad_token_id
             self._encode = partial(padded_states, model, pad_id)
 
-    @torch.inference_mode()
     def embed(self, texts: Sequence[Text]) -> NDArray[np.float32]:
-        """Embed the texts' windows, longest first, and average them: [texts, width]."""
-        windows = [(i, x) for i, text in enumerate(texts) for x in self._cut(text)]
-        windows.sort(key=lambda window: -len(window[1].ids))
-        owners, inputs = zip(*windows, strict=True)
+        """Return the texts' unit vectors, of shape [texts, width]."""
+        return self._cutter.embed(texts, self._embed_windows)
+
+    @torch.inference_mode()
+    def _embed_windows(self, inputs: Sequence[MaskedInput]) -> NDArray[np.float32]:
         sizes = [len(x.ids) for x in inputs]
 
         def fits(first: int, last: int) -> bool:
@@ -249,11 +248,10 @@ class _Engine:
                 "The encoder gave vectors that are not finite. In float16 that is an "
                 "overflow: set its precision to 'bfloat16' or 'float32'."
             )
-        sums = vectors.new_zeros(len(texts), vectors.shape[1])
-        return normalize(sums.index_add_(0, torch.tensor(owners), vectors)).numpy()
+        return vectors.numpy()
 
     def _pool(self, windows: Sequence[MaskedInput]) -> Tensor:
-        """Return the unit vectors of a batch of windows, of shape [windows, width]."""
+        """Return the vectors of a batch of windows, of shape [windows, width]."""
         batch = pack([[window] for window in windows], None)
         states = self._encode(batch).float()
-        return normalize(pool(states, batch.counts, self._pooling))
+        return pool(states, batch.counts, self._pooling)

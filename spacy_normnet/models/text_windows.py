@@ -1,13 +1,31 @@
 """Cut a text, or a pair of texts, into the inputs of a sentence encoder."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..base.vectors import to_unit_rows
 from .batches import MaskedInput, PieceTokenizer
-from .sentence_settings import SentenceSettings
 
 Text = str | tuple[str, str]
+
+
+class SentenceSettings(NamedTuple):
+    """What a model's sentence-transformers files say. A plain encoder gets the defaults.
+
+    pooling (str): One of `sentence_settings.POOLINGS`.
+    prompt (str): Goes before each text.
+    max_length (int | None): The most pieces in one input. None is the model's limit.
+    pools_prompt (bool): Whether the prompt's pieces count in the pooling.
+    """
+
+    pooling: str = "mean"
+    prompt: str = ""
+    max_length: int | None = None
+    pools_prompt: bool = True
 
 
 class WindowCutter:
@@ -22,16 +40,31 @@ class WindowCutter:
     def __init__(
         self, pieces: PieceTokenizer, settings: SentenceSettings, length: int
     ) -> None:
-        self._pieces, self._settings = pieces, settings
+        self.pieces, self.settings, self.length = pieces, settings, length
         self._prompt_size = len(pieces.encode(settings.prompt.rstrip())[0])
         self._room = length - len(pieces.prefix + pieces.suffix) - self._prompt_size
+
+    def embed(
+        self, texts: Sequence[Text], pool: Callable[[Sequence[MaskedInput]], NDArray]
+    ) -> NDArray[np.float32]:
+        """Return each text's unit vector, as the mean direction of its windows.
+
+        pool (Callable): Maps windows, the longest first, to [windows, width] vectors.
+        """
+        windows = [(i, x) for i, text in enumerate(texts) for x in self.cut(text)]
+        windows.sort(key=lambda window: -len(window[1].ids))
+        owners, inputs = zip(*windows, strict=True)
+        vectors = to_unit_rows(pool(inputs))
+        sums = np.zeros((len(texts), vectors.shape[1]), np.float32)
+        np.add.at(sums, list(owners), vectors)
+        return to_unit_rows(sums)
 
     def cut(self, text: Text, truncate: bool = False) -> list[MaskedInput]:
         """Return a text's windows, which mark the pieces to pool.
 
         truncate (bool): Make only one window, from as much of the text's start as fits.
         """
-        pieces, settings = self._pieces, self._settings
+        pieces, settings = self.pieces, self.settings
         first, *others = [text] if isinstance(text, str) else text
         ids = pieces.encode(settings.prompt + first)[0]
         start, body = pieces.prefix + ids[: self._prompt_size], ids[self._prompt_size :]

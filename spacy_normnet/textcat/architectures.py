@@ -118,6 +118,19 @@ def build_embedding_classifier(
     return _wrap(EmbeddingClassifier(task, device, precision, joint))
 
 
+@registry.architectures("spacy-normnet.ExportedClassifier.v1")
+def build_exported_classifier(
+    task: str = "text", joint: bool = False, threads: int = 0
+) -> Model:
+    """Classify as `EmbeddingClassifier.v1`, on ONNX Runtime. `spacy-normnet export` makes it.
+
+    threads (int): The most threads for one batch. 0 is one for each core.
+    """
+    from .embeddings import ExportedClassifier
+
+    return _wrap(ExportedClassifier(task, joint, threads))
+
+
 def get_classifier(model: Model) -> Classifier:
     """Return the classifier inside a Thinc model that one of these architectures built."""
     if "classifier" not in model.attrs:

@@ -8,13 +8,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from safetensors.numpy import load, save
 
 from ..base.inputs import TextInput
 from ..base.metrics import Array
-from ..models.sentences import SentenceEncoder
+from ..models.exported import ExportedEncoder
 from ..models.text_windows import Text
 from .linear import LinearClassifier, LinearHead, Reading
 
@@ -28,6 +29,14 @@ _JOINT_WINDOW = 400
 _HYPOTHESIS = "The {} is good."
 
 
+class Encoder(Protocol):
+    """A `SentenceEncoder`, or an `ExportedEncoder`."""
+
+    def embed(self, texts: Sequence[Text]) -> Array: ...
+
+    def to_disk(self, folder: Path) -> None: ...
+
+
 class EmbeddingClassifier(LinearClassifier):
     """Adds a linear head on sentence vectors to the word classifier.
 
@@ -37,7 +46,7 @@ class EmbeddingClassifier(LinearClassifier):
     """
 
     kind = "EmbeddingClassifier"
-    encoder: SentenceEncoder
+    encoder: Encoder
     vector_head: LinearHead
     joint = False
 
@@ -119,8 +128,31 @@ class EmbeddingClassifier(LinearClassifier):
     def initialize(self, labels: Sequence[str], folder: Path | None = None) -> None:
         super().initialize(labels, folder)
         assert folder is not None
-        self.encoder = SentenceEncoder.from_disk(
-            folder / "encoder", self._device, self._precision
-        )
+        self.encoder = self._load_encoder(folder / "encoder")
         arrays = load((folder / "vector_head.safetensors").read_bytes())
         self.vector_head = LinearHead.from_matrix(arrays["weights"])
+
+    def _load_encoder(self, folder: Path) -> Encoder:
+        from ..models.sentences import SentenceEncoder  # It imports torch.
+
+        return SentenceEncoder.from_disk(folder, self._device, self._precision)
+
+
+class ExportedClassifier(EmbeddingClassifier):
+    """An `EmbeddingClassifier` whose encoder is an ONNX graph, and so needs no torch.
+
+    threads (int): The most threads for one batch. 0 is one for each core.
+    """
+
+    kind = "ExportedClassifier"
+
+    def __init__(
+        self, task: str = "text", joint: bool = False, threads: int = 0
+    ) -> None:
+        if threads < 0:
+            raise ValueError(f"threads must be 0 or more, but it is {threads}.")
+        super().__init__(task, joint=joint)
+        self._threads = threads
+
+    def _load_encoder(self, folder: Path) -> Encoder:
+        return ExportedEncoder.from_disk(folder, self._threads)

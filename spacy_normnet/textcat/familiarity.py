@@ -13,11 +13,10 @@ That changes no prediction, and moves the probabilities of strange text toward e
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.special import expit
-from sklearn.preprocessing import normalize
 
 from ..base.metrics import Array, sharpen
+from ..base.vectors import to_unit_rows
 
 # From so many standard deviations on, a text counts as unfamiliar.
 _UNFAMILIAR, _STEEPNESS = 2.0, 1.5
@@ -55,19 +54,19 @@ class Profile(NamedTuple):
         groups = np.column_stack([groups, ~groups.any(1)])
         if not (groups := groups[:, groups.sum(0) >= _LEAST_ROWS]).size:
             return None
-        features = normalize(features)
-        centroids = normalize(features.T @ groups.astype(np.float32), axis=0)
+        features = to_unit_rows(features)
+        centroids = to_unit_rows(groups.T.astype(np.float32) @ features).T
         directions = centroids[:, :0]
         if isinstance(features, np.ndarray):
             count = min(_DIRECTIONS, len(gold) // _ROWS_A_DIRECTION)
-            directions = eigh(features.T @ features)[1][:, ::-1][:, :count]
+            directions = np.linalg.eigh(features.T @ features)[1][:, ::-1][:, :count]
         return cls(
             *(np.ascontiguousarray(x, np.float32) for x in (centroids, directions))
         )
 
     def compare(self, features: Any) -> Array:
         """Return the similarity of each row of [rows, features]."""
-        features = normalize(features)
+        features = to_unit_rows(features)
         within = np.linalg.norm(features @ self.directions, axis=1)
         return np.asarray((features @ self.centroids).max(1) + within)
 

@@ -15,8 +15,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from safetensors.numpy import load, save
 from scipy.special import expit, softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from ..base.compatibility import check_version
 from ..base.inputs import TextInput
@@ -108,6 +106,10 @@ def fit_head(
     labels (int): The number of labels, including any that no row has.
     inverse_penalty (float): C.
     """
+    # Predicting needs no scikit-learn, which is slow to import.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     if gold.ndim == 2:
         heads = [fit_head(features, x, weights, 2, inverse_penalty) for x in gold.T]
         # Each label's logit is the logit of yes minus that of no.

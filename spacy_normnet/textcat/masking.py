@@ -17,7 +17,6 @@ from spacy.util import registry
 from ..base.doc_inputs import copy_tokens, read_input
 from ..base.edits import agree_articles
 from ..base.inputs import TextInput
-from ..base.language import check_language
 from ..base.mentions import Phrase, choose_words
 from ..base.pipelines import DEFAULT_PIPELINE, read_language
 from ..slots.finding import SlotNamer
@@ -106,6 +105,9 @@ def make_hiding_augmenter(
             "'names' or 'nouns', or use `spacy-normnet train --hide shortcuts`."
         )
     finder = PhraseFinder(pipeline)
+    # Every `spacy.load` imports this module, also where only an exported model can run.
+    from ..base.language import check_language
+
     lang = read_language(pipeline) if needs_pipeline(hide) else None
     first_texts: list[str] = []
 

@@ -18,14 +18,14 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import accumulate, chain, compress, pairwise, repeat
 from typing import Any, NamedTuple, Self
 
+import murmurhash
 import numpy as np
 import regex
 from scipy.sparse import csr_matrix
-from sklearn.preprocessing import normalize
-from sklearn.utils import murmurhash3_32
 
 from ..base.inputs import TextInput
 from ..base.metrics import Array
+from ..base.vectors import to_unit_rows
 
 FORMAT_VERSION = 3
 
@@ -182,7 +182,7 @@ class WordFeatures:
         matrix.sum_duplicates()
         matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
         matrix.eliminate_zeros()
-        return normalize(matrix, copy=False)
+        return to_unit_rows(matrix)
 
     def mean(self, items: Sequence[TextInput]) -> Array:
         """Return the mean of the inputs' rows, of shape [columns]."""
@@ -203,7 +203,7 @@ def _hash(strings: Iterable[str], size: int) -> Array:
     """Give each string's MurmurHash3, or for the size `EXACT` two of them in one number."""
     listed = [*strings]
     low, *high = (
-        np.fromiter(map(murmurhash3_32, listed, repeat(seed)), np.int64) % 2**32
+        np.fromiter(map(murmurhash.hash, listed, repeat(seed)), np.int64) % 2**32
         for seed in range(1 + (size == EXACT))
     )
     return np.asarray(low + (high[0] % 2**30 << 32) if high else low)

@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from operator import ne
 from typing import NamedTuple
 
 import spacy
@@ -18,7 +19,9 @@ from ..base.language import (
 )
 from ..base.pipelines import read_language
 from ..io.examples import LabelledData, LabelledRow
+from ..io.label_cells import Labels, fold_label
 from ..io.loading import Data
+from ..io.new_labels import SUGGESTED
 from ..io.rows import show_columns
 from ..textcat.strategies import Pipeline, needs_pipeline
 
@@ -26,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 # `read_labelled`, with the user's columns, format and encoding.
 Read = Callable[..., LabelledData]
+# What `_row_key` returns.
+Key = tuple[object, ...]
 
 # A dev file that shares more of its texts with the training data is refused.
 _MOST_OVERLAP = 0.2
@@ -72,20 +77,18 @@ def read_new(
     RETURNS (tuple): The training data with those changes, and the files without the rows
         that it has too.
     """
-    known, files = _collect_labels(training.examples), []
+    files = []
     for source in sources:
         data = read(source, like=training, optional=True, name="The new data")
+        known = _count_labels(training.examples)
         fresh = [x for x in data.examples if _row_key(x) not in known]
-        # A text that a file repeats with several labels corrects nothing.
-        corrections = {
-            key: labels.pop()
-            for key, labels in _collect_labels(data.examples).items()
-            if key in known and len(labels) == 1 and labels != known[key]
-        }
-        if corrections:
-            logger.warning(
-                f"{data.name} corrects {len(corrections):,} training label(s)."
-            )
+        if added := sorted({*data.labels} - {*training.labels}):
+            logger.warning(f"{data.name} adds the label(s) {show_columns(added)}.")
+        training = replace(training, labels=data.labels)
+        if corrections := _find_corrections(data.examples, known):
+            training = _correct(training, corrections, data.name)
+        elif SUGGESTED in data.examples[0].row.values:
+            logger.warning(f"{data.name} changes no label of the training data.")
         elif fresh:
             _report_overlap(data, len(fresh), "They count once.")
         else:
@@ -93,28 +96,53 @@ def read_new(
                 f"Every row of {data.name} is in the training data too, and no label "
                 "differs. Give --new text from where the model will be used, or leave it out."
             )
-        if added := sorted({*data.labels} - {*training.labels}):
-            logger.warning(f"{data.name} adds the label(s) {show_columns(added)}.")
-        examples = [
-            replace(x, labels=corrections.get(_row_key(x), x.labels))
-            for x in (training.examples if corrections else ())
-        ]
-        training = replace(
-            training, examples=examples or training.examples, labels=data.labels
-        )
         files.append(replace(data, examples=fresh))
-    return training, files
+    # A correction may have taken the last row of a misspelt label that a new row uses too.
+    used = {y for file in files for x in file.examples for y in x.labels or ()}
+    return replace(training, labels=tuple(sorted({*training.labels, *used}))), files
 
 
-def _collect_labels(
-    rows: Sequence[LabelledRow],
-) -> dict[tuple[object, ...], set[tuple[str, ...]]]:
-    """Map the key of each labelled row to the labels that its copies have."""
-    found = defaultdict(set)
+def _count_labels(rows: Sequence[LabelledRow]) -> dict[Key, Counter[Labels]]:
+    """Map the key of each labelled row to the counts of its copies' labels."""
+    found: dict[Key, Counter[Labels]] = {}
     for row in rows:
         if row.labels is not None:
-            found[_row_key(row)].add(row.labels)
-    return dict(found)
+            found.setdefault(_row_key(row), Counter())[row.labels] += 1
+    return found
+
+
+def _find_corrections(
+    rows: Sequence[LabelledRow], known: Mapping[Key, Counter[Labels]]
+) -> dict[Key, Labels]:
+    """Return the labels that some rows give to training rows in place of their own.
+
+    Where copies of a training row disagree, a row may be an unedited one of them. It then
+    counts only if most copies have its label, or `check-labels` suggested that.
+    """
+    own, corrections = _count_labels(rows), dict[Key, Labels]()
+    for row in rows:
+        key, labels = _row_key(row), row.labels
+        counts = known.get(key)
+        if labels is None or not counts or len(own[key]) > 1 or [*counts] == [labels]:
+            continue
+        suggested = fold_label(row.row.values.get(SUGGESTED))
+        is_suggested = [*map(fold_label, labels)] == [suggested]
+        if is_suggested or not 0 < counts[labels] <= counts.total() / 2:
+            corrections[key] = labels
+    return corrections
+
+
+def _correct(
+    training: LabelledData, corrections: Mapping[Key, Labels], name: str
+) -> LabelledData:
+    """Apply corrections, and drop any label that loses all its rows by them."""
+    old = training.examples
+    new = [replace(x, labels=corrections.get(_row_key(x), x.labels)) for x in old]
+    logger.warning(f"{name} corrects {sum(map(ne, old, new)):,} training label(s).")
+    before, after = ({y for x in rows for y in x.labels or ()} for rows in (old, new))
+    labels = tuple(x for x in training.labels if x not in before - after)
+    check_training_data(training := replace(training, examples=new, labels=labels))
+    return training
 
 
 def merge_new(files: Sequence[LabelledData]) -> list[LabelledRow]:
@@ -176,7 +204,7 @@ def _check_groups(data: LabelledData) -> None:
         )
 
 
-def _row_key(row: LabelledRow) -> tuple[object, ...]:
+def _row_key(row: LabelledRow) -> Key:
     """Identify a row by its text, and by its aspect's distance from the text's end."""
     item = row.item
     return *item.key, *(len(item.text.rstrip()) - x for x in item.aspect or ())

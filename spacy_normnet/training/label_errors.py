@@ -9,17 +9,19 @@ import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..base.files import refuse_overwriting
+from ..base.files import open_output, refuse_overwriting
 from ..base.metrics import Array, decide, to_indicators
 from ..io.columns import Columns
 from ..io.examples import LabelledData
 from ..io.loading import Data, read_labelled
-from ..io.sheets import check_sheet_format, render_sheet, write_new_sheet
+from ..io.new_labels import SUGGESTED, find_similar
+from ..io.sheets import check_sheet_format, has_content, render_sheet
 from ..io.splits import text_folds
 from ..textcat.strategies import PhraseFinder
 from .data import TrainingData
@@ -27,8 +29,6 @@ from .inputs import check_training_data, identify_language
 from .learners import TASKS, LearnerSettings, choose_learner, make_learner
 
 logger = logging.getLogger(__name__)
-
-SUGGESTED = "suggested_label"
 
 _FOLDS = 5
 
@@ -81,6 +81,11 @@ def check_labels(
     path = None if output is None or os.fspath(output) == "-" else Path(output)
     check_sheet_format(path)
     refuse_overwriting([path], [data] if isinstance(data, str | os.PathLike) else [])
+    if path is not None and has_content(path):
+        raise ValueError(
+            f"'{path}' exists already, and may hold someone's work. Choose another output, "
+            "or delete the file."
+        )
     columns = Columns(
         *(column, label_column, pair_column, aspect_column),
         multi_label=multi_label,
@@ -100,7 +105,7 @@ def check_labels(
     rows = []
     for i in suspects[:n]:
         names = [found.labels[x] for x in np.flatnonzero(chosen[i])]
-        row, cell = found.examples[i].row, names if is_multi else names[0]
+        row, cell = found.examples[i].row, (names or "none") if is_multi else names[0]
         rows.append(row._replace(values=row.values | {SUGGESTED: cell}))
     logger.info(
         f"The model disagrees with {len(suspects):,} of {len(gold):,} labels."
@@ -109,7 +114,8 @@ def check_labels(
     )
     if output is not None:
         header = [*found.examples[0].row.values, SUGGESTED]
-        write_new_sheet(render_sheet(rows, path, "csv", header=header), path)
+        with open_output(path) as stream:
+            stream.write(render_sheet(rows, path, "csv", header=header))
     return [row.to_dict() for row in rows]
 
 
@@ -118,7 +124,8 @@ def _cross_validate(
 ) -> tuple[Array, Array]:
     """Return the rows' labels and their held-out probabilities, both as [rows, labels].
 
-    A row keeps its label if the other folds lack it, since no model could have predicted it.
+    A row keeps its label if the other folds lack it, since no model could have predicted it,
+    unless the label looks like a misspelling of another.
     """
     language, rows = identify_language(found, [], None, "none"), found.examples
     with tempfile.TemporaryDirectory() as scratch:
@@ -133,10 +140,15 @@ def _cross_validate(
         probabilities = gold.astype(float)
         for train, held_out in text_folds(rows, _FOLDS, seed):
             model = learner.fit_heads(replace(data, source=[rows[i] for i in train]))
-            unseen = ~gold[train].any(0)
+            unseen: Array = gold[train].sum(0) == 0
+            seen = list(compress(found.labels, ~unseen))
+            for label in np.flatnonzero(unseen):
+                unseen[label] = not find_similar(found.labels[label], seen)
             if held_out := [i for i in held_out if not (gold[i] & unseen).any()]:
                 items = [rows[i].item for i in held_out]
                 probabilities[held_out] = learner.predict(model, items)
+    # A label with one row weighs as much as any other, so the models overuse it.
+    probabilities[(gold.sum(0) == 1) & ~gold] = 0
     return gold, probabilities
 
 

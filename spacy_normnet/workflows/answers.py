@@ -6,8 +6,15 @@ from enum import Enum
 from typing import Any, Final, NamedTuple, Self
 
 from ..base.inputs import TextInput
-from ..io.label_cells import EMPTY, clean_label, fold_label, read_cells, split_known
-from ..io.new_labels import find_similar
+from ..io.label_cells import (
+    EMPTY,
+    clean_label,
+    find_placeholders,
+    fold_label,
+    read_cells,
+    split_known,
+)
+from ..io.new_labels import is_apart, is_note
 from ..io.rows import Row, show_columns
 
 logger = logging.getLogger(__name__)
@@ -20,9 +27,11 @@ _LONGEST_LABEL = 80
 
 class Command(Enum):
     UNDO = "undo"
+    STOP = "stop"
 
 
 UNDO: Final = Command.UNDO
+STOP: Final = Command.STOP
 # A row's labels, None to skip it, or a command.
 Answer = tuple[str, ...] | Command | None
 
@@ -42,6 +51,12 @@ class LabelSet(NamedTuple):
         # A spreadsheet takes the zeros off a code such as "007".
         keys = {str(int(x)): x for x in self.names if x.isdecimal()}
         return (keys | {fold_label(x): x for x in self.names}).get(fold_label(text))
+
+    def is_blank(self, cell: Any) -> bool:
+        """Check whether a cell is empty, or only says that no label could be chosen."""
+        if not (text := clean_label(cell)) or self.find(text):
+            return not text
+        return text in {"-1", *find_placeholders([text, *self.names])} or is_note(text)
 
     def read(self, cell: Any, place: str, is_sure: bool = False) -> tuple[str, ...]:
         """Return the labels in a cell, spelt as this set spells them.
@@ -70,7 +85,7 @@ class LabelSet(NamedTuple):
     def _check_new(self, label: str, place: str) -> None:
         is_remark = len(label) > _LONGEST_LABEL or not label.isprintable()
         is_list = self.multi_label and any(sign in label for sign in ";,")
-        if is_remark or is_list or find_similar(label, self.names):
+        if is_remark or is_list or not is_apart(label, self.names):
             raise ValueError(
                 f"{place} is {label!r:.60}, which is no label of the model, and does not "
                 f"look like a new one. The labels are {show_columns(self.names)}."

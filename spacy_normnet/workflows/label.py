@@ -7,22 +7,22 @@ run goes on from whatever an earlier one has saved.
 
 import logging
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..base.files import beside, check_writable, locked, open_output
-from ..base.inputs import TextInput
 from ..io.columns import Columns
-from ..io.label_cells import fold_label
+from ..io.label_cells import FLAGS, fold_label
 from ..io.loading import Data
 from ..io.new_labels import MARK
-from ..io.rows import Row
+from ..io.rows import Row, match_column
 from ..io.sheets import has_content, render_sheet
-from .answers import UNDO, Answer, LabelSet, Question
+from ..io.tables import output_format
+from .answers import STOP, UNDO, Answer, LabelSet, Question
 from .bulk.corpus import Corpus
 from .model import LoadedClassifier, ModelSource, open_corpus
 from .pool import SAMPLE, Excluded, Pool, clear_rows, identify
@@ -89,6 +89,11 @@ def label(
     if (path := None if output is None else Path(output)) is not None:
         if str(path) == "-" or (path.exists() and not path.is_file()):
             raise ValueError("The answers are saved one by one, so give -o a file.")
+        if output_format(path, "") == "xlsx":
+            raise ValueError(
+                "Saving after each answer would lose whatever else a workbook holds. Write "
+                ".csv or .jsonl, which `train` reads too."
+            )
         check_writable(path)
     ask = _open_terminal() if annotator is None else _Asker(annotator)
     loaded = LoadedClassifier(model, component, device, precision, any_language)
@@ -101,7 +106,9 @@ def label(
         if path is not None:
             stack.enter_context(locked(beside(path, "labelling"), path))
             saved = open_corpus(loaded, path, columns) if has_content(path) else None
-        session = Session(pool, max(n, sample), path, saved)
+        shares = loaded.training.get("label_shares") or {}
+        added = [label for label, share in shares.items() if not share]
+        session = Session(pool, max(n, sample), Sheet(path, saved), added)
         session.run(ask, n)
     count = len(session.answers)
     logger.info(
@@ -111,70 +118,108 @@ def label(
     return [row.to_dict() for row in session.list_rows()]
 
 
+class Sheet:
+    """The output, with the rows that it had before this run.
+
+    Those rows keep their cells, their columns' spelling and their delimiter, since a person
+    may have worked on the file.
+
+    saved (Corpus | None): The output as an input, if it has any content.
+    earlier (list[tuple[bytes, Row]]): Its rows, each with its key from `identify`.
+    """
+
+    def __init__(self, path: Path | None, saved: Corpus | None) -> None:
+        self.path, self._schema = path, None
+        self.earlier: list[tuple[bytes, Row]] = []
+        if saved is not None:
+            with saved.source.open() as table:
+                self._schema = table.schema
+                self.earlier = [(identify(saved, x), x) for x in table.rows]
+        self._columns = {x: None for _, row in self.earlier for x in row.values}
+
+    def write(self, rows: Sequence[Row], header: Sequence[str], pool: Pool) -> None:
+        """Replace the file with these rows, if there is one."""
+        if self.path is not None:
+            rows = [row._replace(values=self._respell(row.values)) for row in rows]
+            schema = self._schema or pool.schema
+            sheet = render_sheet(rows, self.path, pool.format, schema, header)
+            with open_output(self.path) as stream:
+                stream.write(sheet)
+
+    def _respell(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Rename a row's columns to the file's. Of two with one name, the later one stays."""
+        known = self._columns
+        return {match_column(known, key) or key: x for key, x in values.items()}
+
+
 class Session:
     """The rows to choose from, the answers so far, and the model that they correct.
 
-    saved (Corpus | None): The output of an earlier run.
+    added (Collection[str]): The model's labels that its training file lacks.
     answers (dict[int, tuple[str, ...]]): Each labelled row's labels, in the order given.
     """
 
     def __init__(
-        self, pool: Pool, size: int, path: Path | None, saved: Corpus | None
+        self, pool: Pool, size: int, sheet: Sheet, added: Collection[str]
     ) -> None:
-        self._pool, self._path = pool, path
-        earlier = [(identify(saved, x), x) for x in saved.read()] if saved else []
-        drawn = pool.draw(size, needed=dict(earlier))
+        self._pool, self._sheet = pool, sheet
+        drawn = pool.draw(size, needed=dict(sheet.earlier))
         places = {key: i for i, key in enumerate(drawn)}
-        for key, row in earlier:
-            if key not in places:
-                raise ValueError(
-                    f"{row.place} is no row of the input, so '{path}' holds other work. "
-                    f"Choose another output, and give --exclude '{path}'."
-                )
         self._originals = list(drawn.values())
-        self._rows, blank = clear_rows(self._originals, pool.labels)
-        self._blank = blank
+        self._rows, self._blank = clear_rows(self._originals, pool.labels)
         # Several labels go in one cell too, since a new label would have no column.
-        self._column = blank[0] if len(blank) == 1 else pool.labels.names[0]
+        self._column = self._blank[0] if len(self._blank) == 1 else pool.labels.names[0]
+        for key, row in sheet.earlier:
+            if key not in places or not match_column(row.values, self._column):
+                raise ValueError(
+                    f"{row.place} is no row of the input with a column '{self._column}', so "
+                    f"'{sheet.path}' holds other work. Choose another output, and give "
+                    f"--exclude '{sheet.path}'."
+                )
         self._correction, known = pool.score(self._originals)
         self._labels = LabelSet(known, self._correction.multi_label)
-        self.answers: dict[int, tuple[str, ...]] = {}
+        self._usual = {*known} - {*added}
+        self._earlier = [(places[key], row) for key, row in sheet.earlier]
+        self.answers = self._read_earlier()
+        self._history, self._changed = [*self.answers], set[int]()
         self._skipped: list[int] = []
-        self._history: list[int] = []
-        # An earlier run's rows are kept as they are, with anything that was added by hand.
-        self._earlier = [(places[key], row) for key, row in earlier]
-        for i, row in self._earlier:
-            if pool.labels.has_label(row):
-                cell = row.values[pool.labels.find(row)[0]]
-                self.answers[i] = self._labels.read(cell, row.place, is_sure=True)
-                self._history.append(i)
         self._fitted: list[object] = []
 
     def run(self, ask: Callable[[Question], Answer], n: int) -> None:
-        """Ask until `n` rows are labelled, none is left, or `ask` raises EOFError."""
+        """Ask until `n` rows are labelled, none is left, or the answer is to stop."""
         again: list[int] = []
-        with suppress(EOFError):
-            while len(self.answers) < n and (rows := again or self._choose()):
-                i, again = rows[0], []
-                answer = ask(self._make_question(i, n))
-                if answer is UNDO:
-                    again = [self._undo() if self._history else i]
-                    continue
-                self._history.append(i)
-                if answer is None:
-                    self._skipped.append(i)
-                else:
-                    self.answers[i] = answer
-                    self._save()
-            if len(self.answers) < n:
-                logger.warning("No row is left to label.")
+        while len(self.answers) < n and (rows := again or self._choose()):
+            i, again = rows[0], []
+            if (answer := ask(self._make_question(i, n))) is STOP:
+                return
+            if answer is UNDO:
+                again = [self._undo() if self._history else i]
+                continue
+            self._history.append(i)
+            if answer is None:
+                self._skipped.append(i)
+            else:
+                self.answers[i] = answer
+                self._save(i)
+        if len(self.answers) < n:
+            logger.warning("No row is left to label.")
 
     def list_rows(self) -> list[Row]:
         """List the labelled rows, each with its label."""
         return [self._fill(self._read_row(i), x) for i, x in self.answers.items()]
 
+    def _read_earlier(self) -> dict[int, tuple[str, ...]]:
+        """Read the answers in the sheet. A new label must be marked, or clearly be one."""
+        answers: dict[int, tuple[str, ...]] = {}
+        for i, row in self._earlier:
+            if not self._labels.is_blank(cell := row.get(self._column)):
+                is_marked = bool(FLAGS.get(fold_label(row.get(MARK))))
+                labels = self._labels.with_added(y for x in answers.values() for y in x)
+                answers[i] = labels.read(cell, row.place, is_sure=is_marked)
+        return answers
+
     def _make_question(self, i: int, n: int) -> Question:
-        item: TextInput = self._pool.read_item(self._originals[i])
+        item = self._pool.corpus.read_input(self._originals[i])
         used = (label for labels in self.answers.values() for label in labels)
         labels = self._labels.with_added(used)
         return Question(self._read_row(i), item, labels, len(self.answers) + 1, n)
@@ -194,7 +239,7 @@ class Session:
         """Take back the last answer or skip, and return its row."""
         if (i := self._history.pop()) in self.answers:
             del self.answers[i]
-            self._save()
+            self._save(i)
         else:
             self._skipped.remove(i)
         return i
@@ -208,26 +253,25 @@ class Session:
     def _fill(self, row: Row, labels: Sequence[str] | None) -> Row:
         """Write labels into a row, and mark it if one is new."""
         cells = {self._column: "" if labels is None else self._labels.write(labels)}
-        if not set(self._labels.names).issuperset(labels or ()):
-            cells[MARK] = "yes"
+        is_new = not self._usual.issuperset(labels or ())
+        if is_new or match_column(row.values, MARK):
+            cells[MARK] = "yes" * is_new
         return row._replace(values=row.values | cells)
 
-    def _save(self) -> None:
-        if self._path is None:
-            return
-        rows = [self._fill(row, self.answers.get(i)) for i, row in self._earlier]
-        own = self.answers.keys() - {i for i, _ in self._earlier}
-        rows += [
-            self._fill(self._read_row(i), x)
-            for i, x in self.answers.items()
-            if i in own
+    def _save(self, changed: int) -> None:
+        """Write the sheet, after a change to one row's answer."""
+        self._changed.add(changed)
+        rows = [
+            self._fill(row, self.answers.get(i)) if i in self._changed else row
+            for i, row in self._earlier
         ]
-        header = [*self._read_row(0).values, self._column]
-        sheet = render_sheet(
-            rows, self._path, self._pool.format, self._pool.schema, header
-        )
-        with open_output(self._path) as stream:
-            stream.write(sheet)
+        earlier = dict(self._earlier)
+        rows += [
+            self._fill(self._read_row(i), labels)
+            for i, labels in self.answers.items()
+            if i not in earlier
+        ]
+        self._sheet.write(rows, [*self._read_row(0).values, self._column], self._pool)
 
 
 class _Asker:
@@ -239,9 +283,9 @@ class _Asker:
     def __call__(self, question: Question) -> Answer:
         if self._skips >= _MOST_SKIPS:
             logger.warning("The annotator has skipped %d rows in a row.", self._skips)
-            raise EOFError
+            return STOP
         cell = self._annotator(question.row.to_dict())
-        if not fold_label(cell):
+        if question.labels.is_blank(cell):
             self._skips += 1
             return None
         self._skips = 0

@@ -36,6 +36,8 @@ from .classifiers import find_classifiers, is_multi_label, read_training, stream
 Cats = Mapping[str, float]
 ModelSource = str | os.PathLike[str] | Language
 
+# Where `export` describes a model in its meta.
+EXPORT_KEY = "normnet_export"
 # The fraction of passages in other languages from which a file counts as mixed.
 _MIXED = 0.1
 # A single row is judged by its first characters. The language detector CLD2 must give them
@@ -87,9 +89,10 @@ class LoadedClassifier:
         self.multi_label = is_single or is_multi_label(self.nlp, self.component)
         self.training = read_training(self.nlp)
         # A pipeline for a language that spaCy lacks has the code "xx".
-        self.language: str = self.training.get("language") or self.nlp.lang or "xx"
-        is_multilingual = self.language == "xx" or self.training.get("multilingual")
-        self.reads_any_language = bool(any_language or is_multilingual)
+        stated = self.training or self.nlp.meta.get(EXPORT_KEY, {})
+        self.language: str = stated.get("language") or self.nlp.lang or "xx"
+        self.is_multilingual = bool(self.language == "xx" or stated.get("multilingual"))
+        self.reads_any_language = any_language or self.is_multilingual
 
     @cached_property
     def nlp(self) -> Language:

@@ -14,9 +14,8 @@ import numpy as np
 import scipy.sparse
 
 from ..base.cache import digest
-from ..base.doc_inputs import read_input
 from ..base.files import refuse_overwriting
-from ..base.inputs import TextInput, fold_text
+from ..base.inputs import fold_text
 from ..base.progress import progress
 from ..io.columns import Columns
 from ..io.label_cells import FLAGS, clean_label, find_placeholders, fold_label
@@ -100,10 +99,6 @@ class Pool:
             )
         return kept
 
-    def read_item(self, row: Row) -> TextInput:
-        """Return a row's input, with the pair or aspect of a stored doc."""
-        return _read_item(self.corpus, row)
-
     def score(self, rows: Sequence[Row]) -> tuple[Correction, tuple[str, ...]]:
         """Run the model, and return a correction of its logits that is yet to be fitted.
 
@@ -111,11 +106,11 @@ class Pool:
         """
         model = self._model
         sample, _ = draw_sample(rows, _CHECKED_ROWS)
-        model.check_language([self.read_item(row).joined for row in sample])
+        model.check_language([self.corpus.read_input(row).joined for row in sample])
         if (linear := model.linear) is None or len(model.nlp.pipeline) > 1:
             return self._score_by_cats(rows)
         parts = [
-            linear.read(list(map(self.read_item, batch)))
+            linear.read(list(map(self.corpus.read_input, batch)))
             for batch in self._batches(rows)
         ]
         logits, words, vectors = zip(*parts, strict=True)
@@ -125,7 +120,7 @@ class Pool:
 
     def _score_by_cats(self, rows: Sequence[Row]) -> tuple[Correction, tuple[str, ...]]:
         """Do as `score` for any pipeline. Its correction can only go by words."""
-        model, items = self._model, list(map(self.read_item, rows))
+        model, items = self._model, list(map(self.corpus.read_input, rows))
         cats: list[Cats] = []
         for batch in self._batches(rows):
             with model.reader.memory_zone():
@@ -199,13 +194,9 @@ class LabelColumns:
 
 def identify(corpus: Corpus, row: Row) -> bytes:
     """Return a hash that duplicate rows share. Each aspect of a text has its own."""
-    item = _read_item(corpus, row)
+    item = corpus.read_input(row)
     aspect = fold_text(item.text[slice(*item.aspect)]) if item.aspect else ""
     return digest(item.key, aspect)
-
-
-def _read_item(corpus: Corpus, row: Row) -> TextInput:
-    return corpus.item(row) if row.doc is None else read_input(row.doc)
 
 
 @lru_cache(maxsize=64)

@@ -98,6 +98,8 @@ def predict(
     """
     if not 0 <= min_confidence <= 1:
         raise ValueError(f"min_confidence is from 0 to 1, but it is {min_confidence}.")
+    if summary is not None and os.fspath(summary) == "-":
+        raise ValueError("Standard output is for the rows. Give --summary a file.")
     uses_ray = bool(ray or ray_address)
     if workers is not None and not uses_ray:
         raise ValueError("--workers counts Ray's workers. Add --ray.")

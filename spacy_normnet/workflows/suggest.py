@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ..base.cache import digest
+from ..base.files import open_output
+from ..base.streams import open_input
 from ..io.columns import Columns
 from ..io.loading import Data
 from ..io.rows import show_columns
-from ..io.sheets import has_content, render_sheet, write_new_sheet
+from ..io.sheets import has_content, render_sheet
 from ..io.tables import Source
 from .model import LoadedClassifier, ModelSource, open_corpus
 from .pool import LABEL, SAMPLE, Excluded, LabelColumns, Pool, clear_rows
@@ -99,7 +101,7 @@ def suggest(
     if output is None:
         return [row.to_dict() for row in rows]
     sheet = render_sheet(rows, path, pool.format, pool.schema)
-    write_new_sheet(sheet, path, f" and give --exclude '{path}'")
+    _write_new(sheet, path)
     logger.info("%s", _advise(loaded, len(rows), blank, random))
     return None
 
@@ -113,6 +115,20 @@ def _refuse_labelled(path: Path | None, labels: LabelColumns) -> None:
                     f"'{path}' has labels, which would be lost. Choose another output, and "
                     f"give --exclude '{path}' to leave its rows out."
                 )
+
+
+def _write_new(sheet: bytes, path: Path | None) -> None:
+    """Write a sheet. A file may hold someone's work, so it is refused unless it is the same."""
+    if path is None or not has_content(path):
+        with open_output(path) as output:
+            output.write(sheet)
+        return
+    with open_input(path) as stream:
+        if stream.read(len(sheet) + 1) != sheet:
+            raise ValueError(
+                f"'{path}' exists already, and may hold someone's work. Choose another "
+                f"output and give --exclude '{path}', or delete the file."
+            )
 
 
 def _advise(

@@ -14,10 +14,10 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.validation import ValidationError, Validator
 
 from ..base.metrics import printable
-from ..io.label_cells import clean_label, find_placeholders, fold_label
-from .answers import NONE, UNDO, Answer, LabelSet, Question
+from ..io.label_cells import clean_label, fold_label
+from .answers import NONE, STOP, UNDO, Answer, LabelSet, Question
 
-_DIGITS = "123456789"
+_DIGITS, _LETTERS = "123456789", "abcdefghi"
 _NEW, _SEPARATOR = "+", ";"
 # Of a longer text, so many characters are shown.
 _SHOWN = 3000
@@ -34,7 +34,7 @@ class Terminal:
             )
 
     def ask(self, question: Question) -> Answer:
-        """Return the answer to a question. Raise EOFError if the person stops."""
+        """Show a question, and return the answer to it."""
         labels, keys = question.labels, assign_keys(question.labels)
         print_formatted_text(_show_row(question, keys))
         reader = AnswerReader(labels)
@@ -48,8 +48,16 @@ class Terminal:
             reserve_space_for_menu=0 if keys else 8,
             interrupt_exception=EOFError,
         )
-        answer = session.prompt()
-        return reader.read(answer) if isinstance(answer, str) else answer
+        try:
+            typed = session.prompt()
+        except EOFError:
+            return STOP
+        if not isinstance(typed, str):
+            return typed
+        # A search may have found another label than the person had in mind.
+        if (answer := reader.read(typed)) and not labels.find(typed):
+            print_formatted_text(f"= {printable('; '.join(answer))}")
+        return answer
 
 
 class AnswerReader(Completer, Validator):
@@ -98,7 +106,8 @@ class AnswerReader(Completer, Validator):
             return label
         if (text := text.strip()).startswith(_NEW):
             name = clean_label(text.removeprefix(_NEW))
-            if name and not find_placeholders([name, *self._labels.names]) & {name}:
+            is_reserved = self._labels.multi_label and fold_label(name) == NONE
+            if not (is_reserved or self._labels.is_blank(name)):
                 return self._labels.find(name) or name
             problem = f"Type the new label's name after {_NEW}."
         elif len(found := self.search(text)) == 1:
@@ -115,7 +124,9 @@ def assign_keys(labels: LabelSet) -> dict[str, str]:
     if len(labels.names) > len(_DIGITS):
         return {}
     own = {x: x for x in labels.names if len(x) == 1 and x.isalnum()}
-    free = (digit for digit in _DIGITS if digit not in own)
+    # The key 2 for the label "3 stars" would mislead.
+    has_numbers = any(map(str.isdigit, "".join(labels.names)))
+    free = (x for x in (_LETTERS if has_numbers else _DIGITS) if x not in own)
     return {own.get(x) or next(free): x for x in labels.names}
 
 

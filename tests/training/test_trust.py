@@ -110,7 +110,7 @@ def test_a_new_label_on_three_rows_is_learned(light):
         ["unsure"] * 3,
         ["7"] * 3,
         ["warm"] * 3 + ["icy"] * 3,
-        ["warm"] * 10 + ["cold"] * 10,
+        ["warm"] * 3 + ["cold"] * 3,
     ],
 )
 def test_a_doubtful_new_label_is_taken_only_if_it_is_marked(labels):
@@ -160,3 +160,23 @@ def test_suspects_are_found_among_several_labels_but_a_lone_label_is_none(light)
     found = check_labels(rows, **light)
     assert found[0] == rows[0] | {"suggested_label": ["hot"]}
     assert "A lone remark" not in [x["text"] for x in found]
+
+
+def test_an_unedited_suspect_does_not_spread_its_label_to_its_copies():
+    rows = make_rows(10, "hot", "cold")
+    rows += [rows[0]] * 4 + [rows[0] | {"label": "cold"}]
+    (suspect,) = check_labels(rows, learner="linear")
+    unedited, corrected = (
+        result(train(rows, new=[suspect | {"label": x}], **LINEAR))["label_shares"]
+        for x in ("cold", "hot")
+    )
+    assert (unedited["hot"], corrected["hot"]) == (14 / 25, 15 / 25)
+
+
+def test_a_misspelt_label_is_found_and_goes_with_its_correction():
+    rows = make_rows(10, "sunny", "cloudy")
+    rows[0]["label"] = "suny"
+    (suspect,) = check_labels(rows, learner="linear")
+    assert suspect["suggested_label"] == "sunny"
+    nlp = train(rows, new=[suspect | {"label": "sunny"}], **LINEAR)
+    assert set(nlp("Text").cats) == {"sunny", "cloudy"}

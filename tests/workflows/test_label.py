@@ -48,7 +48,7 @@ def test_the_next_rows_depend_on_the_answers(model):
     assert [x["text"] for x in agreeing] != [x["text"] for x in opposing]
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.xlsx", "out.tsv.gz"])
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet", "out.tsv.gz"])
 def test_an_interrupted_run_loses_nothing_and_goes_on_alike(model, name):
     whole = label(model, ROWS, n=7, annotator=by_topic)
     with pytest.raises(ConnectionRefusedError) as error:
@@ -59,15 +59,36 @@ def test_an_interrupted_run_loses_nothing_and_goes_on_alike(model, name):
     assert [x.name for x in Path().iterdir()] == [name]
 
 
-def test_what_a_person_adds_to_the_sheet_is_kept(model):
-    Path("out.csv").write_text(
-        "text,label,note\n3 parcel 3,Bad,late\n4 picnic 4,,ask Ann\n"
-    )
-    label(model, ROWS, "out.csv", n=2, annotator=by_topic)
-    first, second, third = read_csv("out.csv")
-    assert first == {"text": "3 parcel 3", "label": "bad", "note": "late"}
-    assert second["note"] == "ask Ann"
-    assert third["label"] == by_topic(third)
+def test_what_a_person_does_to_the_sheet_is_kept(model):
+    lines = ["Text;Label;note", "3 parcel 3;Bad;late", "4 picnic 4;?;ask Ann"]
+    Path("out.csv").write_text("\n".join(lines))
+    for n in (2, 3):
+        label(model, ROWS, "out.csv", n=n, annotator=lambda row: "good")
+    saved = Path("out.csv").read_text().splitlines()
+    assert saved[:3] == lines
+    assert [x.split(";")[1:] for x in saved[3:]] == [["good", ""]] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        ("text,label\n3 parcel 3,goood\n", "line 2 is 'goood', which is no label"),
+        ("text,good,bad\n3 parcel 3,1,0\n", "holds other work"),
+    ],
+)
+def test_a_sheet_with_a_slip_or_other_columns_is_not_continued(model, content, problem):
+    Path("out.csv").write_text(content)
+    with pytest.raises(ValueError, match=problem):
+        label(model, ROWS, "out.csv", annotator=by_topic)
+    assert Path("out.csv").read_text() == content
+    with pytest.raises(ValueError, match="whatever else a workbook holds"):
+        label(model, ROWS, "out.xlsx", annotator=by_topic)
+
+
+def test_a_label_that_only_new_rows_taught_is_marked_in_later_rounds_too():
+    nlp = make_model(label_shares={"good": 1.0, "bad": 0.0})
+    (row,) = label(nlp, ROWS, n=1, annotator=lambda row: "bad")
+    assert row["is_new_label"] == "yes"
 
 
 def test_other_work_is_not_overwritten(model):
@@ -103,13 +124,22 @@ def test_the_annotator_sees_no_guess_and_skipped_rows_do_not_count(model):
 
 def test_an_annotator_that_only_skips_is_given_up_on(model, monkeypatch):
     monkeypatch.setattr(labelling, "_MOST_SKIPS", 5)
-    seen = []
-    assert label(model, ROWS, annotator=seen.append) == []
-    assert len(seen) == 5
+    answers = [None, "?", "Unsure", "", -1, "good"]
+    assert label(model, ROWS, annotator=lambda row: answers.pop(0)) == []
+    assert answers == ["good"]
 
 
 @pytest.mark.parametrize(
-    "answer", ["goood", "ba", "It is good.\nI hope", ["good", "bad"]]
+    "answer",
+    [
+        "goood",
+        "ba",
+        "Label: good",
+        "I cannot tell",
+        "0",
+        "It is good.\nI hope",
+        ["good", "bad"],
+    ],
 )
 def test_an_answer_that_is_no_label_is_refused(model, answer):
     with pytest.raises(ValueError, match="The answer for"):

@@ -144,9 +144,6 @@ def test_an_unclear_line_is_no_answer(typed, problem):
         AnswerReader(CARDS).read(typed)
 
 
-def test_no_key_stands_for_two_labels():
-    assert assign_keys(LabelSet(("low", "1", "high"), False)) == {
-        "2": "low",
-        "1": "1",
-        "3": "high",
-    }
+def test_no_digit_stands_for_another_number():
+    labels = LabelSet(("-1", "0", "1", "a"), False)
+    assert assign_keys(labels) == {"b": "-1", "0": "0", "1": "1", "a": "a"}

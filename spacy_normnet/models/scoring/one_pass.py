@@ -26,8 +26,8 @@ from torch.nn.functional import linear, smooth_l1_loss
 from transformers import AutoModelForTokenClassification
 
 from ...base.compatibility import check_version
-from ..backends import PackedNetwork, build_encoder, output_dtype
-from ..batches import MaskedInput, group_windows, pack, pad
+from ..backends import PackedNetwork, build_encoder, output_dtype, pad
+from ..batches import MaskedInput, group_windows, pack
 from ..bert import has_fast_path, read_affine
 from ..checkpoint import Checkpoint, load_checkpoint, load_encoder
 from ..devices import upload

@@ -105,6 +105,14 @@ class Corpus:
         check_size((row.doc.text,), row.place)
         return TextInput(row.doc.text)
 
+    def read_input(self, row: Row) -> TextInput:
+        """Do as `item` does, but also read the pair or aspect of a stored doc."""
+        if row.doc is None:
+            return self.item(row)
+        from ...base.doc_inputs import read_input
+
+        return read_input(row.doc)
+
     def _layout(self, row: Row) -> Layout:
         if not self.layouts:
             return Layout(self.source.column or "", "", self.pair_column or None)
