@@ -85,7 +85,7 @@ def evaluate(
     wanted_precision (float): Find the least confidence from which this fraction of the
         predictions is right.
     out_of_scope (str | None): The data's label for rows that no label of the model fits.
-        Any prediction for them is an error.
+        They count only in precision against coverage, where any prediction is an error.
     column, label_column, pair_column, aspect_column (str | None): The columns of the text,
         the label, a pair's second text and the aspect. By default, those of training.
     multi_label (Sequence[str] | None): Columns of 0 and 1, one for each label.
@@ -175,6 +175,19 @@ def evaluate(
             "--label-map, or leave them out with --missing. To count them as errors, list "
             "all labels with --labels."
         )
+    coverage = PredictionScores(examples, predictions).trade_coverage(wanted_precision)
+    left_out, outside = len(found.examples) - len(examples), set(map(fold_label, extra))
+    inside = [
+        i
+        for i, x in enumerate(examples)
+        if outside.isdisjoint(map(fold_label, x.labels or ()))
+    ]
+    if not inside:
+        raise ValueError(
+            f"Every row of {found.name} is out of scope. Add some that are not."
+        )
+    strangers = len(examples) - len(inside)
+    examples, predictions = [examples[i] for i in inside], predictions.select(inside)
     scores = PredictionScores(examples, predictions)
     f1, details, auc = estimate(scores.macro_f1, examples), scores.describe(), None
     if predictions.probabilities is not None and (scores.gold != scores.gold[0]).any():
@@ -189,7 +202,12 @@ def evaluate(
             "Overlap with the training data was not checked, and any makes the scores too "
             "high. To check it, give each labelled file of training as --trained-on FILE."
         )
-    if left_out := len(found.examples) - len(examples):
+    if strangers:
+        details["notes"].append(
+            f"{strangers:,} more row(s) are out of scope. They count only in precision against "
+            "coverage."
+        )
+    if left_out:
         details["notes"].append(
             f"{left_out:,} more row(s) are not scored: the model was trained on them."
         )
@@ -204,7 +222,7 @@ def evaluate(
             "accuracy": float(scores.is_right.mean()),
             "macro_auc": auc,
             **details,
-            "coverage": scores.trade_coverage(wanted_precision),
+            "coverage": coverage,
         }
     )
 

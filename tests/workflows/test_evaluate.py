@@ -287,7 +287,8 @@ def test_rows_out_of_scope_count_as_errors():
         evaluate(make_model(), rows)
     found = evaluate(make_model(), rows, out_of_scope="other", wanted_precision=1)
     assert found.to_json()["coverage"]["reached"]["rows"] == 12
-    assert found.to_json()["accuracy"] == 12 / 13
+    assert found.to_json()["coverage"]["curve"][-1]["precision"] == 12 / 13
+    assert (found.to_json()["rows"], found.to_json()["macro_f1"]) == (12, 1)
 
 
 def test_of_many_labels_the_worst_and_the_most_confused_are_shown():

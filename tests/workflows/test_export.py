@@ -4,8 +4,13 @@ import re
 import sys
 import venv
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from importlib.metadata import distribution
 from pathlib import Path
+from socketserver import ThreadingMixIn
+from threading import Thread
+from wsgiref.simple_server import WSGIServer, make_server
 
 import pytest
 import spacy
@@ -72,9 +77,7 @@ def test_the_copy_gives_the_same_scores(tiny, kind, more, precision, tolerance):
     assert light.meta["normnet_export"]["precision"] == precision
 
 
-@pytest.mark.parametrize(
-    ("precision", "tolerance"), [("float32", 1e-4), ("int8", 0.1)]
-)
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("int8", 0.1)])
 def test_so_does_that_of_a_cross_encoder(precision, tolerance):
     nlp = spacy.load(
         ROOT / "tests/data/train-v3-joint/pair", exclude=["tokenizer", "vocab"]
@@ -130,6 +133,29 @@ def test_the_copy_is_saved_pickled_and_shared_like_any_pipeline(trained):
     with ThreadPoolExecutor(4) as pool:
         found = [x.cats for x in pool.map(light, TEXTS * 10)]
     assert found == [pytest.approx(x, abs=1e-5) for x in expected * 10]
+
+
+def test_the_guides_service_answers_requests_side_by_side(trained):
+    light = spacy.load(export(trained, "light"))
+    page = (ROOT / "docs/guides/serving.md").read_text(encoding="utf-8")
+    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], service := {})
+
+    class Server(ThreadingMixIn, WSGIServer):
+        pass
+
+    def post(text):
+        with closing(HTTPConnection("127.0.0.1", server.server_port)) as connection:
+            connection.request("POST", "/", json.dumps({"texts": [text]}))
+            return json.load(connection.getresponse())[0]["cats"]
+
+    with make_server("127.0.0.1", 0, service["app"], Server) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            with ThreadPoolExecutor(4) as pool:
+                found = list(pool.map(post, TEXTS * 5))
+        finally:
+            server.shutdown()
+    assert found == [pytest.approx(light(x).cats, abs=1e-5) for x in TEXTS * 5]
 
 
 def test_other_models_are_refused(trained, model, tiny):

@@ -10,6 +10,7 @@ workflows:
   all:
     - train
     - controls
+    - labels
     - baselines
     - textcat
     - setfit
@@ -26,6 +27,11 @@ commands:
     script:
       - "python ${vars.experiment} unmasked test --data '${vars.data}'"
       - "python ${vars.experiment} frozen test --data '${vars.data}'"
+  - name: labels
+    help: "A few new labels, rows out of scope and wrong labels. Run it after train"
+    script:
+      - "python ${vars.experiment} labelling test --data '${vars.data}'"
+      - "python ${vars.experiment} trust test --data '${vars.data}'"
   - name: dev
     help: "The default learner on the dev files, for trying a change to the learner"
     script:

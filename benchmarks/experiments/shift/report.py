@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmarks.pages import NOT_RUN, table, write_page
 
+from .labelling import BASELINE_CURVE, HEADLINE
 from .plans import CONFIRMATION, ENGLISH, MANY_LABELS, SCORED, SEEDS, SETTINGS, Plan
 
 # A model is the suffix of a result file's name, and then the keys into that file.
@@ -32,6 +33,19 @@ GAINS: dict[str, Model] = {
     "... with `--new`": ("-frozen", "new", "model"),
     "... with `--hide none`": ("-frozen", "plain", "none"),
     "... with random words masked": ("-frozen", "plain", "random"),
+}
+WAYS = {
+    "label": "**`label`**",
+    "suggest": "`suggest`",
+    "random": "Random rows",
+    "e5_least_sure": "Baseline, its least certain rows",
+    "e5_random": "Baseline, random rows",
+}
+SCOPE_SCORES = {
+    "probability": "The baseline's probability",
+    "cosine": "Frozen E5's cosine to the nearest label's mean",
+    "train": "**`confidence`**",
+    "new": "... with `--new`",
 }
 
 
@@ -109,6 +123,52 @@ def variability_table(plan: Plan) -> str:
     return table(["`--hide`", *(f"`{x}`" for x in SCORED), "Mean"], rows)
 
 
+def labelling_fields(plan: Plan) -> dict[str, str]:
+    """Tabulate each way of choosing rows, by the number of labels."""
+
+    def read(way: str, n: int) -> list[float | None]:
+        return [average(plan, x, ("-labels", way), str(n)) for x in ENGLISH]
+
+    def show(scores: Sequence[float | None]) -> str:
+        return "" if None in scores else _show(mean(scores))
+
+    rows = [
+        [
+            name,
+            show([average(plan, x, E5 if "e5" in way else ADAPTED) for x in ENGLISH]),
+        ]
+        + [show(read(way, n)) for n in BASELINE_CURVE]
+        for way, name in WAYS.items()
+    ]
+    pairs = zip(read("label", HEADLINE), read("e5_least_sure", HEADLINE), strict=True)
+    leads = [ours - theirs for ours, theirs in pairs]
+    draws = (read_scores(plan, x, ("-labels", "label"), str(HEADLINE)) for x in ENGLISH)
+    return {
+        "labelling": table(["Labels", "0", *map(str, BASELINE_CURVE)], rows),
+        "labelling_lead": f"{mean(leads):.1f} points, and by {min(leads):.1f} at least",
+        "labelling_draws": str(min(map(len, draws))),
+    }
+
+
+def trust_fields(plan: Plan) -> dict[str, str]:
+    """Tabulate how well rows out of scope are found, and count the wrong labels that are."""
+
+    def read(*keys: str) -> float | None:
+        return average(plan, MANY_LABELS, ("-trust", *keys[:-1]), keys[-1])
+
+    rows = [
+        [name, *(_show(read(kind, "auc", score)) for kind in ("far", "near"))]
+        for score, name in SCOPE_SCORES.items()
+    ]
+    found = read_scores(plan, MANY_LABELS, ("-trust", "swapped"), "found")
+    return {
+        "scope": table(["Score", "Far", "Near"], rows),
+        "calibration": _show(read("far", "calibration_error", "train")),
+        "swapped": f"{read('swapped', 'swapped'):.0f}",
+        "found": ", ".join(map(str, found.values())),
+    }
+
+
 def write_report(plans: Sequence[Plan], page: Path) -> None:
     test, _, variability = plans
     ours, baseline = (
@@ -123,6 +183,8 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         banking=ours,
         banking_baseline=baseline,
         variability=variability_table(variability),
+        **labelling_fields(test),
+        **trust_fields(test),
     )
 
 
