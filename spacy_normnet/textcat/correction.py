@@ -11,6 +11,7 @@ tells most about the differences that are common in the new text.
 """
 
 from collections.abc import Collection, Sequence
+from statistics import geometric_mean
 
 import numpy as np
 from scipy.linalg import eigh, solve
@@ -35,11 +36,19 @@ _NEW_LABEL = -2.0
 class Correction:
     """A correction of a model's logits on some new rows. Before `fit`, it changes nothing.
 
-    logits (Array): [rows, labels] The corrected logits.
+    temperatures (Sequence[float] | None): The model's, from `fit_temperatures`. A model that
+        is less sure than it could be is first scaled up, or a few labels would drown it.
+    logits (Array): [rows, labels] The corrected logits, on that scale.
     """
 
-    def __init__(self, reading: Reading, multi_label: bool) -> None:
-        self._base = self.logits = reading.logits.astype(float)
+    def __init__(
+        self,
+        reading: Reading,
+        multi_label: bool,
+        temperatures: Sequence[float] | None = None,
+    ) -> None:
+        self._temperature = min(1.0, geometric_mean(temperatures or [1.0]))
+        self._base = self.logits = reading.logits.astype(float) / self._temperature
         self._words, self.multi_label = reading.words, multi_label
         self._centre = reading.vectors.mean(0)
         centred = reading.vectors - self._centre
@@ -70,7 +79,8 @@ class Correction:
         """Return the correction as a head on word features, and one on vectors."""
         words, vectors = self._weights()
         weights = self._transform @ vectors
-        return words, LinearHead(weights, -self._centre @ weights)
+        head = LinearHead(weights, -self._centre @ weights)
+        return words.scale(self._temperature), head.scale(self._temperature)
 
     def choose(
         self, n: int, labelled: Sequence[int] = (), skipped: Collection[int] = ()

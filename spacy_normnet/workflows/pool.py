@@ -116,7 +116,8 @@ class Pool:
         logits, words, vectors = zip(*parts, strict=True)
         words = scipy.sparse.vstack(words, "csr")
         reading = Reading(np.vstack(logits), words, np.vstack(vectors))
-        return Correction(reading, model.multi_label), model.labels
+        temperatures = getattr(model.nlp.pipeline[0][1], "temperatures", None)
+        return Correction(reading, model.multi_label, temperatures), model.labels
 
     def _score_by_cats(self, rows: Sequence[Row]) -> tuple[Correction, tuple[str, ...]]:
         """Do as `score` for any pipeline. Its correction can only go by words."""

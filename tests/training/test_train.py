@@ -13,6 +13,7 @@ from spacy.cli.package import package
 import spacy_normnet
 from spacy_normnet.textcat import strategies as ways
 from spacy_normnet.training import run
+from spacy_normnet.training.calibration import Calibration
 
 from .conftest import NEW, OLD, ROWS, best, result, rows, unlabelled
 
@@ -96,7 +97,8 @@ def test_hiding_nothing_needs_no_parser(monkeypatch):
 @pytest.mark.parametrize("way", ["names", "nouns", "shortcuts", "unpredictable"])
 def test_each_way_weakens_a_name(way, make_nlp, monkeypatch):
     monkeypatch.setattr(ways.PhraseFinder, "_nlp", make_nlp())
-    monkeypatch.setattr(run, "fit_temperatures", lambda *_: [1.0, 1.0])
+    uncalibrated = Calibration([1.0, 1.0], None, {})
+    monkeypatch.setattr(run, "calibrate_model", lambda *_: uncalibrated)
     data = [
         {"text": f"We met {name} {i} times, and it was {label}.", "label": label}
         for name, label in [("Nadia", "good"), ("Maria", "bad")]

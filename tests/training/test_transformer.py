@@ -11,6 +11,7 @@ import transformers
 
 from spacy_normnet import make_aspect, make_pair, train
 from spacy_normnet.models.sentences import SentenceEncoder
+from spacy_normnet.training import run
 from spacy_normnet.training.learners import embeddings, transformer
 
 from ..tiny import save_tiny_model
@@ -79,13 +80,13 @@ def test_it_learns_a_rare_label_and_several_labels(tiny):
 def test_rows_are_tuned_on_raw_and_masked_and_scored_rows_are_not(
     tiny, tunings, monkeypatch
 ):
-    predict, scored = transformer.TransformerLearner.predict, set()
+    calibrate, scored = run.calibrate_model, set()
 
-    def spy(self, model, items):
-        scored.update(x.text for x in items if tunings)
-        return predict(self, model, items)
+    def spy(learner, model, trial, validation):
+        scored.update(x.item.text for x in validation.in_domain)
+        return calibrate(learner, model, trial, validation)
 
-    monkeypatch.setattr(transformer.TransformerLearner, "predict", spy)
+    monkeypatch.setattr(run, "calibrate_model", spy)
     nlp = train(OLD[:60], hide="names", encoder=tiny("bert"), steps=2)
     (wordings,) = tunings
     raw = {x[0] for x in wordings}

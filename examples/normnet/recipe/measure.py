@@ -15,7 +15,6 @@ from spacy_normnet import make_aspect
 from spacy_normnet.workflows.audit.swaps import draw_swaps
 from spacy_normnet.workflows.audit.texts import Case, parse
 
-from ..experiment.train import aspect_robustness
 from .data import get_parser, prepare, read
 from .runs import PLANTED, Plan, Run, make_config
 
@@ -51,7 +50,8 @@ def _aspects(plan: Plan, nlp: Language) -> dict[str, Any]:
         is_right = [x.label == y for x, y in zip(examples, labels[name], strict=True)]
         shares[name] = mean(is_right)
     ids = [example.row.values["id"] for example in examples]
-    shares["robustness"] = aspect_robustness(ids, is_right)
+    failed = {x for x, right in zip(ids, is_right, strict=True) if not right}
+    shares["robustness"] = 1 - len(failed) / len(set(ids))
     drawn = enumerate(draw_swaps(_rest14(plan), "en"))
     swaps = {i: row.either for i, row in drawn if row.either}
     swapped = predict([swap.item for swap in swaps.values()])

@@ -6,13 +6,14 @@ To add one, write a subclass of `Learner` in a file of this folder, and name it 
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...base.inputs import TextInput
-from ...base.metrics import Array, to_indicators
-from ...io.examples import LabelledData
+from ...base.metrics import Array, fit_temperatures, to_indicators
+from ...io.examples import LabelledData, LabelledRow
 from ...textcat.correction import Correction
 from ...textcat.familiarity import Profile
 from ...textcat.linear import LinearClassifier, Reading, to_probabilities
@@ -74,6 +75,7 @@ class Learner(ABC):
     def __init__(self, settings: LearnerSettings) -> None:
         self.settings = settings
         self.hyperparameters = Hyperparameters()
+        self._temperatures: list[float] | None = None
 
     @abstractmethod
     def prepare(self, data: TrainingData) -> None:
@@ -89,13 +91,23 @@ class Learner(ABC):
         gold = to_indicators(data.gold, range(len(data.labels)))
         if taught := data.items[source:]:
             reading = self.read(model, [*taught, *data.unlabelled])
-            correction = Correction(reading, data.multi_label)
+            correction = Correction(reading, data.multi_label, self._temperatures)
             correction.fit(range(len(taught)), gold[source:])
             model.add_heads(*correction.to_heads())
         distinct = [*{x.key: i for i, x in enumerate(data.items)}.values()]
         reading = self.read(model, [data.items[i] for i in distinct])
         model.profile = Profile.from_rows(reading.features, gold[distinct])
         return model
+
+    def _calibrate(self, data: TrainingData, held_out: Sequence[LabelledRow]) -> None:
+        """Measure how sure the heads may be, if there are target labels to weigh against them.
+
+        data (TrainingData): Without the held-out rows.
+        """
+        if len(data.labelled) > len(data.source) and held_out:
+            model = self.fit_heads(replace(data, target=()))
+            probabilities = self.predict(model, [x.item for x in held_out])
+            self._temperatures = fit_temperatures(probabilities, data.encode(held_out))
 
     def tune(self, data: TrainingData) -> Fold | None:
         """Do any slow training that later fits build on, once the masking strategy is chosen.

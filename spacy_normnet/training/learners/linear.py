@@ -50,6 +50,7 @@ class LinearLearner(Learner):
             if (gain := bootstrap(measure, [x.key for x in items])).low > 0:
                 gains[other] = gain.value
         self.hyperparameters = max(gains, key=gains.__getitem__)
+        self._calibrate(replace(trial, target=data.target), held_out)
 
     def adapts(self, data: TrainingData) -> bool:
         return data.masked_fraction() > 0

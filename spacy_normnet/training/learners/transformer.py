@@ -88,6 +88,7 @@ class TransformerLearner(EmbeddingLearner):
             if self.settings.is_folder_kept:
                 with replacing_folder(folder) as scratch:
                     self._encoder.to_disk(scratch)
+        self._calibrate(fold.data, fold.in_domain)
         return fold
 
     def model_config(self) -> dict[str, Any]:
