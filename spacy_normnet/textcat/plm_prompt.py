@@ -16,6 +16,7 @@ from ..base.edits import Range
 from ..base.inputs import TextInput
 from ..models.batches import MaskedInput, PieceTokenizer
 from ..models.checkpoint import load_masked_lm
+from ..models.devices import upload
 from ..models.passes import Pass
 from .pretrained import Part, PretrainedClassifier, find_pieces, truncate, uncut
 from .tasks import NOT_ENTAILMENT
@@ -121,7 +122,11 @@ class PromptClassifier(PretrainedClassifier):
         # For each size of gap, a tensor of shape [items, size, vocabulary].
         by_item = log_probabilities.unflatten(0, (-1, sum(self._sizes)))
         gaps = dict(zip(self._sizes, torch.split(by_item, self._sizes, 1), strict=True))
-        means = [gaps[len(x)][:, list(range(len(x))), x].mean(1) for x in self._words]
+        # Indexing by lists would wait for a GPU twice for each label.
+        pieces = upload(np.concatenate(self._words), by_item.device)
+        words = torch.split(pieces, list(map(len, self._words)))
+        places = torch.arange(max(self._sizes), device=by_item.device)
+        means = [gaps[len(x)][:, places[: len(x)], x].mean(1) for x in words]
         return torch.stack(means, 1).unsqueeze(1)
 
 
