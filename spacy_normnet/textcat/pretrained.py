@@ -95,14 +95,19 @@ class PretrainedClassifier(ABC):
     def predict(self, items: Sequence[TextInput]) -> list[list[float]]:
         """Predict each item's probability of each label."""
         probabilities = np.zeros((len(items), len(self.labels)))
+        order: list[int] = []
+        parts: list[Tensor] = []
 
         def keep(indices: list[int], logits: Tensor) -> None:
             views = logits.sigmoid() if self.multi_label else logits.softmax(-1)
-            probabilities[indices] = views.mean(1).cpu().numpy()
+            parts.append(views.mean(1))
+            order.extend(indices)
 
         with torch.no_grad(), explaining_memory(f"predict with '{self.name}'", _ADVICE):
             self.checkpoint.move_to(self.device).eval()
             self._get_passes().run(list(map(self._inputs, items)), self._read, keep)
+            if parts:  # One copy at the end, since each would wait for a GPU.
+                probabilities[order] = torch.cat(parts).cpu().numpy()
         return list(probabilities.tolist())
 
     def learn(
