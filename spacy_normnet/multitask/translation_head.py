@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from safetensors.torch import load, save
 from spacy.training import Example
@@ -21,6 +22,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ..base.pipe import read_cfg, write_cfg
+from ..models.devices import upload
 from .corpus import translation_of
 
 # The decoder's own pieces. The first also starts each text.
@@ -132,7 +134,7 @@ class TranslationHead:
         rows = (
             [self._ids.get(x, UNKNOWN) for x in self._tokenize(eg)] for eg in examples
         )
-        return [torch.tensor([*x, END][:MAX_PIECES], device=self._device) for x in rows]
+        return [upload(np.array([*x, END][:MAX_PIECES]), self._device) for x in rows]
 
 
 class Decoder(nn.Module):
