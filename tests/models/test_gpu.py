@@ -1,21 +1,20 @@
-"""The GPU path: what the CPU can check of it, and the rest where there is a GPU."""
+"""The scorer's CUDA kernel and its benchmark: what the CPU can check, and the rest on a GPU.
 
-import re
+`tests/device` runs all other GPU code on a simulated device.
+"""
+
 from itertools import pairwise
 
 import pytest
 import torch
-import transformers
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks import gpu
 from spacy_normnet.models import attention
 from spacy_normnet.models import bert as packed
-from spacy_normnet.models.checkpoint import load_masked_lm
 
 from ..conftest import ROOT, run_python
 from ..tiny import FAST
-from .passages import PASSAGES, flat, scorer, variants_of
+from .passages import PASSAGES, flat, scorer
 
 SMALL = {
     "vocab_size": 500,
@@ -94,44 +93,13 @@ def test_fast_attention_is_checked_once_before_it_is_used(
     assert [warning in x for x in ours] == ([True] if warning else [])
 
 
-class ValueReads(TorchDispatchMode):
-    """Lists the operations that would wait for a GPU, since Python needs their values."""
-
-    def __init__(self):
-        super().__init__()
-        self.seen = []
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        if re.search(
-            r"local_scalar|nonzero|aten\.(item|equal|masked_select)", str(operation)
-        ):
-            self.seen.append(operation)
-        return operation(*args, **(kwargs or {}))
-
-
-@pytest.mark.skipif(
-    transformers.__version__.startswith("4."),
-    reason="transformers 4 reads its own masks",
-)
-@pytest.mark.parametrize(
-    "kind", ["bert", "modernbert", "albert", "electra", "deberta-v2"]
-)
-def test_no_path_reads_a_value_while_batches_are_queued(tiny, kind):
-    checkpoint, cpu = load_masked_lm(tiny(kind)), torch.device("cpu")
-    run = gpu.Runner(checkpoint, gpu.build_network(checkpoint, cpu, "float32"), cpu, 30)
-    with ValueReads() as reads:
-        run(variants_of(checkpoint))
-        assert reads.seen == []
-        assert torch.ones(2).all()
-    assert len(reads.seen) == 1
-
-
-@pytest.mark.parametrize("kind", [attention.RunAttention, attention.VarlenAttention])
-def test_no_value_is_read_back_inside_a_batch(monkeypatch, kind):
+def test_variable_length_attention_reads_no_value_back(monkeypatch):
     """The meta device holds no values, so whatever would wait for a GPU fails there."""
-    if kind is attention.VarlenAttention and not attention.find_varlen_kernel():
+    if not attention.find_varlen_kernel():
         pytest.skip("needs torch 2.10")
-    monkeypatch.setattr(packed, "choose_attention", lambda *_: kind)
+    monkeypatch.setattr(
+        packed, "choose_attention", lambda *_: attention.VarlenAttention
+    )
     checkpoint, meta = gpu.random_bert(**SMALL), torch.device("meta")
     run = gpu.Runner(
         checkpoint, gpu.build_network(checkpoint, meta, "float16"), meta, 512
