@@ -3,7 +3,7 @@
 python -m benchmarks.export DATA [--setting crisis]
 
 It trains on 500 rows of the setting, and predicts 1,000 of its `ood_dev`. It needs Linux,
-sentence-transformers and the int8 extra.
+sentence-transformers, the int8 extra, and a package index for the copy's own environment.
 """
 
 import json
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from pathlib import Path
 from statistics import median
 
@@ -25,11 +26,10 @@ from .measuring import Targets, save_results, time_in_turns
 from .predict import CACHE, ENCODER, PROMPT, ROUNDS, TRAINING_ROWS
 
 ROWS, SINGLE_TEXTS = 1000, 100
-# It is given the model, the time at which it was started, and the modules to withhold.
+# It is given the model, and the time at which it was started.
 _PROGRAM = f"""
 import json, re, statistics, sys, time
 texts = json.load(sys.stdin)
-sys.modules.update(dict.fromkeys(sys.argv[3:]))
 import spacy
 nlp = spacy.load(sys.argv[1])
 nlp(texts[0])
@@ -65,11 +65,17 @@ def main(data: Path, setting: str = "crisis") -> None:
             old[:TRAINING_ROWS], model, learner="embeddings", hide="none", cache=CACHE
         )
         facts = spacy.load(export(model, light, data=new[:ROWS])).meta["normnet_export"]
+        python = Path(scratch, "environment/bin/python")
+        venv.create(python.parents[1], with_pip=True)
+        install = ["-m", "pip", "install", "--quiet", "-r", light / "requirements.txt"]
+        subprocess.run([python, "-I", *install], check=True)
         runs: dict[str, list[dict[str, float]]] = {model.name: [], light.name: []}
         jobs = {
             "baseline": lambda: baseline.encode(texts, prompt=PROMPT),
-            "original": lambda: runs[model.name].append(measure(model, texts)),
-            "exported": lambda: runs[light.name].append(measure(light, texts, "torch")),
+            "original": lambda: runs[model.name].append(
+                measure(model, texts, Path(sys.executable))
+            ),
+            "exported": lambda: runs[light.name].append(measure(light, texts, python)),
         }
         seconds, _ = time_in_turns(jobs, ROUNDS)
     before, after = (
@@ -88,9 +94,9 @@ def main(data: Path, setting: str = "crisis") -> None:
     targets.exit()
 
 
-def measure(model: Path, texts: list[str], *withheld: str) -> dict[str, float]:
+def measure(model: Path, texts: list[str], python: Path) -> dict[str, float]:
     """Run a model in a new process, and return its figures."""
-    command = [sys.executable, "-c", _PROGRAM, model, str(time.time()), *withheld]
+    command = [python, "-I", "-c", _PROGRAM, model, str(time.time())]
     printed = subprocess.check_output(command, input=json.dumps(texts), text=True)
     size = sum(x.stat().st_size for x in model.rglob("*") if x.is_file())
     return json.loads(printed) | {"disk": size / 1e6}
