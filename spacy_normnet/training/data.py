@@ -150,14 +150,15 @@ class TrainingData:
         return fraction_of_words(self.items, self._find(self.items))
 
     def has_familiar_target(self) -> bool:
-        """Check whether the unlabelled rows mostly use the phrases of the labelled ones.
+        """Check whether the target rows mostly use the phrases of the source rows.
 
-        Even in domain many names come only once. So the yardstick is how often a labelled
-        row's phrase occurs in another labelled row.
+        Even in domain many names come only once. So the yardstick is how often a source
+        row's phrase occurs in another source row.
         """
+        some = self.sample([row.item for row in self.target], _MOST_UNLABELLED)
         source, target = (
             [key for phrases in self._find(items) for key in {x.key for x in phrases}]
-            for items in (self.items, self.unlabelled)
+            for items in (self.items[: len(self.source)], some)
         )
         if not (source and target):
             return False

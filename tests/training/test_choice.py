@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -101,6 +102,10 @@ def test_target_text_is_familiar_if_it_has_the_names_of_the_source():
     assert training_data(source, ["I live in Paris."]).has_familiar_target()
     assert not training_data(source, ["I live in Madrid."]).has_familiar_target()
     assert not training_data(source).has_familiar_target()
+    # Labelling some of the target must not make its names count as known.
+    data = training_data(source, ["I live in Madrid."])
+    taught = LabelledRow(TextInput("We flew to Madrid."), data.source[0].labels)
+    assert not replace(data, target=[*data.target, taught]).has_familiar_target()
 
 
 @pytest.mark.parametrize("has_dev", [True, False])
