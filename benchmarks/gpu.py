@@ -1,13 +1,13 @@
 """Check the GPU path against float32, and time it beside sorted half-precision batches.
 
-python -m benchmarks.gpu [--documents]
+python -m benchmarks.gpu [--documents | --pipelines]
 
-It needs torch and transformers, but no spaCy and no download: the weights are
-random, in BERT-base's shape, and so are the texts.
+It needs torch and transformers, but no download: the weights are random, in BERT-base's
+shape, and so are the texts. --pipelines times the whole way from texts to results, and
+includes `normnet` if spaCy and en_core_web_sm are installed.
 """
 
 import argparse
-import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -25,8 +25,9 @@ from spacy_normnet.models.scoring.passages import SPEEDS
 from spacy_normnet.models.scoring.runner import PatchRunner, Runner
 from spacy_normnet.models.scoring.windows import add_patches
 
-from .baseline import SortedBatches
-from .measuring import Targets, time_in_turns
+from .baseline import BATCH_SIZES, SortedBatches
+from .gpu_pipelines import time_pipelines
+from .measuring import Targets, time_fresh
 
 TARGET_RATIO, TARGET_AGREEMENT = 3, 99.5
 HALF_PRECISIONS = ("float16", "bfloat16")
@@ -101,7 +102,13 @@ def run(
         runner(checkpoint, build_network(checkpoint, device, x), device)
         for x in (precision, "float32")
     )
-    baseline = SortedBatches(checkpoint, device, getattr(torch, precision))
+    baselines = {
+        f"Sorted batches of {x}": SortedBatches(
+            checkpoint, device, getattr(torch, precision), x
+        )
+        for x in BATCH_SIZES
+    }
+    baseline = next(iter(baselines.values()))
     some = variants[:CHECKED_VARIANTS]
     whole = SortedBatches(checkpoint, device, torch.float32)(some)
     widths = np.array([len(variant.positions) for variant in some])
@@ -113,16 +120,8 @@ def run(
     with torch.inference_mode(), forbidding_synchronization(device):
         fast.losses([[variant] for variant in some[:100]])
 
-    # Both end by copying their results to the host, so the clock sees all their work.
-    # Each round has new inputs, so whatever a new shape costs is timed.
-    rounds = [make_variants(seed) for seed in range(1, 5)]
-    for_baseline, for_fast = iter(rounds), iter(rounds)
-    jobs = {
-        "sorted": lambda: baseline(next(for_baseline)),
-        "packed": lambda: fast(next(for_fast)),
-    }
-    seconds, _ = time_in_turns(jobs, len(rounds))
-    sorted_time, packed_time = (statistics.median(seconds[name][1:]) for name in jobs)
+    # All end by copying their results to the host, so the clock sees all their work.
+    seconds, _ = time_fresh(baselines | {"Fast path": fast}, make_variants)
     config = checkpoint.model.config
     heads = config.num_attention_heads
     kind = choose_attention(
@@ -131,15 +130,16 @@ def run(
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     print(f"{name}, {precision}, torch {torch.__version__}, {len(variants)} variants")
     print(f"Attention: {kind.__name__}")
-    print(f"Sorted batches: {sentences / sorted_time:,.0f} sentences/s")
-    print(f"Fast path:      {sentences / packed_time:,.0f} sentences/s")
+    for job, taken in seconds.items():
+        print(f"{job}: {sentences / taken:,.0f} sentences/s")
     print(f"Largest error of sorted batches: {baseline_error:.4f} nats")
     targets = Targets()
     targets.at_most(
         "Largest error, in nats", error, round(MOST_ERROR_RATIO * baseline_error, 4)
     )
     targets.at_least("Decisions as in float32, in percent", agreement, TARGET_AGREEMENT)
-    targets.at_least("Speed ratio", sorted_time / packed_time, TARGET_RATIO)
+    ratio = min(seconds[x] for x in baselines) / seconds["Fast path"]
+    targets.at_least("Speed ratio", ratio, TARGET_RATIO)
     return targets
 
 
@@ -149,18 +149,16 @@ def main() -> None:
     parser.add_argument("--precision", default="float16", choices=HALF_PRECISIONS)
     parser.add_argument("--sentences", type=int, default=20_000)
     parser.add_argument("--documents", action="store_true")
+    parser.add_argument("--pipelines", action="store_true")
     arguments = parser.parse_args()
     try:
         device = resolve_device(arguments.device)
     except ValueError as error:
         parser.error(str(error))
-    run(
-        random_bert(),
-        device,
-        arguments.precision,
-        arguments.sentences,
-        arguments.documents,
-    ).exit()
+    settings = random_bert(), device, arguments.precision, arguments.sentences
+    if arguments.pipelines:
+        time_pipelines(*settings).exit()
+    run(*settings, arguments.documents).exit()
 
 
 if __name__ == "__main__":

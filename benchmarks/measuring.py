@@ -7,7 +7,9 @@ import re
 import sys
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any, NoReturn, TypeVar
 
 RESULTS = Path(__file__).with_name("results")
@@ -59,6 +61,20 @@ def time_in_turns(
             seconds[name].append(time.perf_counter() - start)
             print(f"{name}: {seconds[name][-1]:.2f} s", file=sys.stderr)
     return seconds, results
+
+
+def time_fresh(
+    jobs: Mapping[str, Callable[[T], Any]], make_input: Callable[[int], T]
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """Time jobs on a new input in each round, so that whatever a new shape costs is timed.
+
+    make_input (Callable): Makes a round's input from a seed.
+    RETURNS (tuple): Each job's median seconds after a first round, and its last result.
+    """
+    inputs = [make_input(seed) for seed in range(1, 5)]
+    calls = {name: partial(next, map(job, inputs)) for name, job in jobs.items()}
+    seconds, results = time_in_turns(calls, len(inputs))
+    return {name: median(x[1:]) for name, x in seconds.items()}, results
 
 
 class Targets:

@@ -38,7 +38,11 @@ BASELINE = "transformers"
 INT8 = "auto, int8"
 # A scorer, what it is measured against, and its least speed ratio and agreement.
 TARGETS = {
-    "sentences": [("exact", BASELINE, 1.25, 100), ("lean", "exact", 0.95, 100)],
+    "sentences": [
+        ("exact", BASELINE, 1.25, 100),
+        ("lean", "exact", 0.95, 100),
+        (INT8, BASELINE, 2.8, 98),
+    ],
     "tickets": [("auto", "exact", 3.8, 97), (INT8, "exact", 6, 97)],
     "documents": [("auto", "exact", 9.5, 96), (INT8, "exact", 12.5, 96)],
 }
@@ -63,7 +67,7 @@ def make_jobs(
     exact: MaskedLMScorer, whole: list[Passage], lean: list[Passage], are_short: bool
 ) -> dict[str, Job]:
     """Load and warm up each scorer. A job goes from the passages to their scores."""
-    names = ["exact", "lean"] if are_short else ["exact", "auto", INT8, "fast"]
+    names = ["exact", "lean", INT8] if are_short else ["exact", "auto", INT8, "fast"]
     checkpoint, scorers = exact.load(), {}
     for name in [*names, "faster", "fastest"]:
         speed, _, precision = name.partition(", ")
@@ -86,8 +90,8 @@ def make_jobs(
     if are_short:
         pieces = PassageTokenizer(checkpoint.tokenizer, exact.window)
         run = SortedBatches(checkpoint, torch.device("cpu"), torch.float32)
-        mean_losses(map(pieces.phrases, whole[:4]), run)
-        jobs[BASELINE] = lambda: mean_losses(map(pieces.phrases, whole), run)
+        mean_losses(pieces.phrases(whole[:4]), run)
+        jobs[BASELINE] = lambda: mean_losses(pieces.phrases(whole), run)
     return jobs
 
 
@@ -176,6 +180,7 @@ def main(
         targets.at_most("exact, largest error", error, 0.001)
         stored["baseline"] = {
             "speedup": ratio("exact", BASELINE),
+            "int8_speedup": ratio(INT8, BASELINE),
             "largest_error": error,
         }
     if model == DEFAULT_MODEL and len(whole) == COUNTS[texts]:

@@ -23,6 +23,9 @@ from .files import capture_folder, read_saved_json, replacing_folder, replay_fol
 
 DEFAULT_MODEL = "google-bert/bert-base-uncased"
 
+# Some docs, and a call that finishes their annotation.
+StartedBatch = tuple[list[Doc], Callable[[], None]]
+
 
 class BasePipe(Pipe):
     """A component that annotates batches of docs and is saved as a folder.
@@ -42,9 +45,9 @@ class BasePipe(Pipe):
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         """Process docs in order, `batch_size` of them together."""
-        for docs in minibatch(stream, size=batch_size):
+        for docs, finish in self._start_batches(minibatch(stream, size=batch_size)):
             try:
-                self._annotate(docs)
+                finish()
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
             else:
@@ -83,6 +86,10 @@ class BasePipe(Pipe):
     def _annotate(self, docs: Sequence[Doc]) -> None:
         """Process a batch of docs in place."""
         raise NotImplementedError
+
+    def _start_batches(self, batches: Iterable[list[Doc]]) -> Iterator[StartedBatch]:
+        """Yield each batch, with the call that processes it. Override this to work ahead."""
+        return ((docs, partial(self._annotate, docs)) for docs in batches)
 
     def _save(self, folder: Path, exclude: Collection[str]) -> None:
         """Write the component's files into an empty folder."""

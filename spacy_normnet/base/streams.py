@@ -1,4 +1,7 @@
-"""Open an input, which is a file, a compressed file or standard input, and limit its size."""
+"""Open an input, which is a file, a compressed file or standard input, and limit its size.
+
+`read_ahead` keeps the source of any stream busy.
+"""
 
 import bz2
 import gzip
@@ -6,10 +9,13 @@ import io
 import lzma
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 MAX_BYTES = 1024**3
 # No real text compresses by a factor of 50, so a compressed file below this size must meet
@@ -79,3 +85,20 @@ def reading(name: str, *more: type[Exception]) -> Iterator[None]:
         raise ValueError(
             f"Cannot read {name}, which may be damaged, or not what its name says: {error}"
         ) from error
+
+
+def read_ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """Yield each item once `count` later ones have been taken, so that their work overlaps.
+
+    If the source fails, the items that it has given are yielded first.
+    """
+    taken: deque[T] = deque()
+    try:
+        for item in items:
+            taken.append(item)
+            if len(taken) > count:
+                yield taken.popleft()
+    except Exception:
+        yield from taken
+        raise
+    yield from taken

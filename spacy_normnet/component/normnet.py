@@ -35,7 +35,8 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,18 @@ from spacy.training import Example
 from spacy.util import minibatch
 from thinc.api import Model
 
-from ..base.pipe import DEFAULT_MODEL, BasePipe, read_cfg, run_components, write_cfg
+from ..base.pipe import (
+    DEFAULT_MODEL,
+    BasePipe,
+    StartedBatch,
+    read_cfg,
+    run_components,
+    write_cfg,
+)
+from ..base.streams import read_ahead
 from ..base.user_data import Protection
 from ..models.scoring.passages import PhraseScores, get_speed
-from .architectures import get_scorer
+from .architectures import Request, get_scorer
 from .extensions import ASSIGNS, register_slots
 from .finder import Finder, Found, make_passage, move_scores, spread_scores
 from .phrases.span_getters import SpanGetter, get_noun_chunks, get_rule
@@ -161,8 +170,7 @@ class NormNet(BasePipe):
         """Find, score and replace the phrases of a batch. `nlp(text)` ends up here."""
         if not self._is_calibrating:
             batch, threshold = self._find(docs, self), self.threshold
-            for found, scores in zip(batch, self._score(batch, threshold), strict=True):
-                self._replacer.store(found, scores, threshold)
+            self._replace(batch, self._score(batch, threshold), threshold)
 
     def _score(
         self, batch: Sequence[Found], threshold: float | None
@@ -172,13 +180,42 @@ class NormNet(BasePipe):
         threshold (float | None): What the scores will be compared with, which lets the
             `speed` setting take shortcuts. With None, all scores are exact.
         """
-        skips = self._scorer.speed.skips and threshold is not None
-        spans, passages = [found.scored for found in batch], []
-        for found, some in zip(batch, spans, strict=True):
-            wanted = self._replacer.can_replace(found.original, some) if skips else None
-            passages.append(make_passage(found.doc, some, wanted))
-        scores = self.model.predict((passages, threshold))
-        return list(map(spread_scores, spans, scores))
+        return _spread(batch, self.model.predict(self._ask(batch, threshold)))
+
+    def _ask(self, batch: Sequence[Found], threshold: float | None) -> Request:
+        """Describe a batch to the scorer, as plain data that holds no Doc."""
+        skips, passages = self._scorer.speed.skips and threshold is not None, []
+        for x in batch:
+            wanted = self._replacer.can_replace(x.original, x.scored) if skips else None
+            passages.append(make_passage(x.doc, x.scored, wanted))
+        return passages, threshold
+
+    def _replace(
+        self, batch: Sequence[Found], scores: Sequence[PhraseScores], threshold: float
+    ) -> None:
+        for found, values in zip(batch, scores, strict=True):
+            self._replacer.store(found, values, threshold)
+
+    def _start_batches(self, batches: Iterable[list[Doc]]) -> Iterator[StartedBatch]:
+        """On a GPU, score each batch in a thread while the next one is parsed.
+
+        The caller's thread alone touches the docs and their source.
+        """
+        if self._is_calibrating or not self._scorer.is_on_gpu:
+            yield from super()._start_batches(batches)
+            return
+        from ..models.devices import start_thread
+
+        def start(docs: list[Doc]) -> Callable[[], None]:
+            try:
+                batch, threshold = self._find(docs, self), self.threshold
+                job = thread.submit(self.model.predict, self._ask(batch, threshold))
+            except Exception:  # It is raised again in its turn, for the error handler.
+                return partial(self._annotate, docs)
+            return lambda: self._replace(batch, _spread(batch, job.result()), threshold)
+
+        with start_thread() as thread:
+            yield from read_ahead(((docs, start(docs)) for docs in batches), 1)
 
     @property
     def threshold(self) -> float:
@@ -341,6 +378,13 @@ class NormNet(BasePipe):
         # The earlier layout: the state as a map, and the model's files in another.
         files = {f"model/{name}": x for name, x in (saved["model"] or {}).items()}
         return {"cfg": json.dumps(saved["cfg"]).encode(), **files}
+
+
+def _spread(
+    batch: Sequence[Found], scores: Sequence[PhraseScores]
+) -> list[PhraseScores]:
+    """Turn each doc's scores by phrase into scores by span."""
+    return list(map(spread_scores, (x.scored for x in batch), scores))
 
 
 def fit_threshold(scores: Sequence[float], ratio: float) -> float:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from ..base.edits import Range
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
 
 Ints = NDArray[np.int64]
+# The ids of a text's word pieces, and the characters that each covers.
+Pieces = tuple[list[int], list[Range]]
 # The size of a block of patches. In a larger one, each patch computes needless scores
 # for the others' keys. With smaller ones, the window's keys are read more often.
 _BLOCK_PIECES = 176
@@ -172,22 +174,33 @@ class PieceTokenizer:
         vars(self).update(state)
         self._backend.encode_special_tokens = True  # The library does not save this.
 
-    def encode(self, text: str, shift: int = 0) -> tuple[list[int], list[Range]]:
-        """Return a text's piece ids, without special tokens, and their offsets plus `shift`."""
-        encoding = self._backend.encode(text, add_special_tokens=False)
+    def encode(self, text: str) -> Pieces:
+        """Return a text's piece ids, without special tokens, and their offsets."""
+        return self._read(self._backend.encode(text, add_special_tokens=False), text)
+
+    def encode_batch(self, texts: Sequence[str]) -> list[Pieces]:
+        """Return `encode` of each text. The library splits them on all cores."""
+        if len(texts) == 1:  # Waking its threads would take longer than the text.
+            return [self.encode(texts[0])]
+        encodings = self._backend.encode_batch(texts, add_special_tokens=False)
+        return list(map(self._read, encodings, texts))
+
+    def _read(self, encoding: Encoding, text: str) -> Pieces:
+        if set(self._reserved).isdisjoint(encoding.ids):
+            return encoding.ids, encoding.offsets
         ids: list[int] = []
         offsets: list[Range] = []
         for piece, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
             if piece not in self._reserved:
                 ids.append(piece)
-                offsets.append((start + shift, end + shift))
+                offsets.append((start, end))
                 continue
             # SentencePiece vocabularies hold "<mask>" and "<s>" as ordinary entries,
             # so they match even with special tokens switched off. Spell them out.
             for i in range(start, end):
                 letter = self._backend.token_to_id(text[i])
                 ids.append(self._unknown if letter is None else letter)
-                offsets.append((i + shift, i + shift + 1))
+                offsets.append((i, i + 1))
         return ids, offsets
 
 

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -138,6 +139,15 @@ def upload(array: NDArray[Any], device: torch.device) -> torch.Tensor:
     return tensor.to(device)
 
 
+def start_thread() -> ThreadPoolExecutor:
+    """Return one background thread, for which "cuda" is the same GPU as for the caller."""
+    if not torch.cuda.is_initialized():
+        return ThreadPoolExecutor(1)
+    return ThreadPoolExecutor(
+        1, "", torch.cuda.set_device, (torch.cuda.current_device(),)
+    )
+
+
 def cpu_copy(module: M) -> M:
     """Copy a module for a pickle, without gradients, and off an Apple GPU.
 
@@ -202,10 +212,10 @@ def enter_worker(device: torch.device) -> None:
             torch.cuda.init()
         except RuntimeError as error:
             raise RuntimeError(
-                "normnet cannot use CUDA in a forked process. Use n_process=1, "
-                "which keeps a GPU busy, or call "
-                "multiprocessing.set_start_method('spawn') first, or set the "
-                "model's device to 'cpu'."
+                "normnet cannot use CUDA in a forked process. Leave it out of those: "
+                "nlp.get_pipe('normnet').pipe(nlp.pipe(texts, disable=['normnet'], "
+                "n_process=4)). Or use n_process=1, or first call "
+                "multiprocessing.set_start_method('spawn')."
             ) from error
 
 

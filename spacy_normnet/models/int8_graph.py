@@ -106,7 +106,10 @@ class GraphBuilder:
         return name
 
     def quantize(self, x: str) -> Rows:
-        """Quantize with one scale for each row, so that no piece depends on its neighbours."""
+        """Quantize with one scale for each row, so that no piece depends on its neighbours.
+
+        Fixed scales would save a twentieth of the time, and add half to the error.
+        """
         return (
             self._to_steps(x, self.add("Abs", x), 1e-6, 128) if self.is_int8 else (x,)
         )

@@ -74,7 +74,7 @@ def tune_encoder(
         )
         pooled = pool(states, forward.batch.counts, encoder.settings.pooling)
         with torch.autocast(device.type, enabled=False):
-            logits = normalize(pooled.float()) @ matrix + bias
+            logits = normalize(pooled) @ matrix + bias
         # A row with one wording is its own second view.
         sizes = np.array([len(wordings[batch[i]]) for i in indices])
         ends = sizes.cumsum()
@@ -83,7 +83,7 @@ def tune_encoder(
     def backward(rows: list[int]) -> None:
         batch[:] = rows
         passes.learn(
-            [[cut(x, truncate=True)[0] for x in wordings[i]] for i in rows],
+            [[x[0] for x in cut(wordings[i], truncate=True)] for i in rows],
             read,
             gold[rows],
             weights[rows] / BATCH_ROWS,

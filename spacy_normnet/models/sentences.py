@@ -6,7 +6,7 @@ texts that are given as a pair are read together, as a cross-encoder reads them.
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from transformers import MODEL_FOR_MASKED_LM_MAPPING
 
 from ..base.files import read_saved_json
 from .backends import build_encoder, check_int8, output_dtype, padded_states
-from .batches import Batch, MaskedInput, PieceTokenizer, pack
+from .batches import Batch, Ints, MaskedInput, PieceTokenizer, pack
 from .bert import has_fast_path
 from .checkpoint import NO_LIMIT, Checkpoint, load_encoder
 from .devices import (
@@ -31,6 +31,7 @@ from .devices import (
     inference_copy,
     resolve_device,
     resolve_precision,
+    upload,
 )
 from .sentence_settings import (
     SentenceSettings,
@@ -152,31 +153,27 @@ class SentenceEncoder(ForkGuard):
         return {**vars(self), "_engine": None, "_pieces": None}
 
 
-def _weighted_mean(states: Tensor) -> Tensor:
-    """Average [pieces, width] states, with weights that grow with the position."""
-    places = torch.arange(1, len(states) + 1, device=states.device)
-    return (places / places.sum()).to(states.dtype) @ states
-
-
-# Each maps [pieces, width] to [width]. The names are sentence-transformers'.
-_POOLINGS: dict[str, Callable[[Tensor], Tensor]] = {
-    "cls": lambda states: states[0],
-    "lasttoken": lambda states: states[-1],
-    "max": lambda states: states.amax(0),
-    "mean": lambda states: states.mean(0),
-    "weightedmean": _weighted_mean,
-}
-
-
-def pool(states: Tensor, lengths: Iterable[int], pooling: str) -> Tensor:
+def pool(states: Tensor, lengths: Ints, pooling: str) -> Tensor:
     """Reduce the states of each sequence to one vector, without waiting for a GPU.
 
     states (Tensor): [pieces, width] Sequences laid end to end. No sequence may be empty.
-    pooling (str): One of `sentence_settings.POOLINGS`.
-    RETURNS (Tensor): [sequences, width]
+    pooling (str): One of `sentence_settings.POOLINGS`, by sentence-transformers' names.
+    RETURNS (Tensor): [sequences, width] In float32.
     """
-    sequences = torch.split(states, list(map(int, lengths)))
-    return torch.stack(list(map(_POOLINGS[pooling], sequences)))
+    starts, device = np.cumsum(lengths) - lengths, states.device
+    if pooling in ("cls", "lasttoken"):
+        chosen = starts if pooling == "cls" else starts + lengths - 1
+        return states.index_select(0, upload(chosen, device)).float()
+    owners = upload(np.arange(len(starts)).repeat(lengths), device)
+    pooled = (states := states.float()).new_zeros(len(starts), states.shape[1])
+    if pooling == "max":
+        places = owners[:, None].expand_as(states)
+        return pooled.scatter_reduce(0, places, states, "amax", include_self=False)
+    weights = np.ones(len(states), np.float32)
+    if pooling == "weightedmean":  # The weights grow with the position.
+        weights += np.arange(len(states)) - starts.repeat(lengths)
+    weights /= np.add.reduceat(weights, starts).repeat(lengths)
+    return pooled.index_add(0, owners, states * upload(weights, device)[:, None])
 
 
 def _check_pieces(
@@ -253,5 +250,4 @@ class _Engine:
     def _pool(self, windows: Sequence[MaskedInput]) -> Tensor:
         """Return the vectors of a batch of windows, of shape [windows, width]."""
         batch = pack([[window] for window in windows], None)
-        states = self._encode(batch).float()
-        return pool(states, batch.counts, self._pooling)
+        return pool(self._encode(batch), batch.counts, self._pooling)

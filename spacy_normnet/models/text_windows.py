@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ class WindowCutter:
 
         pool (Callable): Maps windows, the longest first, to [windows, width] vectors.
         """
-        windows = [(i, x) for i, text in enumerate(texts) for x in self.cut(text)]
+        windows = [(i, x) for i, some in enumerate(self.cut(texts)) for x in some]
         windows.sort(key=lambda window: -len(window[1].ids))
         owners, inputs = zip(*windows, strict=True)
         vectors = to_unit_rows(pool(inputs))
@@ -59,17 +60,24 @@ class WindowCutter:
         np.add.at(sums, list(owners), vectors)
         return to_unit_rows(sums)
 
-    def cut(self, text: Text, truncate: bool = False) -> list[MaskedInput]:
-        """Return a text's windows, which mark the pieces to pool.
+    def cut(
+        self, texts: Sequence[Text], truncate: bool = False
+    ) -> list[list[MaskedInput]]:
+        """Return each text's windows, which mark the pieces to pool.
 
-        truncate (bool): Make only one window, from as much of the text's start as fits.
+        truncate (bool): Make only one window, from as much of a text's start as fits.
         """
-        pieces, settings = self.pieces, self.settings
-        first, *others = [text] if isinstance(text, str) else text
-        ids = pieces.encode(settings.prompt + first)[0]
+        parts = [[x] if isinstance(x, str) else list(x) for x in texts]
+        for some in parts:
+            some[0] = self.settings.prompt + some[0]
+        encoded = (ids for ids, _ in self.pieces.encode_batch(list(chain(*parts))))
+        return [self._frame(list(islice(encoded, len(x))), truncate) for x in parts]
+
+    def _frame(self, texts: list[list[int]], truncate: bool) -> list[MaskedInput]:
+        """Return the windows for the piece ids of a text, or of the two texts of a pair."""
+        pieces, settings, (ids, *others) = self.pieces, self.settings, texts
         start, body = pieces.prefix + ids[: self._prompt_size], ids[self._prompt_size :]
-        second = pieces.encode(others[0])[0] if others else []
-        separator = pieces.separator if others else []
+        second, separator = (others[0], pieces.separator) if others else ([], [])
         room = self._room - len(separator)
         is_second_cut = len(second) > len(body)
         long, short = (second, body) if is_second_cut else (body, second)

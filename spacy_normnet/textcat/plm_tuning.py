@@ -116,7 +116,8 @@ class HeadClassifier(PretrainedClassifier):
         """Tokenize an item, with the encoder's prompt, and note which pieces to pool."""
         pieces, sentence = self.pieces, self._sentence
         prompt = sentence.prompt if sentence else ""
-        ids, offsets = pieces.encode(prompt + item.text, -len(prompt))
+        ids, places = pieces.encode(prompt + item.text)
+        offsets = [(start - len(prompt), end - len(prompt)) for start, end in places]
         start = find_pieces(offsets, 0, 0)[0] if prompt else 0
         prefix, ids, offsets = pieces.prefix + ids[:start], ids[start:], offsets[start:]
         text = Part(ids)
@@ -146,5 +147,5 @@ class HeadClassifier(PretrainedClassifier):
             head = (x for x in model.children() if x is not model.base_model)
             layers = [x for y in head for x in y.modules() if isinstance(x, nn.Linear)]
             pooled = pool(forward.states, forward.batch.counts, self._sentence.pooling)
-            logits = layers[-1](pooled)
+            logits = layers[-1](pooled.to(forward.states.dtype))
         return logits.reshape(-1, 1 + self.task.is_symmetric, len(self.labels))

@@ -1,12 +1,14 @@
-"""The `speed` setting."""
+"""The `speed` setting, and scoring beside parsing."""
 
 import json
+import threading
 
 import pytest
 import spacy
 
 from spacy_normnet.models.scoring import passages as speeds
 from spacy_normnet.models.scoring.runner import Runner
+from spacy_normnet.models.scoring.scorer import Scorer
 
 from ..stored.test_version_0_1_0 import SAMPLES
 from ..tiny import TEXTS
@@ -140,3 +142,48 @@ def test_faster_takes_int8_where_it_can_and_the_command_says_so(
 def test_an_unknown_speed_is_refused(make_nlp):
     with pytest.raises(ValueError, match="auto, exact, lean, fast"):
         make_nlp(speed="quick")
+
+
+@pytest.fixture
+def as_on_gpu(monkeypatch):
+    monkeypatch.setattr(Scorer, "is_on_gpu", True)
+
+
+@pytest.mark.usefixtures("as_on_gpu")
+def test_a_gpu_scores_one_batch_while_the_next_is_read(make_nlp, monkeypatch):
+    nlp, score = make_nlp(), Scorer.score
+    expected = [nlp(text)._.normalized_text for text in TEXTS]
+    is_scoring, is_reading = threading.Event(), threading.Event()
+
+    def slow_score(*arguments):
+        is_scoring.set()
+        assert is_reading.wait(20)
+        return score(*arguments)
+
+    def texts():
+        yield from TEXTS[:2]
+        assert threading.current_thread() is threading.main_thread()
+        assert is_scoring.wait(20)
+        is_reading.set()
+        yield from TEXTS[2:]
+
+    monkeypatch.setattr(Scorer, "score", slow_score)
+    assert [x._.normalized_text for x in nlp.pipe(texts(), batch_size=2)] == expected
+
+
+@pytest.mark.usefixtures("as_on_gpu")
+def test_working_ahead_loses_no_doc_to_a_later_error(make_nlp):
+    nlp, failed = make_nlp(), []
+
+    def docs():
+        yield nlp.make_doc("Not parsed.")
+        yield from nlp.pipe(TEXTS[:2], disable=["normnet"])
+        raise OSError("The source broke.")
+
+    normnet = nlp.get_pipe("normnet")
+    normnet.set_error_handler(lambda _, __, batch, ___: failed.extend(batch))
+    stream = normnet.pipe(docs(), batch_size=1)
+    assert [next(stream).text, next(stream).text] == TEXTS[:2]
+    assert [x.text for x in failed] == ["Not parsed."]
+    with pytest.raises(OSError, match="broke"):
+        next(stream)

@@ -36,4 +36,4 @@ def scorer(name, **options):
 
 def variants_of(checkpoint, passages=PASSAGES):
     pieces = PassageTokenizer(checkpoint.tokenizer, 128)
-    return flat(flat(map(pieces.phrases, passages)))
+    return flat(flat(pieces.phrases(passages)))

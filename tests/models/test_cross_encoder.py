@@ -38,7 +38,7 @@ def test_a_pair_gets_the_vector_that_transformers_gives(tiny, kind, pooling):
 def test_deberta_has_the_gradients_of_transformers(tiny):
     encoder = load(tiny("cross-encoder"))
     model, cut = encoder.checkpoint.model.requires_grad_(), encoder.make_cutter().cut
-    batch, gradients = pack(list(map(cut, PAIRS)), None), []
+    batch, gradients = pack(cut(PAIRS), None), []
     for forward in (UnpaddedPass(model, batch, 0.0), PaddedPass(model, batch, 0)):
         found = torch.autograd.grad(
             forward.states[:, 0].sum(), list(model.parameters())
@@ -64,7 +64,7 @@ def test_a_long_text_is_cut_into_windows_that_all_hold_its_pair(tiny):
     def windows(*pair, **options):
         return [
             " ".join(tokenizer.convert_ids_to_tokens(x.ids))
-            for x in cut(pair, **options)
+            for x in cut([pair], **options)[0]
         ]
 
     assert windows("a b c d e f g h", "x y") == [

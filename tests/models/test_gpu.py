@@ -134,6 +134,14 @@ def test_the_benchmark_times_new_inputs_in_each_round(monkeypatch):
     assert len(set(shapes[-4:])) == 4
 
 
+def test_whole_pipelines_give_the_results_of_their_baselines(monkeypatch, capsys):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    checkpoint = gpu.random_bert(**SMALL | {"vocab_size": 2000})
+    targets = gpu.time_pipelines(checkpoint, torch.device("cpu"), "float16", 6)
+    assert all("speed ratio" in x for x in targets.missed)
+    assert capsys.readouterr().out.count("correlation with the baseline") == 2
+
+
 @pytest.mark.slow
 def test_the_benchmark_needs_only_torch_and_transformers():
     script = f"""

@@ -46,7 +46,7 @@ def test_a_student_learns_its_teachers_scores_with_any_tokenizer(tiny, kind):
 
 def test_it_makes_one_pass_whatever_the_batch(distilled):
     model, student = distilled.student.model, one_pass(distilled)
-    window = flat(distilled.pieces().phrases(PASSAGES[4]))
+    window = flat(distilled.pieces().phrases(PASSAGES)[4])
     outputs = model(torch.tensor(window[0].ids[None])).logits.flatten()
     expected = [outputs[variant.positions].mean().item() for variant in window]
     assert student.score(PASSAGES, 5.0)[4] == pytest.approx(expected, abs=1e-4)

@@ -12,7 +12,8 @@ from .passages import passage
 def test_special_tokens_in_a_text_are_ordinary_characters(kind):
     tokenizer = make_tokenizer(kind)
     text = "The kiln shows [MASK] [SEP] <mask> </s> <pad>."
-    ((variant,),) = PassageTokenizer(tokenizer, 512).phrases(passage(text, "The kiln"))
+    passages = [passage("The tea.", "tea"), passage(text, "The kiln")]
+    ((variant,),) = PassageTokenizer(tokenizer, 512).phrases(passages)[1]
     assert not set(variant.ids[1:-1]) & set(tokenizer.all_special_ids)
 
 
@@ -23,7 +24,7 @@ def test_the_work_grows_linearly_with_a_text():
         names = [f"x{i:04}" for i in range(count)]
         text = "".join(f"We ordered {name}. " for name in names)
         starts = range(0, len(text), len(text) // count)
-        phrases = pieces.phrases(passage(text, *names, sentence_starts=starts))
+        (phrases,) = pieces.phrases([passage(text, *names, sentence_starts=starts)])
         assert all(len(phrase) == 1 for phrase in phrases)
         return sum(len(phrase[0].ids) for phrase in phrases)
 

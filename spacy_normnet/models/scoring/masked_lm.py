@@ -100,7 +100,7 @@ class MaskedLMEngine:
         self, passages: Sequence[Passage], threshold: float | None
     ) -> list[PhraseScores]:
         """Score each passage's phrases. Without a threshold, all scores are exact."""
-        phrases, speed = list(map(self._pieces.phrases, passages)), self._speed
+        phrases, speed = self._pieces.phrases(passages), self._speed
         takes_patches = has_fast_path(self._checkpoint.model)
         if threshold is None or speed.context is None or not takes_patches:
             return mean_losses(phrases, self._totals)

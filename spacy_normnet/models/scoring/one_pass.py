@@ -150,7 +150,7 @@ class OnePassScorer(Scorer[Distilled]):
         if threshold is None:
             # This is calibration. Predictions shrink to the mean, which moves a quantile.
             return teacher.score(passages)
-        scores = mean_losses(map(pieces.phrases, passages), run)
+        scores = mean_losses(pieces.phrases(passages), run)
         is_near = partial(is_doubtful, threshold=threshold, margin=self.margin)
         doubts = [{i for i, x in enumerate(row) if is_near(x)} for row in scores]
         unsure = [n for n, only in enumerate(doubts) if only]
@@ -197,8 +197,8 @@ def train_student(
     pieces = distilled.pieces()
     scored = [
         (masked_input, score)
-        for passage, row in zip(passages, scores, strict=True)
-        for phrase, score in zip(pieces.phrases(passage), row, strict=True)
+        for phrases, row in zip(pieces.phrases(passages), scores, strict=True)
+        for phrase, score in zip(phrases, row, strict=True)
         if score is not None
         for masked_input in phrase
     ]

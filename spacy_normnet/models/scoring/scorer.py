@@ -117,6 +117,10 @@ class Scorer(ForkGuard, ABC, Generic[WeightsT]):
         return resolve_device(self._device_name)
 
     @property
+    def is_on_gpu(self) -> bool:
+        return self.resolve_device().type != "cpu"
+
+    @property
     def _device_name(self) -> str:
         return "cpu" if self.precision == "int8" else self.device
 

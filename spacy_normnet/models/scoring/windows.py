@@ -10,12 +10,12 @@ change most. For all other pieces, a patch attends to the window's keys and valu
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from ...base.edits import Range
-from ..batches import Ints, MaskedInput, PieceTokenizer, group_windows
+from ..batches import Ints, MaskedInput, Pieces, PieceTokenizer, group_windows
 from .passages import Passage
 
 # A piece that a window has more often than this, such as "the", is no clue to a phrase.
@@ -27,14 +27,23 @@ _MOST_WORK = 0.75
 class PassageTokenizer(PieceTokenizer):
     """Turns passages into masked inputs for one model."""
 
-    def phrases(self, passage: Passage) -> list[list[MaskedInput]]:
-        """List each phrase's masked inputs: one for every window that holds the phrase.
+    def phrases(self, passages: Sequence[Passage]) -> list[list[list[MaskedInput]]]:
+        """List the masked inputs, by passage and phrase: one for each window that holds it.
 
         An occurrence without pieces, or too long for a window, is left out.
         """
-        if not passage.phrases:
-            return []
-        ids, offsets, split = self._encode_passage(passage)
+        texts = [text for x in passages if x.phrases for text in _split_pair(x)]
+        encoded = iter(self.encode_batch(texts))
+        return [self._mask(x, encoded) if x.phrases else [] for x in passages]
+
+    def _mask(
+        self, passage: Passage, encoded: Iterator[Pieces]
+    ) -> list[list[MaskedInput]]:
+        """List each phrase's masked inputs. The passage's texts are the next in `encoded`."""
+        (ids, offsets), split = next(encoded), None
+        if passage.pair_gap is not None:
+            (more, places), split, gap = next(encoded), len(ids), passage.pair_gap[1]
+            ids, offsets = ids + more, offsets + [(a + gap, b + gap) for a, b in places]
         starts = [start for start, _ in offsets]
         ends = [end for _, end in offsets]
         occurrences = [
@@ -77,16 +86,13 @@ class PassageTokenizer(PieceTokenizer):
                 )
         return inputs
 
-    def _encode_passage(
-        self, passage: Passage
-    ) -> tuple[list[int], list[Range], int | None]:
-        """Return the piece ids, their offsets, and where a pair's second text starts."""
-        if passage.pair_gap is None:
-            return (*self.encode(passage.text, 0), None)
-        first_end, second_start = passage.pair_gap
-        ids, offsets = self.encode(passage.text[:first_end], 0)
-        more_ids, more_offsets = self.encode(passage.text[second_start:], second_start)
-        return ids + more_ids, offsets + more_offsets, len(ids)
+
+def _split_pair(passage: Passage) -> list[str]:
+    """Return a passage's text, or the two texts of a pair."""
+    if passage.pair_gap is None:
+        return [passage.text]
+    first_end, second_start = passage.pair_gap
+    return [passage.text[:first_end], passage.text[second_start:]]
 
 
 def cut_windows(

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 # The normalized text and its slots, for the text and for the second of a pair.
 ADDED_COLUMNS = (("normalized_text", "slots"), ("normalized_pair", "pair_slots"))
 _MAX_PLACES = 10
+# A GPU scores so many rows of a batch while the next are parsed.
+_OVERLAPPED_ROWS = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,9 +87,15 @@ class SlotSettings(Settings):
     def describe(
         self, nlp: "Language", docs: Iterable["Doc"], is_pair: bool
     ) -> Iterator[list[list[Any]]]:
+        from ...component.architectures import get_scorer
+        from ...component.normnet import NormNet
+
         # Lemmas serve only stored docs, and the lemmatizer's cache grows without end.
         idle = ["lemmatizer"] if self.pipeline == DEFAULT_PIPELINE else []
-        for doc in nlp.pipe(docs, disable=idle):
+        scorers = (x.model for _, x in nlp.pipeline if isinstance(x, NormNet))
+        is_on_gpu = any(get_scorer(x).is_on_gpu for x in scorers)
+        size = _OVERLAPPED_ROWS if is_on_gpu else None
+        for doc in nlp.pipe(docs, batch_size=size, disable=idle):
             whole = [(doc._.normalized_text, doc._.slots)]
             parts = doc._.normalized_pair if is_pair else whole
             yield [[text, slots.to_json()] for text, slots in parts]
