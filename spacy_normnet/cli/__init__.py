@@ -4,6 +4,8 @@ Each subcommand is a function whose parameters are its flags and whose docstring
 `--help`. It imports heavy libraries only when it runs, so that the command starts quickly.
 """
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -62,6 +64,10 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 def main() -> None:
     """Run the command. Errors that a user can fix are shown without a traceback."""
+    # Importing torch and transformers makes a million objects that all stay. Full garbage
+    # collections, meanwhile and at the end, would search them for over a second in all.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     seen: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:

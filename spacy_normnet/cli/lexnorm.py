@@ -10,16 +10,8 @@ from ..base.pipelines import check_pipeline_output, save_pipeline
 from ..base.streams import inner_suffix
 from ..component.settings import given
 from ..io.tables import WRITABLE, Source
-from ..lexnorm.evaluation import (
-    check_words,
-    compare,
-    read_posts,
-    replace_most_frequent,
-    train_pipeline,
-)
 from ..workflows.bulk.annotate import annotate_corpus
 from ..workflows.bulk.corpus import Corpus
-from ..workflows.bulk.lexnorm import LexNormSettings, apply_to_file
 from . import options
 
 app = Typer(
@@ -58,6 +50,8 @@ def train(
 
     TRAIN.norm has one word per line, then a tab and the word's standard form.
     """
+    from ..lexnorm.evaluation import read_posts, train_pipeline
+
     check_pipeline_output(output)
     refuse_overwriting([output], [path, *filter(None, [clean_text])])
     posts = read_posts(path, format, encoding)
@@ -99,6 +93,8 @@ def apply(
 
     A table gets a standard_text column. A .norm file gets its second column filled in.
     """
+    from ..workflows.bulk.lexnorm import LexNormSettings, apply_to_file
+
     flags = given(lang=lang, boldness=boldness, only_generated=only_generated or None)
     settings = LexNormSettings(pipeline, flags)
     source = Source(path, column, format, encoding)
@@ -125,6 +121,13 @@ def evaluate(
     Prints the error reduction rate (ERR), precision and recall. The baselines are to leave
     each word as it is, and to use its most frequent replacement (MFR) in the training data.
     """
+    from ..lexnorm.evaluation import (
+        check_words,
+        compare,
+        read_posts,
+        replace_most_frequent,
+    )
+
     true, guessed = (read_posts(x, format, encoding) for x in (gold, predicted))
     check_words(gold, true, predicted, guessed)
     result = compare(true, guessed)

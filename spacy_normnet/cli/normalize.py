@@ -7,13 +7,12 @@ from typer import Option, echo
 
 from ..base.files import refuse_overwriting
 from ..base.pipelines import DEFAULT_PIPELINE, check_pipeline_output, save_pipeline
-from ..component.normnet import check_ratio
 from ..component.settings import Settings
 from ..io.tables import Source
 from ..workflows.bulk.annotate import annotate_corpus
 from ..workflows.bulk.corpus import Corpus
 from ..workflows.bulk.normalize import SlotSettings, restore_file
-from ..workflows.bulk.ray_actors import RayBackend
+from ..workflows.bulk.processes import choose_backend
 from . import options
 
 
@@ -49,9 +48,7 @@ def normalize(
     """
     corpus = Corpus(Source(path, column, format, encoding), pair_column)
     settings = options.forward(SlotSettings, locals())
-    backend = RayBackend(settings, ray_address, workers) if ray or ray_address else None
-    if workers is not None and backend is None:
-        raise ValueError("--workers counts Ray's workers. Add --ray.")
+    backend = choose_backend(settings, ray, ray_address, workers)
     annotate_corpus(corpus, output, settings, backend)
 
 
@@ -97,6 +94,8 @@ def calibrate(
     Saves a pipeline that replaces the given fraction of the corpus's entities or noun chunks.
     Pass it to normalize with --pipeline.
     """
+    from ..component.normnet import check_ratio
+
     check_ratio(ratio)
     check_pipeline_output(output, cache)
     refuse_overwriting([output], [path])

@@ -109,5 +109,8 @@ RayAddress = Annotated[
     str | None, Option(help="Run on the Ray cluster at this address.")
 ]
 Workers = Annotated[
-    int | None, Option(min=1, help="Ray workers. Default: one per GPU, else per core.")
+    int | None,
+    Option(
+        min=1, help="Processes to run in. Default: one; on Ray, one per GPU or core."
+    ),
 ]

@@ -15,7 +15,6 @@ from pathlib import Path
 
 from typer import echo
 
-from ..base.pipe import DEFAULT_MODEL
 from ..base.pipelines import DEFAULT_PIPELINE
 from ..models.sentence_settings import DEFAULT_ENCODER, read_sentence_settings
 from . import options
@@ -36,6 +35,7 @@ def setup(model: options.MaskedLM = None) -> None:
     """
     echo(f"{DEFAULT_PIPELINE}: {install_pipeline()}.", err=True)
 
+    from ..base.pipe import DEFAULT_MODEL
     from ..models.checkpoint import load_encoder, load_masked_lm
 
     for name, load in (

@@ -27,7 +27,7 @@ from ..io.tables import output_format
 from ..textcat.component import UNFAMILIAR
 from .bulk.annotate import annotate_corpus, annotate_rows
 from .bulk.corpus import Corpus
-from .bulk.ray_actors import RayBackend
+from .bulk.processes import choose_backend
 from .model import LoadedClassifier, ModelSource, is_blank, open_corpus
 from .reasons import PartFinder, find_reasons
 from .summary import BLANK, DOUBTFUL, FOREIGN, Summary
@@ -78,9 +78,10 @@ def predict(
     any_language (bool): Classify text in other languages than the model's too.
     device, precision (str | None): Overrides of a saved model's settings, such as "cuda"
         or "int8".
-    ray (bool): Run on Ray. That needs an output, and the model by its folder or name.
+    ray (bool): Run on Ray.
     ray_address (str | None): The Ray cluster to run on. It implies `ray`.
-    workers (int | None): The number of Ray's workers.
+    workers (int | None): The number of processes, here or on Ray. Like Ray, several need
+        an output, and the model by its folder or name.
     RETURNS (list[dict] | None): The rows, unless there is an output.
 
     Example:
@@ -100,15 +101,15 @@ def predict(
         raise ValueError(f"min_confidence is from 0 to 1, but it is {min_confidence}.")
     if summary is not None and os.fspath(summary) == "-":
         raise ValueError("Standard output is for the rows. Give --summary a file.")
-    uses_ray = bool(ray or ray_address)
-    if workers is not None and not uses_ray:
-        raise ValueError("--workers counts Ray's workers. Add --ray.")
     loaded = LoadedClassifier(model, component, device, precision, any_language)
-    if uses_ray and (output is None or loaded.name is None):
-        raise ValueError("Ray needs an output, and the model by its folder or name.")
+    predictor, rows = RowPredictor(loaded, explain, min_confidence), None
+    backend = choose_backend(predictor, ray, ray_address, workers)
+    if backend and (output is None or loaded.name is None):
+        raise ValueError(
+            "Ray and workers need an output, and the model by its folder or name."
+        )
     columns = Columns(column, None, pair_column, aspect_column)
     corpus = open_corpus(loaded, data, columns, format, encoding)
-    predictor, rows = RowPredictor(loaded, explain, min_confidence), None
     path = None if output is None or os.fspath(output) == "-" else Path(output)
     refuse_overwriting([path, summary], [loaded.name])
     refuse_overwriting([summary], [corpus.source.path])
@@ -117,7 +118,6 @@ def predict(
             rows = [row.to_dict() for row in annotate_rows(corpus, predictor)]
         else:
             _refuse_docs(corpus, path)
-            backend = RayBackend(predictor, ray_address, workers) if uses_ray else None
             annotate_corpus(corpus, path, predictor, backend)
         if stream is not None:
             found = predictor.summary.to_json(loaded)

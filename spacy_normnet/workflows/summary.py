@@ -65,7 +65,7 @@ class Summary:
             lines.append(_write_unfamiliar(found))
         if self.decided_by_name:
             lines.append(f"A name alone decides {self.decided_by_name:,} row(s).")
-        can_tell = self._sample and model.is_new("") is not None
+        can_tell = len(self._sample) > 1 and model.is_new("") is not None
         if can_tell and (names := self._list_names(model, finder)):
             lines.append(
                 "Frequent names that training lacked, or had in only one context, with "

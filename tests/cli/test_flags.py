@@ -10,6 +10,8 @@ from spacy_normnet.cli import app, lexnorm, options
 from spacy_normnet.component.settings import Settings
 from spacy_normnet.workflows.bulk.normalize import SlotSettings
 
+from ..conftest import run_python
+
 COMMANDS = {x.callback.__name__: x.callback for x in app.registered_commands}
 # What each command forwards its flags to, by name.
 TARGETS = {
@@ -43,3 +45,8 @@ def test_forwarding_takes_known_flags_and_prefers_explicit_values():
 def test_every_command_has_help():
     commands = [*app.registered_commands, *lexnorm.app.registered_commands]
     assert [x.callback.__name__ for x in commands if not x.callback.__doc__] == []
+
+
+def test_the_command_starts_without_spacy_or_torch():
+    script = "import sys, spacy_normnet.cli; print({'spacy', 'torch'} & {*sys.modules})"
+    assert run_python("-c", script).strip() == "set()"

@@ -12,11 +12,11 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from itertools import chain, islice
-from logging.handlers import BufferingHandler
 from typing import Any
 
 from ...base.compatibility import require
 from .annotator import RemoteAnnotator
+from .remote import RemoteWorker, open_reply
 
 # So many answers may wait in memory for an earlier, slower batch.
 _MAX_AHEAD_PER_WORKER = 256
@@ -74,7 +74,9 @@ class RayBackend:
             max_restarts=_MAX_DEATHS - 1, max_task_retries=-1, **resources
         )
         first, settings = list(islice(requests, workers)), self.settings
-        actors = [start(_Actor).remote(settings.with_absolute_paths()) for _ in first]
+        actors = [
+            start(RemoteWorker).remote(settings.with_absolute_paths()) for _ in first
+        ]
         busy = {actor.__ray_ready__.remote(): actor for actor in actors}
         tasks: deque[Any] = deque()
         for request in chain(first, requests):
@@ -125,42 +127,13 @@ def _has_cuda() -> bool:
 def _receive(ray: Any, task: Any) -> bytes:
     """Wait for a task, log its messages, and return its answer or raise its error."""
     try:
-        answer, messages = ray.get(task)
+        reply = ray.get(task)
     except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
         raise OSError(
             f"A Ray worker could not start, or died {_MAX_DEATHS} times. The usual cause "
             f"is too little memory: use fewer --workers. Ray says: {error}"
         ) from None
-    for message in messages:
-        logging.getLogger(__name__).info("%s", message)
-    if isinstance(answer, str):
-        raise ValueError(answer)
-    return bytes(answer)
-
-
-class _Actor:
-    """A `Worker` in one of Ray's processes."""
-
-    def __init__(self, settings: RemoteAnnotator) -> None:
-        from .worker import Worker
-
-        # Messages, such as the device's name, go back with the answers.
-        self._log = BufferingHandler(sys.maxsize)
-        logger = logging.getLogger("spacy_normnet")
-        logger.addHandler(self._log)
-        logger.setLevel(logging.INFO)
-        self._worker = Worker(settings)
-
-    def run(self, request: bytes) -> tuple[bytes | str, list[str]]:
-        """Return the answer, or else an error's text, and the messages that were logged."""
-        try:
-            answer: bytes | str = self._worker(request)
-        except (ValueError, OSError, ImportError, MemoryError) as error:
-            # Raised here, the message would drown in Ray's tracebacks.
-            answer = str(error) or repr(error)
-        messages = [record.getMessage() for record in self._log.buffer]
-        self._log.flush()
-        return answer, messages
+    return open_reply(reply)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`normalize --ray` on a real local Ray, each run in a process of its own."""
+"""`normalize` with several workers, also on a real local Ray. Each run is a process."""
 
 import os
 import signal
@@ -80,7 +80,7 @@ def start(saved_pipeline, tmp_path, notes):
     def start(*arguments):
         command = [sys.executable, "-m", "spacy_normnet", "normalize", *arguments]
         process = subprocess.Popen(
-            [*command, "--pipeline", "pipeline", "--ray", "--workers", "2"],
+            [*command, "--pipeline", "pipeline", "--workers", "2"],
             env=os.environ | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -106,7 +106,7 @@ def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
     Path("in/a.jsonl").write_text(to_jsonl(ROWS[:270]))
     parquet.write_table(pyarrow.Table.from_pylist(ROWS[270:]), "in/b.parquet")
     (notes / "stall").touch()
-    process, deadline = start("in", "-o", "ray"), time.monotonic() + 240
+    process, deadline = start("in", "-o", "ray", "--ray"), time.monotonic() + 240
     while not (Path("ray/a.jsonl").exists() and len(list(notes.glob("pid-*"))) == 2):
         assert process.poll() is None, process.stderr.read()
         assert time.monotonic() < deadline
@@ -116,7 +116,7 @@ def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
     assert not Path("ray/b.parquet").exists()
 
     (notes / "stall").rename(notes / "kill-once")
-    process = start("in", "-o", "ray")
+    process = start("in", "-o", "ray", "--ray")
     out, err = process.communicate(timeout=240)
     assert (process.returncode, out) == (0, ""), err
     assert "Resuming" in err
@@ -128,6 +128,24 @@ def test_shards_equal_the_serial_run_after_an_interruption_and_a_killed_worker(
     table = parquet.read_table("ray/b.parquet")
     assert table == parquet.read_table("serial/b.parquet")
     assert table["id"].to_pylist() == list(range(270, 280))
+
+
+@pytest.mark.slow
+def test_without_ray_a_killed_worker_stops_the_run_and_it_resumes(
+    start, normalize, notes
+):
+    Path("in.jsonl").write_text(to_jsonl(ROWS))
+    (notes / "kill-once").touch()
+    _, err = start("in.jsonl", "-o", "out.jsonl").communicate(timeout=240)
+    assert "fewer --workers" in err
+    assert "Traceback" not in err
+    assert len(list(notes.glob("pid-*"))) == 2
+    assert not Path("out.jsonl").exists()
+
+    process = start("in.jsonl", "-o", "out.jsonl")
+    out, err = process.communicate(timeout=240)
+    assert (process.returncode, out) == (0, ""), err
+    assert Path("out.jsonl").read_text() == normalize("in.jsonl").out
 
 
 @pytest.mark.parametrize(
@@ -164,7 +182,6 @@ def test_only_gpus_that_torch_can_use_count(monkeypatch, has_cuda, workers):
 def test_mistakes_are_named(normalize, monkeypatch):
     with pytest.raises(ValueError, match="too few for 3 workers"):
         RayBackend(SlotSettings(), workers=3).plan({"CPU": 2})
-    assert "Add --ray" in normalize("-", "--workers", 2).error
     monkeypatch.setitem(sys.modules, "ray", None)
     assert "[ray]" in normalize("-", "--ray", stdin=b"The tea is hot.").error
 
