@@ -3,7 +3,7 @@ from pathlib import Path
 
 from benchmarks.harness import Experiment
 
-from .baselines import run_baselines
+from .baselines import run_baselines, run_few_rows
 from .labelling import run_labelling
 from .plans import DEV, TEST, VARIABILITY
 from .report import write_report
@@ -20,6 +20,7 @@ steps = {
     "baselines": partial(run_baselines, ["tfidf", "e5"]),
     "textcat": partial(run_baselines, ["textcat"]),
     "setfit": partial(run_baselines, ["setfit"]),
+    "few": run_few_rows,
     "study": study,
 }
 experiment = Experiment(

@@ -21,11 +21,14 @@ from spacy_normnet.models.sentence_settings import DEFAULT_ENCODER, MULTILINGUAL
 from spacy_normnet.training.learners import LearnerSettings
 from spacy_normnet.training.learners.embeddings import EmbeddingLearner
 
-from .plans import CACHE, GERMAN, Plan, Row, Run, Sample, draw
+from .plans import CACHE, GERMAN, SCORED, Plan, Row, Run, Sample, draw
+from .train import measure
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTCAT_PASSES = 8
 SETFIT_STEPS = 150
+# SetFit's default takes time in the square of the rows, so it gets only so many.
+FEW_ROWS = 64
 _CHECKED_TEXTS = 8
 _VECTOR_CS = (0.3, 1, 3, 10, 30, 100)
 
@@ -37,6 +40,17 @@ def run_baselines(names: Sequence[str], plan: Plan) -> None:
                 sample = draw(plan, run)
                 scores = sample.score(sample.scored, BASELINES[name](run, sample))
                 plan.save(f"{run.name}-{name}", scores)
+
+
+def run_few_rows(plan: Plan) -> None:
+    """Compare `train` with SetFit at its defaults, on the first draw of the short texts."""
+    for run in plan.selected():
+        name = f"{run.name}-few"
+        if run.seed == 0 and run.setting in SCORED and plan.result(name) is None:
+            sample = draw(plan, run)
+            sample = sample._replace(train=sample.train[:FEW_ROWS])
+            theirs = sample.score(sample.scored, setfit(run, sample, -1))
+            plan.save(name, {"setfit": theirs, "train": measure(sample)["model"]})
 
 
 def tfidf(run: Run, sample: Sample) -> Array:
@@ -82,7 +96,8 @@ def textcat(run: Run, sample: Sample) -> Array:
     return predict(sample.scored)
 
 
-def setfit(run: Run, sample: Sample) -> Array:
+def setfit(run: Run, sample: Sample, steps: int = SETFIT_STEPS) -> Array:
+    """Train SetFit for some steps, or with -1 on all pairs of rows, which is its default."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
@@ -95,7 +110,7 @@ def setfit(run: Run, sample: Sample) -> Array:
     rows = Dataset.from_dict({"text": _texts(sample.train), "label": labels})
     arguments = TrainingArguments(
         str(CACHE / "setfit"),
-        max_steps=SETFIT_STEPS,
+        max_steps=steps,
         save_strategy="no",
         report_to="none",
         seed=run.seed,

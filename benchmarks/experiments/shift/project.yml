@@ -48,6 +48,7 @@ commands:
     help: "SetFit, with one seed. Needs setfit"
     script:
       - "python ${vars.experiment} setfit test --only=-0 --data '${vars.data}'"
+      - "python ${vars.experiment} few test --data '${vars.data}'"
   - name: variability
     help: "Phrases chosen by a masked LM, against simpler choices. Needs the int8 extra"
     script:

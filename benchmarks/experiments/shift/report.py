@@ -102,6 +102,14 @@ def settings_table(plan: Plan) -> str:
     return table(["Setting", *MODELS], rows)
 
 
+def few_rows_table(plan: Plan) -> str:
+    rows = []
+    for name, key in (("SetFit", "setfit"), ("`train`", "train")):
+        f1s = [average(plan, x, ("-few", key)) for x in SCORED]
+        rows.append([name, *map(_show, [*f1s, None if None in f1s else mean(f1s)])])
+    return table(["", *(f"`{x}`" for x in SCORED), "Mean"], rows)
+
+
 def describe_rare(plan: Plan) -> str:
     cases = [x["rare"] for x in _results(plan) if "rare" in x]
     changes = [x["new"] - x["plain"] for x in cases]
@@ -179,6 +187,7 @@ def write_report(plans: Sequence[Plan], page: Path) -> None:
         page,
         gains=gains_table(test),
         settings=settings_table(test),
+        few_rows=few_rows_table(test),
         rare=describe_rare(test),
         banking=ours,
         banking_baseline=baseline,

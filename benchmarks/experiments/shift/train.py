@@ -34,7 +34,11 @@ def train_unmasked(plan: Plan) -> None:
     for run in plan.selected():
         name = f"{run.name}-unmasked"
         if run.seed == 0 and run.setting in ENGLISH and plan.result(name) is None:
-            plan.save(name, _measure_both(draw(plan, run), hide="none"))
+            result = plan.result(run.name)
+            # Where the default kept the names, it is its own control.
+            if not result or {result[x]["hide"] for x in ("plain", "new")} != {"none"}:
+                result = _measure_both(draw(plan, run), hide="none")
+            plan.save(name, {x: result[x] for x in ("plain", "new")})
 
 
 def _measure_both(sample: Sample, **options: Any) -> dict[str, Any]:
