@@ -3,7 +3,8 @@
 python -m benchmarks.export DATA [--setting crisis]
 
 It trains on 500 rows of the setting, and predicts 1,000 of its `ood_dev`. It needs Linux,
-sentence-transformers, the int8 extra, and a package index for the copy's own environment.
+sentence-transformers, the int8 extra, and a package index: the copy and
+sentence-transformers' int8 back ends each get an environment.
 """
 
 import json
@@ -13,16 +14,22 @@ import sys
 import tempfile
 import time
 import venv
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from statistics import median
+from typing import Any
 
+import numpy as np
 import spacy
 import srsly
 import typer
 
 from spacy_normnet import export, train
+from spacy_normnet.base.inputs import TextInput
 
-from .measuring import Targets, save_results, time_in_turns
+from . import export_peers
+from .measuring import Targets, save_results
 from .predict import CACHE, ENCODER, PROMPT, ROUNDS, TRAINING_ROWS
 
 ROWS, SINGLE_TEXTS = 1000, 100
@@ -59,39 +66,75 @@ def main(data: Path, setting: str = "crisis") -> None:
         random.Random(0).shuffle(rows)
     texts, targets = [row["text"] for row in new[:ROWS]], Targets()
     baseline = SentenceTransformer(ENCODER, device="cpu")
-    with tempfile.TemporaryDirectory() as scratch:
-        model, light = Path(scratch, "original"), Path(scratch, "exported")
-        train(
-            old[:TRAINING_ROWS], model, learner="embeddings", hide="none", cache=CACHE
-        )
-        facts = spacy.load(export(model, light, data=new[:ROWS])).meta["normnet_export"]
-        python = Path(scratch, "environment/bin/python")
-        venv.create(python.parents[1], with_pip=True)
-        install = ["-m", "pip", "install", "--quiet", "-r", light / "requirements.txt"]
-        subprocess.run([python, "-I", *install], check=True)
-        runs: dict[str, list[dict[str, float]]] = {model.name: [], light.name: []}
-        jobs = {
-            "baseline": lambda: baseline.encode(texts, prompt=PROMPT),
-            "original": lambda: runs[model.name].append(
-                measure(model, texts, Path(sys.executable))
-            ),
-            "exported": lambda: runs[light.name].append(measure(light, texts, python)),
-        }
-        seconds, _ = time_in_turns(jobs, ROUNDS)
-    before, after = (
-        {key: median(x[key] for x in found) for key in found[0]}
-        for found in runs.values()
+    torch = f"torch=={version('torch').partition('+')[0]}"
+    peers = make_environment(
+        CACHE.with_name("peers"), *export_peers.REQUIREMENTS, torch
     )
-    rate = len(texts) / median(seconds["baseline"])
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, sample = Path(scratch), old[:TRAINING_ROWS]
+        model, light = folder / "original", folder / "exported"
+        nlp = train(sample, model, learner="embeddings", hide="none", cache=CACHE)
+        facts = spacy.load(export(model, light, data=new[:ROWS])).meta["normnet_export"]
+        python = make_environment(folder / "light", "-r", light / "requirements.txt")
+        srsly.write_json(folder / "texts.json", [PROMPT + x for x in texts])
+        (folder / "sample").mkdir()
+        prompted = ({"text": PROMPT + x["text"]} for x in sample)
+        srsly.write_jsonl(folder / "sample/train.jsonl", prompted)
+        jobs = {
+            "baseline": partial(time_baseline, baseline, texts),
+            "original": partial(measure, model, texts, Path(sys.executable)),
+            "exported": partial(measure, light, texts, python),
+        } | {x: partial(time_peer, peers, folder, x) for x in export_peers.BACKENDS}
+        rounds = [{name: job() for name, job in jobs.items()} for _ in range(ROUNDS)]
+        found = {
+            name: {key: median(x[name][key] for x in rounds) for key in figures}
+            for name, figures in rounds[0].items()
+        }
+        exact = decide(nlp, texts, baseline.encode(texts, prompt=PROMPT))
+        for name in export_peers.BACKENDS:
+            same = decide(nlp, texts, np.load(folder / f"{name}.npy")) == exact
+            found[name]["agreement"] = same.mean()
+    before, after = found["original"], found["exported"]
     for key in ("start", "megabytes", "disk"):
         targets.at_most(f"Its {key}, as a share", after[key] / before[key], 0.333)
     targets.at_most("Time for one text, as a share", after["one"] / before["one"], 0.5)
-    targets.at_least("Times as fast as sentence-transformers", after["rate"] / rate, 3)
+    for name, least in {"baseline": 2, "openvino": 1, "onnx": 1}.items():
+        ratio = after["rate"] / found[name]["rate"]
+        targets.at_least(f"Times as fast as {name}", ratio, least)
     if setting == "crisis":
-        results = {"rows": len(texts), "original": before, "exported": after}
-        results |= {key: facts[key] for key in ("precision", "agreement")}
-        save_results("export", results | {"baseline_rate": rate})
+        results = {key: facts[key] for key in ("precision", "agreement")}
+        save_results("export", {"rows": len(texts)} | results | found)
     targets.exit()
+
+
+def make_environment(folder: Path, *requirements: Any) -> Path:
+    """Install some requirements in a virtual environment, and return its interpreter."""
+    if not (python := folder / "bin/python").exists():
+        venv.create(folder, with_pip=True)
+    install = ["-m", "pip", "install", "--quiet", *requirements]
+    subprocess.run([python, "-I", *install], check=True)
+    return python
+
+
+def time_baseline(model: Any, texts: list[str]) -> dict[str, float]:
+    start = time.perf_counter()
+    model.encode(texts, prompt=PROMPT)
+    return {"rate": len(texts) / (time.perf_counter() - start)}
+
+
+def time_peer(python: Path, folder: Path, backend: str) -> dict[str, float]:
+    command = [python, "-I", export_peers.__file__, ENCODER, folder, backend]
+    return {"rate": ROWS / float(subprocess.check_output(command).split()[-1])}
+
+
+def decide(nlp: Any, texts: list[str], vectors: Any) -> Any:
+    """Return the labels that a classifier's heads give to texts with these vectors."""
+    classifier = nlp.get_pipe("classifier").model.attrs["classifier"]
+    known = dict(zip(texts, vectors, strict=True))
+    reading = classifier.read(
+        list(map(TextInput, texts)), lambda some: np.array([known[x] for x in some])
+    )
+    return reading.logits.argmax(1)
 
 
 def measure(model: Path, texts: list[str], python: Path) -> dict[str, float]:

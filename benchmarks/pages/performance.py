@@ -1,4 +1,4 @@
-"""The table of speed against agreement in docs/results/performance.md."""
+"""The tables in docs/results/performance.md."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,7 +24,25 @@ def write_performance(page: Path) -> None:
         page,
         speeds=table(["`speed`", *map(str.capitalize, TEXTS)], rows),
         auto_error=_span(x["scorers"]["auto"]["mean_error"] for x in runs[1:]),
+        jobs=_tabulate_jobs(stored["interfaces"]["jobs"]),
     )
+
+
+def _tabulate_jobs(jobs: dict[str, Any]) -> str:
+    """Give each figure through the command line and through Python, and then its least."""
+
+    def cell(job: dict[str, Any], key: str, style: str) -> str:
+        *ours, least = (
+            format(job[x][key], style) for x in ("cli", "python", "least") if x in job
+        )
+        return f"{' / '.join(ours)} ({least})"
+
+    styles = {"start": ".1f", "rate": ",.0f", "gigabytes": ".1f"}
+    rows = [
+        [name, f"{job['rows']:,}", *(cell(job, *x) for x in styles.items())]
+        for name, job in jobs.items()
+    ]
+    return table(["Job", "Rows", "Seconds to start", "Rows a second", "GB"], rows)
 
 
 def _cell(run: dict[str, Any], name: str) -> str:
