@@ -16,7 +16,12 @@ from typing import Any
 
 import numpy as np
 
-REQUIREMENTS = ("sentence-transformers[onnx,openvino]==5.7.0", "datasets")
+# Without the version of transformers, pip searches for many minutes.
+REQUIREMENTS = (
+    "sentence-transformers[onnx,openvino]==5.7.0",
+    "transformers==4.57.6",
+    "datasets",
+)
 BACKENDS = ("openvino", "onnx")
 
 

@@ -14,20 +14,20 @@ from .plans import CONFIRMATION, ENGLISH, MANY_LABELS, SCORED, SEEDS, SETTINGS, 
 Model = tuple[str, ...]
 
 E5, DEFAULT, ADAPTED = ("-e5",), ("", "plain", "model"), ("", "new", "model")
+UNMASKED = ("-unmasked", "plain", "model")
 MODELS: dict[str, Model] = {
     "TF-IDF": ("-tfidf",),
     "textcat": ("-textcat",),
     "SetFit": ("-setfit",),
     "E5": E5,
     "`embeddings`": ("-frozen", "plain", "model"),
-    "`--hide none`": ("-unmasked", "plain", "model"),
     "`train`": DEFAULT,
     "`train --new`": ADAPTED,
 }
 GAINS: dict[str, Model] = {
     "**`train`**": DEFAULT,
     "**`train --new`**": ADAPTED,
-    "`--hide none`": ("-unmasked", "plain", "model"),
+    "`--hide none`": UNMASKED,
     "`--hide none --new`": ("-unmasked", "new", "model"),
     "`--learner embeddings`": ("-frozen", "plain", "model"),
     "... with `--new`": ("-frozen", "new", "model"),
@@ -69,11 +69,13 @@ def average(plan: Plan, setting: str, model: Model, metric: str = "f1") -> float
     return mean(scores.values()) if scores else None
 
 
-def gains(plan: Plan, model: Model, metric: str = "f1") -> dict[str, float]:
-    """Map each English setting to a model's mean gain over the E5 baseline on the same draws."""
+def gains(
+    plan: Plan, model: Model, metric: str = "f1", over: Model = E5
+) -> dict[str, float]:
+    """Map each English setting to a model's mean gain over another, on the same draws."""
     found = {}
     for setting in ENGLISH:
-        ours, baseline = (read_scores(plan, setting, x, metric) for x in (model, E5))
+        ours, baseline = (read_scores(plan, setting, x, metric) for x in (model, over))
         if seeds := ours.keys() & baseline.keys():
             found[setting] = mean(ours[x] - baseline[x] for x in seeds)
     return found
@@ -95,11 +97,13 @@ def gains_table(plan: Plan) -> str:
 
 
 def settings_table(plan: Plan) -> str:
+    masking = {k: f"{x:+z.1f}" for k, x in gains(plan, DEFAULT, over=UNMASKED).items()}
     rows = [
         [f"`{x}`", *(_show(average(plan, x, model)) for model in MODELS.values())]
+        + [masking.get(x, "")]
         for x in SETTINGS
     ]
-    return table(["Setting", *MODELS], rows)
+    return table(["Setting", *MODELS, "Gain from masking"], rows)
 
 
 def few_rows_table(plan: Plan) -> str:
