@@ -29,6 +29,7 @@ _PYTHON = """
 import json, spacy, spacy_normnet
 rows = [json.loads(line) for line in open("rows.jsonl")]
 texts = [row["text"] for row in rows]
+new = [{"text": text} for text in texts]
 """
 
 

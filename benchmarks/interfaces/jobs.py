@@ -58,11 +58,11 @@ JOBS = {
         "predict linear rows.jsonl -o out.csv", "predict('linear', rows)", Least()
     ),
     "`suggest`": Job(
-        "suggest model rows.jsonl -o out.csv", "suggest('model', rows)", _EMBEDDING
+        "suggest model new.jsonl -o out.csv", "suggest('model', new)", _EMBEDDING
     ),
     "`label`": Job(
-        "label model rows.jsonl -o out.csv -n 1",
-        "label('model', rows, n=1, annotator=lambda _: rows[0]['label'])",
+        "label model new.jsonl -o out.csv -n 1",
+        "label('model', new, n=1, annotator=lambda _: rows[0]['label'])",
         _EMBEDDING,
     ),
     "`evaluate`": Job(
@@ -161,6 +161,7 @@ def write_inputs(folder: Path, rows: Rows, names: Any) -> None:
     """Write the rows in each format that a job reads. `names` is a pipeline that hides them."""
     chooser, words = random.Random(0), [x["text"].split() for x in rows]
     srsly.write_jsonl(folder / "rows.jsonl", rows)
+    srsly.write_jsonl(folder / "new.jsonl", ({"text": x["text"]} for x in rows))
     srsly.write_jsonl(
         folder / "slots.jsonl",
         (

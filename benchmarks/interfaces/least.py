@@ -8,8 +8,8 @@ The arguments are the fields of `jobs.Least`. It uses nothing of spacy_normnet.
 import json
 import sys
 import time
+import timeit
 from pathlib import Path
-from typing import Any
 
 
 def main(pipeline: str, encoder: str, passes: float) -> float:
@@ -25,26 +25,41 @@ def main(pipeline: str, encoder: str, passes: float) -> float:
     counts = [passes or len(list(doc.noun_chunks)) for doc in nlp.pipe(texts)]
     if not encoder:
         return 0
-    from transformers import AutoModel, AutoTokenizer
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
 
-    inputs = AutoTokenizer.from_pretrained(encoder)(texts)["input_ids"]
+    tokenizer, weights = (
+        hf_hub_download(encoder, x, local_files_only=True)
+        for x in ("tokenizer.json", "model.safetensors")
+    )
+    splitter = Tokenizer.from_file(tokenizer)
+    splitter.no_padding()
+    inputs = splitter.encode_batch(texts)
     pieces = sum(len(x) * count for x, count in zip(inputs, counts, strict=True))
-    return float(pieces * time_a_piece(AutoModel.from_pretrained(encoder)))
+    size, start = count_weights(weights), time.perf_counter()
+    seconds = pieces * size * time_a_product()
+    # The caller adds this to the time of the process, which includes the timing itself.
+    return seconds - (time.perf_counter() - start)
 
 
-def time_a_piece(model: Any) -> float:
-    """Return the seconds that one word piece needs in a model's linear layers, at best."""
-    import torch
+def count_weights(path: str) -> int:
+    """Read a model's weights, and return how many its linear layers have."""
+    from safetensors.numpy import load_file
 
-    # Reading the weights also brings them into memory.
-    layers = (x for x in model.modules() if isinstance(x, torch.nn.Linear))
-    weights = sum(x.weight.count_nonzero().item() for x in layers)
-    matrix, seconds = torch.ones(1024, 1024), []
-    for _ in range(4):
-        start = time.perf_counter()
-        matrix @ matrix
-        seconds.append(time.perf_counter() - start)
-    return float(weights * min(seconds) / len(matrix) ** 3)
+    return sum(
+        weights.size
+        for name, weights in load_file(path).items()
+        if weights.ndim == 2 and ".layer." in name
+    )
+
+
+def time_a_product() -> float:
+    """Return the seconds that one multiplication takes in a large matrix product, at best."""
+    import numpy as np
+
+    matrix = np.ones((1024, 1024), np.float32)
+    seconds = timeit.repeat(lambda: matrix @ matrix, number=1, repeat=20)
+    return min(seconds) / 1024**3
 
 
 if __name__ == "__main__":
