@@ -9,6 +9,7 @@ import json
 import sys
 import time
 import timeit
+from functools import partial
 from pathlib import Path
 
 
@@ -18,6 +19,8 @@ def main(pipeline: str, encoder: str, passes: float) -> float:
     texts = [row["text"] for row in rows]
     if not pipeline:
         return 0
+    if not encoder:  # Otherwise thinc imports torch, which this job does not need.
+        sys.modules["torch"] = None  # type: ignore[assignment]
     import spacy
 
     is_parsed = pipeline == "parser"
@@ -55,10 +58,12 @@ def count_weights(path: str) -> int:
 
 def time_a_product() -> float:
     """Return the seconds that one multiplication takes in a large matrix product, at best."""
-    import numpy as np
+    import torch
 
-    matrix = np.ones((1024, 1024), np.float32)
-    seconds = timeit.repeat(lambda: matrix @ matrix, number=1, repeat=20)
+    # Either of torch's two libraries can be twice as fast as the other.
+    matrices = torch.ones(1024, 1024), torch.ones(1024, 1024).to_mkldnn()
+    products = (partial(torch.nn.functional.linear, x, x) for x in matrices)
+    seconds = [min(timeit.repeat(x, number=1, repeat=20)) for x in products]
     return min(seconds) / 1024**3
 
 

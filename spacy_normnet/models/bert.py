@@ -348,7 +348,10 @@ class PackedEncoder:
             attention = partial(
                 RelativeAttention, rate=dropout, table=weights.distances
             )
-        return cls(weights, AutogradProducts(), attention, dropout)
+        products: Products = AutogradProducts()
+        if not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
+            products = choose_products(weights.words.device, weights.words.dtype)
+        return cls(weights, products, attention, dropout)
 
     def __call__(self, batch: Batch) -> Tensor:
         """Compute the masked pieces' last hidden states, of shape [masks, width]."""
