@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import unicodedata
 import venv
 from functools import partial
 from importlib.metadata import version
@@ -64,7 +65,9 @@ def main(data: Path, setting: str = "crisis") -> None:
     )
     for rows in (old, new):
         random.Random(0).shuffle(rows)
-    texts, targets = [row["text"] for row in new[:ROWS]], Targets()
+    # A classifier reads this form, so the other tools get it too.
+    texts = [unicodedata.normalize("NFKC", row["text"]) for row in new[:ROWS]]
+    targets = Targets()
     baseline = SentenceTransformer(ENCODER, device="cpu")
     torch = f"torch=={version('torch').partition('+')[0]}"
     peers = make_environment(
