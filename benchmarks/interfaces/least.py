@@ -19,8 +19,6 @@ def main(pipeline: str, encoder: str, passes: float) -> float:
     texts = [row["text"] for row in rows]
     if not pipeline:
         return 0
-    if not encoder:  # Otherwise thinc imports torch, which this job does not need.
-        sys.modules["torch"] = None  # type: ignore[assignment]
     import spacy
 
     is_parsed = pipeline == "parser"
