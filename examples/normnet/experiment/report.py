@@ -52,7 +52,7 @@ def _default_table(plan: Plan) -> str:
                 best = f"{max(theirs):.1f}" if theirs else ""
                 rows.append([DATASETS[dataset].title, tested, best, *ours])
     titles = ["Trained on", "Tested on", "Paper's best", "`embeddings`", "`train`"]
-    return table(titles, rows)
+    return table(titles, rows) if rows else "No scores are stored for these runs."
 
 
 def _table(plan: Plan, dataset: str) -> str:
