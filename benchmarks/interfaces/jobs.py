@@ -127,8 +127,8 @@ JOBS = {
     "`embedding_classifier`": Job("", _pipe("model"), _EMBEDDING),
     "... exported": Job("", _pipe("exported"), Least(encoder=E5, passes=0.5)),
     "`linear_classifier`": Job("", _pipe("linear"), Least()),
-    "`plm_prompt`": Job("", _pipe("plm_prompt"), Least(encoder=BERT), (1, HEAVY)),
-    "`plm_tuning`": Job("", _pipe("plm_tuning"), Least(encoder=BERT), (1, HEAVY)),
+    "`plm_prompt`": Job("", _pipe("plm_prompt"), Least(encoder=BERT)),
+    "`plm_tuning`": Job("", _pipe("plm_tuning"), Least(encoder=BERT)),
     "`shared_encoder`, `task_head`": Job("", _pipe("heads"), Least(encoder=MINILM)),
     "`Masker`": Job("", "Masker(when='always').fit_transform(texts)", _PARSING),
 }

@@ -99,8 +99,11 @@ def gains_table(plan: Plan) -> str:
 def settings_table(plan: Plan) -> str:
     masking = {k: f"{x:+z.1f}" for k, x in gains(plan, DEFAULT, over=UNMASKED).items()}
     rows = [
-        [f"`{x}`", *(_show(average(plan, x, model)) for model in MODELS.values())]
-        + [masking.get(x, "")]
+        [
+            f"`{x}`",
+            *(_show(average(plan, x, model)) for model in MODELS.values()),
+            masking.get(x, ""),
+        ]
         for x in SETTINGS
     ]
     return table(["Setting", *MODELS, "Gain from masking"], rows)
