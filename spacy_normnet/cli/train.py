@@ -48,7 +48,7 @@ def train(
     ] = "auto",
     learner: Annotated[
         Learner | None,
-        Option(help="Default: transformer, or embeddings for under 100 single texts."),
+        Option(help="Default: transformer. embeddings is quicker."),
     ] = None,
     encoder: Encoder = None,
     steps: Annotated[

@@ -13,7 +13,7 @@ That changes no prediction, and moves the probabilities of strange text toward e
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtr, stdtrit
 
 from ..base.metrics import Array, sharpen
 from ..base.vectors import to_unit_rows
@@ -26,8 +26,8 @@ _LEAST_FACTOR = 0.01
 _LEAST_ROWS = 5
 # The most main directions, and the rows that each needs for the same reason.
 _DIRECTIONS, _ROWS_A_DIRECTION = 64, 10
-# Fewer held-out rows than this do not show what is usual.
-_LEAST_HELD_OUT = 20
+# How many held-out rows show at all what is usual, and how many show it well.
+_LEAST_HELD_OUT, _ENOUGH_HELD_OUT = 4, 20
 # Where all rows are nearly alike, as in templates, a small change is not yet strange.
 _LEAST_SPREAD = 0.01
 
@@ -79,10 +79,15 @@ class Familiarity(NamedTuple):
 
     @classmethod
     def from_held_out(cls, similarities: Array) -> Self | None:
-        """Measure the usual similarities, or return None if there are too few."""
-        if len(similarities) < _LEAST_HELD_OUT:
+        """Measure the usual similarities, or return None if there are too few.
+
+        A handful of rows can lie close together by chance, so their spread is widened in
+        proportion to their prediction interval.
+        """
+        if (count := len(similarities)) < _LEAST_HELD_OUT:
             return None
-        spread = max(float(similarities.std()), _LEAST_SPREAD)
+        widening = _interval_width(count) / _interval_width(_ENOUGH_HELD_OUT)
+        spread = max(float(similarities.std()) * max(widening, 1), _LEAST_SPREAD)
         return cls(float(np.median(similarities)), spread)
 
     def is_unfamiliar(self, similarities: Array) -> Array:
@@ -98,3 +103,9 @@ class Familiarity(NamedTuple):
 
     def _shortfall(self, similarities: Array) -> Array:
         return (self.median - similarities.astype(float)) / self.spread
+
+
+def _interval_width(count: int) -> float:
+    """Return how far Student's prediction interval reaches, in a sample's standard deviations."""
+    quantile = stdtrit(count - 1, ndtr(_UNFAMILIAR))
+    return float(quantile * np.sqrt((count + 1) / (count - 1)))

@@ -77,7 +77,7 @@ def check_labels(
     if n < 1:
         raise ValueError(f"n must be 1 or more, but it is {n}.")
     encoder = os.fspath(encoder) if encoder else None
-    name = choose_learner(learner, encoder, None) or "transformer"
+    name = choose_learner(learner, encoder, None)
     path = None if output is None or os.fspath(output) == "-" else Path(output)
     check_sheet_format(path)
     refuse_overwriting([path], [data] if isinstance(data, str | os.PathLike) else [])

@@ -33,7 +33,6 @@ from .learners import (
     TASKS,
     LearnerSettings,
     choose_learner,
-    default_learner,
     make_learner,
 )
 from .results import (
@@ -95,8 +94,7 @@ def train(
         training in turn, to the same end.
     test (Data | None): Labelled rows that are only reported on.
     hide (str): "auto", or a masking strategy such as "none" or "names".
-    learner (str | None): "transformer", "embeddings" or "linear". The default is
-        "transformer", or "embeddings" for under 100 rows without pairs or aspects.
+    learner (str | None): "transformer", which is the default, "embeddings" or "linear".
     encoder (str | Path | None): A pretrained encoder, by name or folder.
     steps (int | None): The transformer's training steps, of 16 rows each.
     seed (int): Decides the folds, the samples and the order of the rows.
@@ -148,7 +146,6 @@ def train(
     )
     read = partial(read_labelled, columns=columns, format=format, encoding=encoding)
     check_training_data(source_data := read(data, name="The training data"))
-    name = name or default_learner(source_data)
     source_data, new_files = read_new(read, sources, source_data)
     new_rows = merge_new(new_files)
     taught = [x for x in new_files if any(y.labels is not None for y in x.examples)]

@@ -12,7 +12,7 @@ import transformers
 from spacy_normnet import make_aspect, make_pair, train
 from spacy_normnet.models.sentences import SentenceEncoder
 from spacy_normnet.training import run
-from spacy_normnet.training.learners import embeddings, transformer
+from spacy_normnet.training.learners import transformer
 
 from ..tiny import save_tiny_model
 from .conftest import NEW, OLD, best, result, rows, unlabelled
@@ -33,22 +33,22 @@ def tunings(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("data", "learner", "encoder"),
+    ("data", "encoder"),
     [
-        (rows(*"ab" * 49), "embeddings", "bert"),
-        (rows(*"ab" * 50), "transformer", "distilbert"),
-        (rows(*"aabb", pair="Hello"), "transformer", "cross-encoder"),
-        (rows(*"aabb", aspect="Text"), "transformer", "cross-encoder"),
+        (rows(*"aabb"), "distilbert"),
+        (rows(*"ab" * 50), "distilbert"),
+        (rows(*"aabb", pair="Hello"), "cross-encoder"),
+        (rows(*"aabb", aspect="Text"), "cross-encoder"),
     ],
 )
-def test_the_default_follows_the_task_and_the_size(
-    tiny, monkeypatch, data, learner, encoder
+def test_the_default_fine_tunes_the_encoder_for_the_task(
+    tiny, monkeypatch, data, encoder
 ):
-    monkeypatch.setattr(embeddings, "DEFAULT_ENCODER", tiny("bert"))
     monkeypatch.setattr(transformer, "DEFAULT_ENCODER", tiny("distilbert"))
     monkeypatch.setattr(transformer, "PAIR_ENCODER", tiny("cross-encoder"))
     found = result(train(data, hide="none", pipeline="en_core_web_sm"))
-    assert (found["learner"], found["encoder"]) == (learner, Path(tiny(encoder)).name)
+    assert found["learner"] == "transformer"
+    assert found["encoder"] == Path(tiny(encoder)).name
 
 
 def test_tuning_learns_what_frozen_vectors_miss(tiny):
@@ -57,7 +57,7 @@ def test_tuning_learns_what_frozen_vectors_miss(tiny):
     data = [
         {"text": f"{a} is {i} in {b}", "label": str(words.index(a) < words.index(b))}
         for a, b in permutations(words, 2)
-        for i in range(10)
+        for i in range(45)
     ]
     options = {"hide": "none", "encoder": tiny("bert"), "pipeline": "en_core_web_sm"}
     frozen, tuned = (

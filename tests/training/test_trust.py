@@ -68,6 +68,13 @@ def test_softening_changes_no_decision(multi_label):
     assert ((far[:, 1] > 0.5) & (far[:, 1] < 0.6) & (far[:, 0] < 0.5)).all()
 
 
+def test_a_few_held_out_rows_seldom_make_usual_text_unfamiliar():
+    draws = np.random.default_rng(0).normal(size=(2000, 5))
+    alarms = [Familiarity.from_held_out(x[:4]).is_unfamiliar(x[4:]) for x in draws]
+    assert 0.01 < np.mean(alarms) < 0.05
+    assert Familiarity.from_held_out(draws[0, :3]) is None
+
+
 def test_a_profile_gives_no_row_away():
     vectors = np.random.default_rng(0).normal(size=(41, 200))
     gold = np.eye(3, dtype=bool)[[0] * 20 + [1] * 20 + [2]]

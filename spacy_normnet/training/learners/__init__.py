@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ...base.inputs import TextInput
 from ...base.metrics import Array, fit_temperatures, to_indicators
-from ...io.examples import LabelledData, LabelledRow
+from ...io.examples import LabelledRow
 from ...textcat.correction import Correction
 from ...textcat.familiarity import Profile
 from ...textcat.linear import LinearClassifier, Reading, to_probabilities
@@ -28,8 +28,6 @@ LEARNERS = {
 }
 # The task for each kind of input.
 TASKS = {"text": "text", "pair": "inference", "aspect": "aspect"}
-# Fewer texts than this are too few to set some aside while fine-tuning on the rest.
-_LEAST_ROWS = 100
 
 
 class LearnerSettings(NamedTuple):
@@ -133,29 +131,19 @@ class Learner(ABC):
         return {"task": self.settings.task}
 
 
-def choose_learner(
-    name: str | None, encoder: str | None, steps: int | None
-) -> str | None:
-    """Return the name of the learner that the options ask for, if any, or refuse them."""
-    is_tuned = encoder is not None or steps is not None
-    name = name or ("transformer" if is_tuned else None)
-    if name and name not in LEARNERS:
+def choose_learner(name: str | None, encoder: str | None, steps: int | None) -> str:
+    """Return the name of the learner that the options ask for, or refuse them."""
+    if (name := name or "transformer") not in LEARNERS:
         raise ValueError(
             f"Unknown learner {name!r}. Use one of: {', '.join(LEARNERS)}."
         )
-    if name == "linear" and is_tuned:
+    if name == "linear" and (encoder is not None or steps is not None):
         raise ValueError("--learner linear takes neither --encoder nor --steps.")
     if name == "embeddings" and steps is not None:
         raise ValueError("--steps is for --learner transformer.")
     if steps is not None and steps < 1:
         raise ValueError(f"steps must be positive, but it is {steps}.")
     return name
-
-
-def default_learner(data: LabelledData) -> str:
-    """Return the name of the learner that does best on data of this kind and size."""
-    is_small = data.kind == "text" and len(data.examples) < _LEAST_ROWS
-    return "embeddings" if is_small else "transformer"
 
 
 def make_learner(name: str, settings: LearnerSettings) -> Learner:
