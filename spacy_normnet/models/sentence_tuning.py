@@ -27,10 +27,10 @@ BATCH_ROWS = 16
 _RATE = 1.5e-4
 # The weight of the loss that makes a row's raw and masked wordings agree.
 _CONSISTENCY = 1.0
-# The tuned weights' part in the average with the pretrained ones, at two numbers of rows.
-# Tuning on few rows leaves little but the label in a vector. A larger part would predict
-# better there, but the model could no longer tell unfamiliar text from familiar.
-_ROWS, _TUNED_PARTS = (200, 400), (0.3, 0.6)
+# The tuned weights' share in the average with the pretrained ones rises between these numbers
+# of rows. Tuning on few rows leaves little but the label in a vector: a larger share would
+# predict better there, but the model could no longer tell unfamiliar text from familiar.
+_RISING_ROWS, _TUNED_SHARES = (200, 400), (0.3, 0.6)
 _ADVICE = (
     "Free some, take a smaller --encoder, or hide the GPU by CUDA_VISIBLE_DEVICES=."
 )
@@ -103,9 +103,9 @@ def tune_encoder(
         batches = _draw_batches([len("".join(x[0])) for x in wordings], seed)
         fine_tune(model, batches, backward, steps=steps, rate=rate, title="Fine-tuning")
     model.cpu()
-    part = float(np.interp(len(wordings), _ROWS, _TUNED_PARTS))
+    share = float(np.interp(len(wordings), _RISING_ROWS, _TUNED_SHARES))
     for new, old in tuned:
-        new.lerp_(old, 1 - part)
+        new.lerp_(old, 1 - share)
     return copy
 
 

@@ -26,7 +26,7 @@ _LEAST_FACTOR = 0.01
 _LEAST_ROWS = 5
 # The most main directions, and the rows that each needs for the same reason.
 _DIRECTIONS, _ROWS_A_DIRECTION = 64, 10
-# How many held-out rows show at all what is usual, and how many show it well.
+# The fewest held-out rows that can be used, and the fewest whose spread needs no widening.
 _LEAST_HELD_OUT, _ENOUGH_HELD_OUT = 4, 20
 # Where all rows are nearly alike, as in templates, a small change is not yet strange.
 _LEAST_SPREAD = 0.01
