@@ -51,7 +51,10 @@ def train_default(plan: Plan) -> None:
     for run in plan.pending():
         started, used = time.perf_counter(), time.process_time()
         nlp = spacy_normnet.train(
-            plan.corpus(run.dataset, "train"), seed=run.seed, **LEARNERS[run.method]
+            plan.corpus(run.dataset, "train"),
+            plan.work / run.name,
+            seed=run.seed,
+            **LEARNERS[run.method],
         )
         meta = nlp.meta["normnet_training"]
         facts = {key: meta[key] for key in ("encoder", "hide", "steps")} | {
