@@ -1,22 +1,18 @@
 """Score a model on labelled data, and report the result as text, JSON or HTML.
 
 The data is read with the columns and labels that the model was trained with. Rows that
-the model was trained on are left out, because they would inflate the scores. A saved
-model lists no rows, so that takes its training files. They are recognized by their
-stamps: hashes of a file's name, size and time.
+the model was trained on are left out, because they would inflate the scores.
 """
 
 import copy
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 
-from ..base.cache import digest
 from ..base.doc_inputs import find_kind
 from ..base.metrics import (
     MANY_LABELS,
@@ -30,7 +26,7 @@ from ..base.metrics import (
     write_table,
 )
 from ..io.columns import Columns
-from ..io.examples import LabelledData, LabelledRow, stamp_file
+from ..io.examples import LabelledData
 from ..io.label_cells import fold_label
 from ..io.loading import Data, read_labelled
 from ..io.rows import Layout, match_column, show_columns
@@ -45,6 +41,7 @@ from .classifiers import (
 from .pages import find_confused_pairs, render_page, without_folders
 from .predictions import Predictor
 from .scores import PredictionScores, count_labels, estimate
+from .training_files import find_training_files, read_training_files, without_trained
 
 FORMAT_VERSION = 1
 
@@ -157,9 +154,9 @@ def evaluate(
 
     if isinstance(trained_on, str | os.PathLike):
         trained_on = [trained_on]
-    sources = [*trained_on] or _find_training_files(training, folders)
-    training_data = _read_training_files(sources, training, columns, like)
-    unseen = _without_trained(found.examples, training_data, training)
+    sources = [*trained_on] or find_training_files(training, folders)
+    training_data = read_training_files(sources, training, columns, like)
+    unseen = without_trained(found.examples, training_data, training)
     examples = unseen or found.examples
     predict = Predictor(
         name, model, counts, label_map, multi_label=found.is_multi_label
@@ -362,62 +359,3 @@ def _describe_data(
         labels = (*labels, NOT_ENTAILMENT)
     known = tuple(columns.labels or labels)
     return LabelledData("the model", [], known, is_multi, kind, layout=layout)
-
-
-def _find_training_files(
-    training: Mapping[str, Any], folders: Iterable[Path]
-) -> list[Path | None]:
-    """Search folders for each labelled file of training, with None for a missing one."""
-    stamps = training.get("files", {}).get("stamps", [None])
-    found = {}
-    for folder in dict.fromkeys(folders) if any(stamps) else ():
-        for path in folder.glob("*"):
-            with suppress(OSError):  # A broken link, say.
-                found[stamp_file(path)] = path
-    return list(map(found.get, stamps))
-
-
-def _read_training_files(
-    sources: Sequence[Data | None],
-    training: Mapping[str, Any],
-    columns: Columns,
-    like: LabelledData | None,
-) -> list[LabelledData]:
-    """Read the training data, and then any new data, as `train` did.
-
-    columns, like: How the scored data was read. They apply if the model recorded nothing.
-    """
-    how = training.get("files", {})
-    columns = Columns(**how["columns"]) if how else replace(columns, group=None)
-    files: list[LabelledData] = []
-    for i, source in enumerate(sources):
-        if source is not None:
-            data = read_labelled(
-                source,
-                columns,
-                format=how.get("format"),
-                encoding=how.get("encoding"),
-                like=None if how and i == 0 else like,
-                optional=i > 0,
-                name="The training data",
-            )
-            # A new file may have added labels.
-            like = replace(like, labels=data.labels) if i and like else data
-            files.append(data)
-    return files
-
-
-def _without_trained(
-    examples: Sequence[LabelledRow],
-    files: Iterable[LabelledData],
-    training: Mapping[str, Any],
-) -> list[LabelledRow]:
-    """Leave out the examples whose text has a label in one of the training files."""
-    seen = {x.item.key for y in files for x in y.examples if x.labels is not None}
-    # Version 2 of the meta lists digests of the labelled rows of --new.
-    listed = set(training.get("labelled_new", ()))
-    return [
-        x
-        for x in examples
-        if x.item.key not in seen and digest(x.item.key).hex() not in listed
-    ]
