@@ -6,6 +6,7 @@ what it knew about other domains (Wortsman et al., 2022).
 """
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 
@@ -13,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
+from transformers import PreTrainedModel
 
 from ..base.metrics import Array
 from .backends import padded_states
@@ -47,21 +49,19 @@ def tune_encoder(
     steps: int,
     max_length: int,
     seed: int,
+    fixed_fraction: float = 0.0,
 ) -> SentenceEncoder:
     """Return a fine-tuned copy of an encoder. Its embedding tables stay as they are.
 
-    wordings (Sequence): Each row's text, and its masked form if that differs.
+    wordings (Sequence): Each row's text, and any second wording, such as its masked form.
     head (tuple[Array, Array]): The weights, [width, labels], and the bias.
     gold, weights (Array): [rows, labels] As for `Passes.learn`.
     max_length (int): The most pieces of a text that are learned from.
+    fixed_fraction (float): The fraction of the layers, from the lowest, that stay as well.
     """
     device, original = resolve_device(encoder.device), encoder.checkpoint.model
-    # Most words are too rare in the data to learn their embeddings from.
-    fixed = {
-        id(x): x for name, x in original.named_parameters() if "embeddings" in name
-    }
-    fixed |= {id(x): x for x in original.get_input_embeddings().parameters()}
-    # On the CPU the copy shares the tables, which can be most of a model.
+    fixed = _find_fixed(original, fixed_fraction)
+    # On the CPU the copy shares the fixed weights, which can be most of a model.
     model = deepcopy(original, dict(fixed) if device.type == "cpu" else {})
     pairs = zip(model.parameters(), original.parameters(), strict=True)
     tuned = [(new, old) for new, old in pairs if id(old) not in fixed]
@@ -107,6 +107,21 @@ def tune_encoder(
     for new, old in tuned:
         new.lerp_(old, 1 - share)
     return copy
+
+
+def _find_fixed(model: PreTrainedModel, fraction: float) -> dict[int, Tensor]:
+    """Return the weights that are not tuned, by their ids.
+
+    Most words are too rare in the data to learn their embeddings from. A weight's layer is
+    the first number in its name, and one without a number counts as in the lowest.
+    """
+    weights = dict(model.named_parameters())
+    layers = {x: int([*re.findall(r"\.(\d+)\.", x), 0][0]) for x in weights}
+    lowest = int(fraction * (max(layers.values()) + 1))
+    fixed = [
+        x for key, x in weights.items() if "embeddings" in key or layers[key] < lowest
+    ]
+    return {id(x): x for x in (*fixed, *model.get_input_embeddings().parameters())}
 
 
 def _draw_batches(lengths: Sequence[int], seed: int) -> Iterator[list[int]]:

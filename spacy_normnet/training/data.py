@@ -4,7 +4,7 @@ The source rows are the training file. The target rows come from where the model
 used (`--new`), and may or may not have labels.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +20,6 @@ from ..base.metrics import Array
 from ..io.examples import LabelledRow
 from ..textcat.masking import write_hidden
 from ..textcat.strategies import (
-    BYSTANDERS,
     RANDOM_FRACTION,
     PhraseFinder,
     fraction_of_words,
@@ -35,6 +34,8 @@ _MOST_UNLABELLED = 2000
 _FAMILIAR = 0.8
 # A label counts as a name if more than this fraction of its rows mention it as one.
 _MENTIONED = 0.01
+# A thinned source keeps at least so many rows of each label.
+_LEAST_OF_A_LABEL = 50
 _WORD = regex.compile(r"[^\W_]+")
 
 
@@ -100,38 +101,26 @@ class TrainingData:
         """Draw inputs by their hash, so that overlapping folds share their cached work."""
         return sorted(items, key=lambda item: digest(self.seed, item))[:size]
 
+    def thinned(self, size: int | None) -> Self:
+        """Keep about `size` source rows, and more where a label is rare. None keeps all.
+
+        Rows are drawn by their text's hash. So a text keeps all its aspects, and overlapping
+        folds share their cached work.
+        """
+        if size is None or len(self.source) <= size:
+            return self
+        counts, kept = Counter[str](), set()
+        ordered = sorted(self.source, key=lambda x: digest(self.seed, x.item.key))
+        for i, row in enumerate(ordered):
+            labels = row.labels or ()
+            if i < size or any(counts[x] < _LEAST_OF_A_LABEL for x in labels):
+                counts.update(labels)
+                kept.add(row.item.key)
+        return replace(self, source=[x for x in self.source if x.item.key in kept])
+
     def with_strategy(self, strategy: str) -> Self:
         """Return the same data under another masking strategy."""
         return replace(self, strategy=strategy)
-
-    def with_bystanders(self) -> Self:
-        """Add neutral aspects to the source rows, if it has few of them.
-
-        In most training sentences all aspects share one opinion, so a model learns to ignore
-        which it is asked about. A bystander is a noun that nobody marked as an aspect, such
-        as "bar" in "We had great wine at the bar". The label "neutral" grows to at most
-        twice its size, and to no more than the other labels' mean.
-        """
-        neutral = tuple(x for x in self.labels if x.lower() == "neutral")
-        counts = Counter(row.labels for row in self.source)
-        usual = (counts.total() - counts[neutral]) // max(1, len(self.labels) - 1)
-        wanted = min(usual - counts[neutral], counts[neutral]) if neutral else 0
-        if wanted <= 0 or not (self.source[0].item.aspect and self.finder.has_pipeline):
-            return self
-        aspects = defaultdict(list)
-        for row in self.source:
-            aspects[row.item.text].append(row.item.aspect or (0, 0))
-        nouns = self.finder.find(BYSTANDERS, list(map(TextInput, aspects)))
-        found = [
-            TextInput(text, aspect=x[:2])
-            for text, some in zip(aspects, nouns, strict=True)
-            for x in some
-            if not any(a < x.end and x.start < b for a, b in aspects[text])
-        ]
-        added = self.sample(found, wanted)
-        return replace(
-            self, source=[*self.source, *(LabelledRow(x, neutral) for x in added)]
-        )
 
     def mask(self, items: Sequence[TextInput], style: str) -> list[TextInput]:
         """Return the inputs with their phrases replaced, in one of `Masker`'s styles."""

@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -183,22 +184,23 @@ def train(
             language.code,
             int(seed),
         )
-        fitter.prepare(training)
+        fitter.prepare(sample := training.thinned(fitter.most_rows))
         validation = build_validation(
-            training,
+            sample,
             held_out.get("dev"),
             by_group=source_data.has_groups and strategy == "auto",
         )
-        choice = choose_strategy(strategy, fitter, training, validation)
+        choice = choose_strategy(strategy, fitter, sample, validation)
         baselines = {}
         if hide == "auto" and "test" in held_out:
             baselines = predict_baselines(fitter, choice, validation, held_out["test"])
-        if fold := fitter.tune(choice.trial.data):
+        chosen = replace(choice.trial.data, source=training.source)
+        if fold := fitter.tune(chosen):
             validation = validation._replace(folds=[fold])
-            choice = choice._replace(trial=run_trial(fitter, choice.trial.data, [fold]))
+            choice = choice._replace(trial=run_trial(fitter, chosen, [fold]))
 
         logger.info("Training on all %s rows ...", f"{len(training.labelled):,}")
-        model = fitter.fit(choice.trial.data)
+        model = fitter.fit(chosen)
         results = measure(
             name, hide, fitter, model, choice, validation, held_out, baselines
         )

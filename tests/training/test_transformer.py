@@ -191,6 +191,56 @@ def test_bystanders_are_added_where_neutral_aspects_are_few(
     assert result(nlp)["rows"] == len(data)
 
 
+def test_an_aspect_is_also_learned_beside_another_opinion(tiny, tunings):
+    data = [
+        {"text": f"The {noun} {i} was {label}.", "aspect": noun, "label": label}
+        for i, label in enumerate(["good", "bad", "neutral"] * 4)
+        for noun in NOUNS
+    ]
+    train(data, hide="none", encoder=tiny("cross-encoder"), steps=1)
+    sides = []
+    for (raw, asked), *variants in tunings[0]:
+        for text, same in variants:
+            added = text.replace(raw, "").split()
+            assert same == asked
+            assert added[1] not in asked
+            assert added[-1] in {"good.", "bad."} - {raw.split()[-1]}
+            sides.append(text.startswith(raw))
+    assert set(sides) == {True, False}
+    assert 0.25 < len(sides) / len(tunings[0]) < 0.75
+
+
+def test_a_cross_encoder_tunes_on_all_rows_but_embeds_only_some(
+    tiny, tunings, monkeypatch
+):
+    embedded, embed = set(), SentenceEncoder.embed
+
+    def spy(self, pairs):
+        embedded.update(text for text, _ in pairs)
+        return embed(self, pairs)
+
+    monkeypatch.setattr(SentenceEncoder, "embed", spy)
+    monkeypatch.setattr(transformer, "_JOINT_ROWS", 120)
+    data = rows(*"ab" * 400, *"ccccc", pair="Hello")
+    nlp = train(data, hide="none", encoder=tiny("cross-encoder"), steps=1)
+    assert result(nlp)["rows"] == len(data)
+    assert len(tunings[0]) == pytest.approx(0.8 * len(data), abs=2)
+    assert {x["text"] for x in data[-5:]} < embedded
+    assert len(embedded) < len(data) / 2
+
+
+def test_the_lowest_layers_of_a_cross_encoder_stay_fixed(tiny, monkeypatch):
+    monkeypatch.setattr(transformer, "_JOINT_FIXED", 0.5)
+    name = tiny("cross-encoder")
+    train(opinions("a", "b"), "model", hide="none", encoder=name, steps=3)
+    before, after = (
+        SentenceEncoder.for_tuning(x).checkpoint.model.state_dict()
+        for x in (name, "model/classifier/model/encoder")
+    )
+    changed = [key for key in before if not before[key].equal(after[key])]
+    assert {key.split(".")[2] for key in changed} == {"1", "2"}
+
+
 def test_a_joint_classifier_survives_every_way_of_storing(tiny):
     nlp = train(opinions("a", "b"), "model", encoder=tiny("cross-encoder"), steps=2)
     fresh = spacy.util.load_model_from_config(nlp.config).from_bytes(nlp.to_bytes())

@@ -64,11 +64,13 @@ class Learner(ABC):
 
     factory (str): The spaCy component that holds its classifiers.
     encoder (str | None), steps (int | None): What it uses, for the report.
+    most_rows (int | None): The trials and the heads need only so many source rows.
     """
 
     factory: str
     encoder: str | None = None
     steps: int | None = None
+    most_rows: int | None = None
 
     def __init__(self, settings: LearnerSettings) -> None:
         self.settings = settings
@@ -85,6 +87,7 @@ class Learner(ABC):
 
     def fit(self, data: TrainingData) -> LinearClassifier:
         """Fit the heads, correct them by any labelled target rows, and add a profile."""
+        data = data.thinned(self.most_rows)
         model, source = self.fit_heads(data), len(data.source)
         gold = to_indicators(data.gold, range(len(data.labels)))
         if taught := data.items[source:]:
@@ -103,7 +106,7 @@ class Learner(ABC):
         data (TrainingData): Without the held-out rows.
         """
         if len(data.labelled) > len(data.source) and held_out:
-            model = self.fit_heads(replace(data, target=()))
+            model = self.fit_heads(replace(data.thinned(self.most_rows), target=()))
             probabilities = self.predict(model, [x.item for x in held_out])
             self._temperatures = fit_temperatures(probabilities, data.encode(held_out))
 

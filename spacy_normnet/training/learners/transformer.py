@@ -21,6 +21,7 @@ from ...models.sentence_settings import (
 from ...models.sentence_tuning import BATCH_ROWS, tune_encoder
 from ...models.sentences import SentenceEncoder
 from ...textcat.linear import LinearHead, balance, fit_head, to_probabilities
+from ..aspects import add_bystanders, add_distractors
 from ..data import TrainingData
 from ..validation import Fold, hold_out
 from . import Hyperparameters, LearnerSettings
@@ -37,6 +38,9 @@ _TUNED_TARGET = 0.1
 # scikit-learn's C for the head that the encoder is tuned toward. A head that fitted the
 # rows more closely would leave no loss to learn from, above all with many labels.
 _PROBE_C = 1.5
+# A cross-encoder is slow. So its trials and heads get only so many rows, and this fraction
+# of its layers, the lowest ones, is not tuned.
+_JOINT_ROWS, _JOINT_FIXED = 1500, 1 / 3
 # To count as symmetric, pairs must be this many and give this AUC. Up to three times as
 # many are read in both orders to find out.
 _ORDER_ROWS, _LEAST_AUC = 200, 0.65
@@ -54,6 +58,7 @@ class TransformerLearner(EmbeddingLearner):
         self._is_joint = settings.task != "text"
         super().__init__(settings)
         if self._is_joint:
+            self.most_rows = _JOINT_ROWS
             self.candidates = tuple(Hyperparameters(x, 0.0) for x in (1.0, 8.0))
 
     def prepare(self, data: TrainingData) -> None:
@@ -69,12 +74,13 @@ class TransformerLearner(EmbeddingLearner):
         fold = hold_out(data, 10 if len(data.source) >= _MANY_ROWS else 5)[0]
         taught = data.labelled[len(data.source) :]
         is_many = len(taught) > _TUNED_TARGET * len(data.source)
-        part = replace(fold.data, target=taught if is_many else ()).with_bystanders()
+        part = add_bystanders(replace(fold.data, target=taught if is_many else ()))
         used = {label for row in part.labelled for label in row.labels or ()}
         part = replace(part, labels=tuple(x for x in data.labels if x in used))
         masked = part.masked_items("words" if data.lang == "en" else "letters")
         self.steps = self.settings.steps or self._count_steps(part.items, masked)
-        rows = [(x.item, x.labels) for x in part.labelled], len(part.source), masked
+        variants = add_distractors(part, masked or part.items)
+        rows = [(x.item, x.labels) for x in part.labelled], len(part.source), variants
         settings = self.settings.task, self.steps, data.seed
         key = digest(self._stamp, settings, part.labels, data.multi_label, rows)
         folder, device = (
@@ -84,7 +90,7 @@ class TransformerLearner(EmbeddingLearner):
         if folder.exists():
             self._use(SentenceEncoder.from_disk(folder, device, "auto"))
         else:
-            self._use(self._tune(part, masked or part.items, self.steps))
+            self._use(self._tune(part, variants, self.steps))
             if self.settings.is_folder_kept:
                 with replacing_folder(folder) as scratch:
                     self._encoder.to_disk(scratch)
@@ -103,7 +109,7 @@ class TransformerLearner(EmbeddingLearner):
         return SentenceEncoder.for_tuning(self.encoder, device)
 
     def _augment(self, data: TrainingData) -> TrainingData:
-        return data.with_bystanders()
+        return add_bystanders(data)
 
     def _count_steps(self, items: list[TextInput], masked: list[TextInput]) -> int:
         """Plan one epoch for texts. A joint encoder reads each row twice, raw or masked."""
@@ -115,12 +121,15 @@ class TransformerLearner(EmbeddingLearner):
         return int(np.clip(epochs * epoch, fewest, _MOST_STEPS))
 
     def _tune(
-        self, data: TrainingData, masked: list[TextInput], steps: int
+        self, data: TrainingData, variants: list[TextInput], steps: int
     ) -> SentenceEncoder:
-        """Fine-tune toward the head that fits the raw rows, with balanced class weights."""
-        model = self._make_model()
-        (vectors,) = model.features(data.items, self.embed)
-        head = _fit_probe(vectors, data.gold, data.weights, len(data.labels))
+        """Fine-tune toward the head that fits the raw rows, with balanced class weights.
+
+        variants (list[TextInput]): A second wording of each row, which is to score alike.
+        """
+        model, some = self._make_model(), data.thinned(self.most_rows)
+        (vectors,) = model.features(some.items, self.embed)
+        head = _fit_probe(vectors, some.gold, some.weights, len(data.labels))
         gold, weights = data.gold, data.weights / data.weights.mean()
         if data.multi_label:
             weights = np.column_stack([balance(x, weights) for x in gold.T])
@@ -132,7 +141,7 @@ class TransformerLearner(EmbeddingLearner):
         # Each order of a paraphrase is a row of its own.
         wordings = [
             list(dict.fromkeys(views))
-            for pair in zip(data.items, masked, strict=True)
+            for pair in zip(data.items, variants, strict=True)
             for views in zip(*map(model.readings, pair), strict=True)
         ]
         return tune_encoder(
@@ -144,6 +153,7 @@ class TransformerLearner(EmbeddingLearner):
             steps=steps,
             max_length=_MAX_LENGTH[self._is_joint],
             seed=data.seed,
+            fixed_fraction=_JOINT_FIXED * self._is_joint,
         )
 
     def _is_symmetric(self, data: TrainingData) -> bool:
