@@ -52,7 +52,18 @@ def _default_table(plan: Plan) -> str:
                 best = f"{max(theirs):.1f}" if theirs else ""
                 rows.append([DATASETS[dataset].title, tested, best, *ours])
     titles = ["Trained on", "Tested on", "Paper's best", "`embeddings`", "`train`"]
-    return table(titles, rows) if rows else "No scores are stored for these runs."
+    return f"{table(titles, rows)}\n\n{_times(plan)}"
+
+
+def _times(plan: Plan) -> str:
+    """Say how long `train` took on each data set, and on which machine."""
+    times: dict[str, list[str]] = {}
+    for run in plan.runs:
+        if run.method == "default" and (result := plan.result(run.name)):
+            machine = f"{result['threads']} cores of an {result['cpu']}"
+            took = f"{result['minutes']:.0f} minutes for {DATASETS[run.dataset].title}"
+            times.setdefault(machine, []).append(took)
+    return " ".join(f"On {x}, `train` took {', '.join(y)}." for x, y in times.items())
 
 
 def _table(plan: Plan, dataset: str) -> str:

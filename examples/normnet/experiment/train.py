@@ -16,6 +16,7 @@ from thinc.api import Config
 
 import spacy_normnet
 from benchmarks import harness
+from benchmarks.measuring import describe_cpu
 from spacy_normnet.io.binary import read_columns
 from spacy_normnet.textcat.tasks import NOT_ENTAILMENT, to_two_way
 
@@ -49,20 +50,24 @@ def train(plan: Plan) -> None:
 def train_default(plan: Plan) -> None:
     """Run `spacy_normnet.train` on each whole training file, and time it."""
     for run in plan.pending():
-        started, used = time.perf_counter(), time.process_time()
-        nlp = spacy_normnet.train(
-            plan.corpus(run.dataset, "train"),
-            plan.work / run.name,
-            seed=run.seed,
-            **LEARNERS[run.method],
-        )
-        meta = nlp.meta["normnet_training"]
-        facts = {key: meta[key] for key in ("encoder", "hide", "steps")} | {
-            "minutes": round((time.perf_counter() - started) / 60, 1),
-            "cpu_minutes": round((time.process_time() - used) / 60, 1),
-            "threads": torch.get_num_threads(),
-        }
-        plan.save(run.name, run._asdict() | facts | evaluate(plan, run, nlp))
+        folder = plan.work / run.name
+        if not (folder / "trained.json").exists():
+            started, used = time.perf_counter(), time.process_time()
+            meta = spacy_normnet.train(
+                plan.corpus(run.dataset, "train"),
+                folder / "model",
+                seed=run.seed,
+                **LEARNERS[run.method],
+            ).meta["normnet_training"]
+            facts = {key: meta[key] for key in ("encoder", "hide", "steps")} | {
+                "minutes": round((time.perf_counter() - started) / 60, 1),
+                "cpu_minutes": round((time.process_time() - used) / 60, 1),
+                "threads": torch.get_num_threads(),
+                "cpu": describe_cpu(),
+            }
+            harness.write_json(folder / "trained.json", facts)
+        result = run._asdict() | harness.read_json(folder / "trained.json")
+        plan.save(run.name, result | evaluate(plan, run, spacy.load(folder / "model")))
 
 
 def make_config(plan: Plan, run: Run) -> Config:
